@@ -1,0 +1,41 @@
+cmake_minimum_required(VERSION 3.20...4.1)
+project(longgrain VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Optimization that works with the grain of the hardware")
+
+option(LONGGRAIN_TESTS "Build the C++ tests" OFF)
+option(LONGGRAIN_BENCHMARKS "Build the C++ benchmarks" OFF)
+option(LONGGRAIN_PYTHON "Build the Python extension" OFF)
+option(LONGGRAIN_WERROR "Treat warnings as errors" OFF)
+set(LONGGRAIN_SANITIZE "" CACHE STRING "The value for -fsanitize, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
+include(GNUInstallDirs)
+include(cmake/Targets.cmake)
+include(cmake/Kernels.cmake)
+find_package(Threads REQUIRED)
+
+add_library(longgrain STATIC)
+add_library(longgrain::longgrain ALIAS longgrain)
+longgrain_configure_target(longgrain)
+target_include_directories(longgrain INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                               $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(longgrain PRIVATE Threads::Threads)
+add_subdirectory(src)
+
+if(LONGGRAIN_PYTHON)
+  add_subdirectory(python/bindings)
+endif()
+if(NOT SKBUILD)
+  include(cmake/Install.cmake)
+endif()
+if(LONGGRAIN_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+endif()
+if(LONGGRAIN_BENCHMARKS)
+  add_subdirectory(benchmarks)
+endif()

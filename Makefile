@@ -1,0 +1,87 @@
+# Each target installs what it needs into .venv and build/. Nothing else on the machine changes.
+
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+CPP_FILES = $(shell find include src python/bindings tests benchmarks examples -name '*.[ch]pp')
+
+.PHONY: help demo test test-cpp test-python test-full sanitize lint format bench install clean
+.NOTPARALLEL:
+
+help:
+	@echo "make demo        build, and recolour one photograph with the colours of another"
+	@echo "make test        the C++ and Python tests"
+	@echo "make test-full   those, the sanitizers, and every way of installing"
+	@echo "make sanitize    the C++ tests under the address, undefined-behaviour and thread sanitizers"
+	@echo "make lint        clang-format, clang-tidy, ruff and mypy (make format mends the layout)"
+	@echo "make bench       the benchmarks, beside their peers (NAME=exact, memory or dense-step for one)"
+
+$(VENV)/ready:
+	@$(PYTHON) scripts/check_toolchain.py "$(CXX)"
+	$(PYTHON) -m venv $(VENV)
+	$(PIP) "pip>=25.1"
+	@touch $@
+
+# One dependency group of pyproject.toml.
+.PRECIOUS: $(VENV)/%.group
+$(VENV)/%.group: pyproject.toml $(VENV)/ready
+	$(PIP) --group $*
+	@touch $@
+
+install: $(VENV)/build.group
+	$(PIP) --no-build-isolation --config-settings build-dir=build/python --editable .
+
+demo: install $(VENV)/demo.group
+	@mkdir -p build
+	$(BIN)/python examples/recolor_demo.py build/recolored.png
+
+# $(call build,folder,CMake options,target)
+build = $(BIN)/cmake -S . -B build/$(1) -G Ninja -DLONGGRAIN_WERROR=ON --log-level=WARNING $(2) \
+	&& $(BIN)/cmake --build build/$(1) --target $(3)
+SANITIZED := -DLONGGRAIN_TESTS=ON -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="-O1 -g1"
+
+test: test-cpp test-python
+
+test-cpp: $(VENV)/build.group
+	$(call build,release,-DLONGGRAIN_TESTS=ON,all)
+	$(BIN)/ctest --test-dir build/release --output-on-failure
+
+test-python: install $(VENV)/test.group
+	$(BIN)/pytest
+
+test-full: test sanitize
+	$(BIN)/pytest -m slow
+
+sanitize: $(VENV)/build.group
+	$(call build,address,$(SANITIZED) "-DLONGGRAIN_SANITIZE=address$(comma)undefined$(comma)float-cast-overflow",longgrain_tests)
+	build/address/tests/cpp/longgrain_tests --gtest_brief=1
+	$(call build,thread,$(SANITIZED) -DLONGGRAIN_SANITIZE=thread,longgrain_tests)
+	$(FIXED_ADDRESSES) build/thread/tests/cpp/longgrain_tests --gtest_brief=1 --gtest_filter='*Thread*'
+
+comma := ,
+# ThreadSanitizer before g++ 14 cannot start under the wide address randomisation of new kernels.
+FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
+
+lint: install $(VENV)/lint.group $(VENV)/test.group
+	$(BIN)/clang-format --dry-run --Werror $(CPP_FILES)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/cmake -S . -B build/lint -G Ninja --log-level=WARNING -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
+		-DLONGGRAIN_TESTS=ON -DLONGGRAIN_BENCHMARKS=ON -DLONGGRAIN_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python"
+	$(BIN)/python scripts/run_clang_tidy.py build/lint $(filter %.cpp,$(CPP_FILES))
+
+format: $(VENV)/lint.group
+	$(BIN)/clang-format -i $(CPP_FILES)
+	$(BIN)/ruff check --select I --fix
+	$(BIN)/ruff format
+
+bench: install $(VENV)/test.group
+	$(call build,bench,-DLONGGRAIN_BENCHMARKS=ON,all)
+	$(BIN)/python benchmarks/run.py $(NAME)
+
+clean:
+	rm -rf build $(VENV)

@@ -1,0 +1,10 @@
+# Installs the library for find_package(longgrain).
+include(CMakePackageConfigHelpers)
+
+set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/longgrain)
+install(TARGETS longgrain EXPORT longgrain-targets)
+install(DIRECTORY include/longgrain TYPE INCLUDE)
+install(EXPORT longgrain-targets NAMESPACE longgrain:: DESTINATION ${config_dir})
+write_basic_package_version_file(longgrain-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES cmake/longgrain-config.cmake ${PROJECT_BINARY_DIR}/longgrain-config-version.cmake
+        DESTINATION ${config_dir})

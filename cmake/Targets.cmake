@@ -1,0 +1,19 @@
+# The settings that all of our own targets share.
+function(longgrain_configure_target target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON
+                                             CXX_VISIBILITY_PRESET hidden)
+  # Without contraction, a kernel and its scalar caller round alike on every instruction set.
+  target_compile_options(${target} PRIVATE -ffp-contract=off -Wall -Wextra -Wshadow
+                                           -Wno-missing-field-initializers)
+  if(LONGGRAIN_WERROR)
+    target_compile_options(${target} PRIVATE -Werror)
+  endif()
+  if(LONGGRAIN_SANITIZE)
+    target_compile_options(${target} PRIVATE -fsanitize=${LONGGRAIN_SANITIZE}
+                                             -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    target_compile_definitions(${target} PRIVATE _GLIBCXX_ASSERTIONS)
+    target_link_options(${target} PUBLIC -fsanitize=${LONGGRAIN_SANITIZE})
+  endif()
+endfunction()

@@ -1,0 +1,48 @@
+// Optimal transport: minimise <C, X> over X >= 0 with X 1 = a and X' 1 = b.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <string_view>
+
+#include "longgrain/base/controls.hpp"
+#include "longgrain/base/errors.hpp"
+#include "longgrain/base/matrix_view.hpp"
+#include "longgrain/ot/infeasible.hpp"
+#include "longgrain/ot/result.hpp"
+
+namespace longgrain::ot {
+
+enum class Method : std::uint8_t {
+  kAuto,       ///< The exact optimum, with its proof.
+  kDrot,       ///< Douglas-Rachford splitting on a working set, to a relative gap of `tol`.
+  kDrotDense,  ///< The same on the whole matrix, in the precision of the costs.
+};
+
+/// From "auto", "drot" or "drot-dense". Throws std::invalid_argument for any other name.
+[[nodiscard]] Method parse_method(std::string_view name);
+
+/// The most rows plus columns that a problem may have.
+constexpr std::int64_t kMaxNodes = std::int64_t{1} << 30;
+
+struct Options : Controls {
+  Method method = Method::kAuto;
+
+  /// The result of a similar problem of the same shape. Only `u` and `v` need be filled in.
+  const Result* warm_start = nullptr;
+
+  /// The relative rounding error of the weights. Raise it if they were ever held in float32.
+  double weight_precision = std::numeric_limits<double>::epsilon();
+};
+
+/// An infinite cost forbids a pair. Empty weights mean uniform with total 1. The matrix is read in
+/// place if its rows or its columns are contiguous, and copied otherwise.
+///
+/// Throws std::invalid_argument for bad input, Infeasible, OutOfMemory or Cancelled.
+[[nodiscard]] Result solve(MatrixView<double> cost, std::span<const double> a = {},
+                           std::span<const double> b = {}, const Options& options = {});
+[[nodiscard]] Result solve(MatrixView<float> cost, std::span<const double> a = {},
+                           std::span<const double> b = {}, const Options& options = {});
+
+}  // namespace longgrain::ot

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+
+#include <memory>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "longgrain/base/matrix_view.hpp"
+
+namespace longgrain::bindings {
+
+namespace nb = nanobind;
+
+void bind_base(nb::module_& module);
+void bind_ot(nb::module_& module);
+
+template <class T>
+using InputVector = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+
+template <class T>
+using InputMatrix = nb::ndarray<const T, nb::ndim<2>, nb::device::cpu>;
+
+template <class T>
+std::span<const T> as_span(const InputVector<T>& array) {
+  return {array.data(), array.size()};
+}
+
+template <class T>
+std::vector<T> as_vector(const InputVector<T>& array) {
+  return {array.data(), array.data() + array.size()};
+}
+
+template <class T>
+MatrixView<T> as_view(const InputMatrix<T>& array) {
+  return {array.data(), static_cast<std::int64_t>(array.shape(0)),
+          static_cast<std::int64_t>(array.shape(1)), array.stride(0), array.stride(1)};
+}
+
+// Hands the vector's memory to NumPy.
+template <class T>
+nb::ndarray<nb::numpy, T, nb::ndim<1>> to_numpy(std::vector<T> values) {
+  auto owned = std::make_unique<std::vector<T>>(std::move(values));
+  const nb::capsule owner(owned.get(), [](void* vector) noexcept {
+    std::default_delete<std::vector<T>>()(static_cast<std::vector<T>*>(vector));
+  });
+  std::vector<T>& kept = *owned.release();
+  return {kept.data(), {kept.size()}, owner};
+}
+
+}  // namespace longgrain::bindings

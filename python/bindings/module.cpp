@@ -1,0 +1,7 @@
+#include "bindings.hpp"
+
+NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): nanobind's signature
+  module.attr("__version__") = LONGGRAIN_VERSION;
+  longgrain::bindings::bind_base(module);
+  longgrain::bindings::bind_ot(module);
+}

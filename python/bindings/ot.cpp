@@ -1,0 +1,98 @@
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <optional>
+#include <tuple>
+
+#include "bindings.hpp"
+#include "longgrain/ot/solve.hpp"
+
+namespace longgrain::bindings {
+namespace {
+
+using Weights = std::optional<InputVector<double>>;
+using PlanArrays =
+    std::tuple<InputVector<std::int64_t>, InputVector<std::int64_t>, InputVector<double>>;
+using WarmStart = std::tuple<InputVector<double>, InputVector<double>, std::optional<PlanArrays>>;
+
+ot::Plan to_plan(const PlanArrays& arrays, std::size_t columns) {
+  const auto& [row_start, column, mass] = arrays;
+  return {static_cast<std::int64_t>(row_start.size()) - 1, static_cast<std::int64_t>(columns),
+          as_vector(row_start), as_vector(column), as_vector(mass)};
+}
+
+nb::tuple to_python(ot::Result result) {
+  const Summary& summary = result.summary;
+  return nb::make_tuple(
+      result.value, result.cost, result.gap, to_numpy(std::move(result.u)),
+      to_numpy(std::move(result.v)),
+      nb::make_tuple(to_numpy(std::move(result.plan.row_start)),
+                     to_numpy(std::move(result.plan.column)), to_numpy(std::move(result.plan.mass))),
+      nb::make_tuple(to_string(summary.status), summary.iterations, summary.seconds, summary.method,
+                     summary.device, summary.threads));
+}
+
+template <class T>
+nb::tuple solve(const InputMatrix<T>& cost, const Weights& a, const Weights& b,
+                double weight_precision, std::string_view method,
+                const std::optional<WarmStart>& warm_start, const Controls& controls) {
+  ot::Options options{controls, ot::parse_method(method), nullptr, weight_precision};
+  ot::Result earlier;
+  if (warm_start) {
+    const auto& [u, v, plan] = *warm_start;
+    earlier.u = as_vector(u);
+    earlier.v = as_vector(v);
+    if (plan) earlier.plan = to_plan(*plan, v.size());
+    options.warm_start = &earlier;
+  }
+  const auto weights = [](const Weights& side) {
+    return side ? as_span(*side) : std::span<const double>();
+  };
+  ot::Result result;
+  {
+    const nb::gil_scoped_release released;
+    result = ot::solve(as_view(cost), weights(a), weights(b), options);
+  }
+  return to_python(std::move(result));
+}
+
+auto barycentric_map(const PlanArrays& plan, std::size_t columns,
+                     const InputMatrix<double>& targets) {
+  std::vector<double> mapped;
+  {
+    const nb::gil_scoped_release released;
+    mapped = ot::barycentric_map(to_plan(plan, columns), as_view(targets));
+  }
+  return to_numpy(std::move(mapped));
+}
+
+void translate_infeasible(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const ot::Infeasible& error) {
+    const nb::object type = nb::module_::import_("longgrain.ot").attr("InfeasibleError");
+    PyErr_SetObject(type.ptr(), type(error.what(), error.rows(), error.columns()).ptr());
+  }
+}
+
+template <class T>
+void bind_solve(nb::module_& module) {
+  using namespace nb::literals;
+  module.def("ot_solve", solve<T>, "cost"_a.noconvert(), "a"_a.none(), "b"_a.none(),
+             "weight_precision"_a, "method"_a, "warm_start"_a.none(), "controls"_a);
+}
+
+}  // namespace
+
+void bind_ot(nb::module_& module) {
+  using namespace nb::literals;
+  nb::register_exception_translator(translate_infeasible);
+  bind_solve<double>(module);
+  bind_solve<float>(module);
+  module.def("ot_barycentric_map", barycentric_map, "plan"_a, "columns"_a, "targets"_a);
+}
+
+}  // namespace longgrain::bindings

@@ -1,0 +1,3 @@
+from longgrain.cli import main
+
+main()

@@ -1,0 +1,90 @@
+"""From whatever the caller has to arrays that C++ can read. No input is ever changed."""
+
+import sys
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from longgrain import _core
+
+Floats: TypeAlias = NDArray[np.float64]
+
+
+def is_sparse(data: object) -> bool:
+    sparse = sys.modules.get("scipy.sparse")  # If it is not loaded, this is not one of its arrays.
+    return sparse is not None and bool(sparse.issparse(data))
+
+
+def real_array(data: Any, name: str) -> NDArray[Any]:
+    """The data as a NumPy array of real numbers, in its own dtype and uncopied where possible."""
+    if type(data) is not np.ndarray:
+        data = _to_numpy(data, name)
+    if data.dtype.kind == "O":
+        data = _from_objects(data, name)
+    if data.dtype.kind not in "fiub":
+        raise ValueError(f"{name} has dtype {data.dtype}, but must hold real numbers")
+    result: NDArray[Any] = data
+    return result
+
+
+def float_matrix(array: NDArray[Any], name: str) -> NDArray[np.floating[Any]]:
+    """A float32 or float64 array that C++ can address, copied only if it must be."""
+    dtype = np.float32 if array.dtype.kind == "f" and array.itemsize <= 4 else np.float64
+    if array.dtype == dtype and array.flags.aligned:
+        return array
+    _core.require_memory(
+        array.size * np.dtype(dtype).itemsize,
+        f"a {np.dtype(dtype)} copy of {name}",
+        "a float32 or float64 matrix is read in place",
+    )
+    return array.astype(dtype)
+
+
+def float64_array(array: NDArray[Any]) -> Floats:
+    if array.dtype == np.float64 and array.flags.c_contiguous and array.flags.aligned:
+        return array
+    return array.astype(np.float64, order="C")
+
+
+def require_finite(array: NDArray[Any], name: str) -> None:
+    finite = np.isfinite(array)
+    if not finite.all():
+        place = np.unravel_index(np.argmin(finite), array.shape)
+        raise ValueError(f"{entry_name(name, place)} is {array[place]}, but must be finite")
+
+
+def entry_name(name: str, place: tuple[Any, ...]) -> str:
+    return f"{name}[{', '.join(map(str, place))}]"
+
+
+def _to_numpy(data: Any, name: str) -> NDArray[Any]:
+    torch = sys.modules.get("torch")
+    if torch is not None and isinstance(data, torch.Tensor):
+        data = data.detach().cpu()
+        return np.asarray(data.float() if data.dtype == torch.bfloat16 else data)
+    if is_sparse(data):
+        _core.require_memory(
+            np.prod(data.shape, dtype=float) * data.dtype.itemsize,
+            f"a dense copy of {name}",
+            "use fewer rows or columns",
+        )
+        return np.asarray(data.toarray())
+    if isinstance(data, np.ma.MaskedArray) and data.mask.any():
+        place = np.unravel_index(np.argmax(np.ma.getmaskarray(data)), data.shape)
+        raise ValueError(f"{entry_name(name, place)} is masked, but must be a number")
+    try:
+        return np.asarray(data)
+    except ValueError as error:
+        raise ValueError(f"{name} is not a rectangular array: {error}") from None
+
+
+def _from_objects(array: NDArray[Any], name: str) -> Floats:
+    converted = np.empty(array.shape)
+    for place, entry in np.ndenumerate(array):
+        try:
+            converted[place] = float(None if isinstance(entry, str | bytes) else entry)  # type: ignore[arg-type]
+        except (TypeError, ValueError, OverflowError):
+            where = entry_name(name, place) if place else name
+            raise ValueError(f"{where} is {entry!r}, but must be a real number") from None
+    return converted

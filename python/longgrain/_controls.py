@@ -1,0 +1,92 @@
+"""The options that every solver takes."""
+
+import numbers
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeAlias
+
+from longgrain import _core
+from longgrain._summary import ConvergenceWarning, Progress, Status, Summary
+
+ProgressOption: TypeAlias = bool | Callable[[Progress], object] | None
+
+
+@contextmanager
+def controls(
+    threads: int | None,
+    tol: float | None,
+    max_iter: int | None,
+    time_limit: float | None,
+    progress: ProgressOption,
+) -> Iterator[_core.Controls]:
+    """Checks the options' types (C++ checks their ranges), and shows progress while in use."""
+    checked = (
+        _whole_number(threads, "threads", 2**31 - 1),
+        _real_number(tol, "tol"),
+        _whole_number(max_iter, "max_iter", 2**63 - 1),
+        _real_number(time_limit, "time_limit"),
+    )
+    handles_signals = threading.current_thread() is threading.main_thread()
+    if callable(progress):
+        yield _core.make_controls(
+            *checked, lambda *report: progress(Progress(*report)), handles_signals
+        )
+    elif progress and sys.stderr is not None and sys.stderr.isatty():
+        with _status_line() as show:
+            yield _core.make_controls(*checked, show, handles_signals)
+    else:
+        yield _core.make_controls(*checked, None, handles_signals)
+
+
+def warn_if_cut_short(summary: Summary, gap: float) -> None:
+    if summary.status in (Status.OPTIMAL, Status.CONVERGED):
+        return
+    limit = "max_iter" if summary.status == Status.ITERATION_LIMIT else "time_limit"
+    warnings.warn(
+        f"stopped at {limit} after {summary.iterations} iterations; the result is feasible, "
+        f"and at most {gap:.3g} above the optimum",
+        ConvergenceWarning,
+        stacklevel=_frames_in_package(),
+    )
+
+
+def _frames_in_package() -> int:
+    """The stack level of the user's own line."""
+    package = str(Path(__file__).parent)
+    level, frame = 1, sys._getframe(1)
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(package):
+        level, frame = level + 1, frame.f_back
+    return level
+
+
+def _whole_number(value: object, name: str, largest: int) -> int | None:
+    if value is None:
+        return None
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or float(value) % 1 != 0:
+        raise ValueError(f"{name} is {value!r}, but must be a whole number or None")
+    return max(-largest, min(int(float(value)), largest))
+
+
+def _real_number(value: object, name: str) -> float | None:
+    if value is None:
+        return None
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise ValueError(f"{name} is {value!r}, but must be a number or None")
+    return float(value)
+
+
+@contextmanager
+def _status_line() -> Iterator[Callable[[str, int, float, float | None], None]]:
+    from rich.console import Console
+
+    with Console(stderr=True).status("solving") as status:
+
+        def show(stage: str, iterations: int, seconds: float, gap: float | None) -> None:
+            measured = "" if gap is None else f", relative gap {gap:.1e}"
+            status.update(f"{stage}: {iterations:,} iterations, {seconds:.1f} s{measured}")
+
+        yield show

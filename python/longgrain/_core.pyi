@@ -1,0 +1,35 @@
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Floats: TypeAlias = NDArray[np.float64]
+_Plan: TypeAlias = tuple[NDArray[np.int64], NDArray[np.int64], _Floats]
+_Summary: TypeAlias = tuple[str, int, float, str, str, int]
+
+__version__: str
+
+class Controls: ...
+
+def make_controls(
+    threads: int | None,
+    tol: float | None,
+    max_iter: int | None,
+    time_limit: float | None,
+    progress: Callable[[str, int, float, float | None], object] | None,
+    handles_signals: bool,
+) -> Controls: ...
+def require_memory(size: float, what: str, way_out: str) -> None: ...
+def available_cores() -> int: ...
+def instruction_set() -> str: ...
+def ot_solve(
+    cost: NDArray[np.floating[Any]],
+    a: _Floats | None,
+    b: _Floats | None,
+    weight_precision: float,
+    method: str,
+    warm_start: tuple[_Floats, _Floats, _Plan | None] | None,
+    controls: Controls,
+) -> tuple[float, float, float, _Floats, _Floats, _Plan, _Summary]: ...
+def ot_barycentric_map(plan: _Plan, columns: int, targets: _Floats) -> _Floats: ...

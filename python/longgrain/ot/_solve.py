@@ -1,0 +1,59 @@
+from typing import Any
+
+from longgrain import _core
+from longgrain._controls import ProgressOption, controls, warn_if_cut_short
+from longgrain._summary import Status, Summary
+from longgrain.ot._inputs import cost_matrix, warm_start_arrays, weight_vector
+from longgrain.ot._result import Result
+
+
+def solve(
+    cost: Any,
+    a: Any = None,
+    b: Any = None,
+    *,
+    method: str = "auto",
+    warm_start: Result | tuple[Any, Any] | None = None,
+    device: str | None = None,
+    threads: int | None = None,
+    tol: float | None = None,
+    max_iter: int | None = None,
+    time_limit: float | None = None,
+    progress: ProgressOption = False,
+) -> Result:
+    """Finds the cheapest way to move the masses `a` to the masses `b`.
+
+    Args:
+        cost: An m x n matrix. `inf` forbids a pair, as does an absent entry of a sparse matrix.
+        a, b: The m and n weights, with equal totals. Each defaults to uniform with total 1.
+        method: "auto" is exact. "drot" and "drot-dense" are first-order, and stop at `tol`.
+        warm_start: The result of a similar problem of the same shape, or its potentials (u, v).
+        device: None or "cpu".
+        threads: The most threads to use. By default, all cores that this process may use.
+        tol: The relative gap at which to stop. By default none for "auto", and 1e-4 otherwise.
+        max_iter, time_limit: Limits, in iterations and seconds. A solve that reaches one warns,
+            and still returns a feasible plan with its true gap.
+        progress: True shows a status line on a terminal. A function gets `Progress` reports.
+
+    Raises:
+        InfeasibleError: The forbidden pairs allow no plan.
+        ValueError: Any other bad input.
+        MemoryError: The solve cannot fit.
+
+    Example:
+        >>> solve([[0, 2], [1, 0]], [0.25, 0.75], [0.5, 0.5]).value
+        0.25
+    """
+    if device is not None and str(device) != "cpu":
+        raise ValueError(f"device is {device!r}, but this build runs only on 'cpu'")
+    matrix = cost_matrix(cost)
+    a, a_precision = weight_vector(a, "a")
+    b, b_precision = weight_vector(b, "b")
+    start = warm_start_arrays(warm_start)
+    with controls(threads, tol, max_iter, time_limit, progress) as limits:
+        value, linear_cost, gap, u, v, plan, used = _core.ot_solve(
+            matrix, a, b, max(a_precision, b_precision), str(method), start, limits
+        )
+    summary = Summary(Status(used[0]), *used[1:])
+    warn_if_cut_short(summary, gap)
+    return Result(value, linear_cost, gap, u, v, summary, plan)

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <algorithm>
+
+#include "base/index.hpp"
+#include "base/isa.hpp"
+#include "base/monitor.hpp"
+#include "base/resources.hpp"
+#include "base/team.hpp"
+
+namespace longgrain {
+
+// What one solve runs on.
+struct Context {
+  explicit Context(const Controls& controls)
+      : monitor(controls), team(controls.threads ? *controls.threads : available_cores()) {}
+
+  // How many parts a pass over a rows x columns matrix deserves.
+  [[nodiscard]] int parts_for_pass(Index rows, Index columns) const {
+    constexpr Index kEntriesWorthAThread = Index{1} << 16;
+    return std::min(team.parts_for(rows * columns, kEntriesWorthAThread), team.parts_for(rows, 1));
+  }
+
+  // Gives each part an equal share of [0, count) and calls task(part, range) on it, in waves short
+  // enough that cancellation is noticed between them. An item takes about `work` nanoseconds.
+  template <class Task>
+  void sweep(int parts, Index count, Index work, const Task& task) {
+    constexpr Index kWorkPerWave = Index{1} << 26;
+    const Index waves = std::max<Index>(1, count * work / (parts * kWorkPerWave));
+    for (Index wave = 0; wave < waves; ++wave) {
+      monitor.poll();
+      team.run(parts, [&](int part) {
+        task(part, Range{0, count}.piece(part, parts).piece(wave, waves));
+      });
+    }
+  }
+
+  Monitor monitor;
+  Team team;
+  Isa isa = select_isa();
+};
+
+}  // namespace longgrain

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "base/context.hpp"
+#include "ot/cost/shortlists.hpp"
+#include "ot/types.hpp"
+
+namespace longgrain::ot {
+
+class CostSource;
+
+// One side of a coarser problem. Each coarse node is a fine node that carries its group's mass.
+struct Groups {
+  std::vector<Node> representatives;
+  std::vector<double> masses;
+};
+
+struct CoarseProblem {
+  std::unique_ptr<CostSource> cost;
+  Groups rows;
+  Groups columns;
+};
+
+// What pricing a block of rows reads and writes. A pair is ranked by its reduced cost, less a
+// pseudo-random amount in [0, jitter). Without that, tied rows would all pick the same columns.
+struct PricingJob {
+  const Potentials* potentials;
+  double jitter;
+  std::uint64_t seed;
+  Shortlists* rows;             // Shared between blocks.
+  Shortlists* columns;          // This thread's own.
+  std::span<double> transform;  // Set to min_j cost_ij - v_j, for the rows that are not absent.
+};
+
+// All that a solver knows of C. A cost here is C_ij - row_offsets()[i]: taking a large constant out
+// of a row keeps the plan and saves digits. Calls on different blocks may run at the same time.
+class CostSource {
+ public:
+  CostSource() = default;
+  CostSource(const CostSource&) = delete;
+  CostSource(CostSource&&) = delete;
+  CostSource& operator=(const CostSource&) = delete;
+  CostSource& operator=(CostSource&&) = delete;
+  virtual ~CostSource() = default;
+
+  [[nodiscard]] virtual Index rows() const = 0;
+  [[nodiscard]] virtual Index columns() const = 0;
+  [[nodiscard]] virtual std::span<const double> row_offsets() const = 0;
+
+  // Offers the shortlists at least those pairs of the block that would stay on them.
+  virtual void price(Range block, const PricingJob& job) const = 0;
+
+  // Fills in each arc's cost.
+  virtual void gather(std::span<Arc> arcs) const = 0;
+
+  // u_i = min_j cost_ij - v_j, for each row of the block.
+  virtual void transform_rows(Range block, std::span<const double> v,
+                              std::span<double> u) const = 0;
+
+  // v_j = min(v_j, cost_ij - u_i), over the rows of the block.
+  virtual void transform_columns(Range block, std::span<const double> u,
+                                 std::span<double> v) const = 0;
+
+  // A problem that resembles this one, on at most `rows` x `columns` of the nodes that have mass.
+  [[nodiscard]] virtual CoarseProblem coarsen(std::span<const double> a, std::span<const double> b,
+                                              Index rows, Index columns,
+                                              Context& context) const = 0;
+};
+
+}  // namespace longgrain::ot

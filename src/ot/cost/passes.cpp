@@ -1,0 +1,71 @@
+#include "ot/cost/passes.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace longgrain::ot {
+namespace {
+
+// Each part keeps its own results for all columns, so a part needs enough rows to pay for them.
+int parts_with_own_columns(const CostSource& cost, Index rows_per_part, const Context& context) {
+  return std::min(context.parts_for_pass(cost.rows(), cost.columns()),
+                  std::max(2, context.team.parts_for(cost.rows(), rows_per_part)));
+}
+
+}  // namespace
+
+std::vector<double> row_transform(const CostSource& cost, std::span<const double> v,
+                                  Context& context) {
+  std::vector<double> u(cost.rows());
+  context.sweep(context.parts_for_pass(cost.rows(), cost.columns()), cost.rows(), cost.columns(),
+                [&](int, Range block) { cost.transform_rows(block, v, u); });
+  return u;
+}
+
+std::vector<double> column_transform(const CostSource& cost, std::span<const double> u,
+                                     Context& context) {
+  const int parts = parts_with_own_columns(cost, 64, context);
+  std::vector<std::vector<double>> v(parts, std::vector<double>(cost.columns(), kInfinity));
+  context.sweep(parts, cost.rows(), cost.columns(),
+                [&](int part, Range block) { cost.transform_columns(block, u, v[part]); });
+  for (int part = 1; part < parts; ++part) {
+    for (Index j = 0; j < cost.columns(); ++j) v[0][j] = std::min(v[0][j], v[part][j]);
+  }
+  return std::move(v[0]);
+}
+
+Priced price(const CostSource& cost, const Potentials& potentials, PricingRequest request,
+             Context& context) {
+  if (request.column_limits.empty()) request.column_limits.assign(cost.columns(), request.limit);
+  const int parts = parts_with_own_columns(cost, 512, context);
+  Shortlists rows(std::vector<double>(cost.rows(), request.limit), request.per_row);
+  std::vector<Shortlists> columns;
+  columns.reserve(parts);
+  for (int part = 0; part < parts; ++part) {
+    columns.emplace_back(request.column_limits, request.per_column);
+  }
+  Priced priced{{}, std::vector<double>(cost.rows(), kAbsent)};
+  context.sweep(parts, cost.rows(), cost.columns(), [&](int part, Range block) {
+    cost.price(block, {&potentials, request.jitter, request.seed, &rows, &columns[part],
+                       priced.row_transform});
+  });
+  context.team.run(parts, [&](int part) {
+    for (int other = 1; other < parts; ++other) {
+      columns[0].absorb(columns[other], Range{0, cost.columns()}.piece(part, parts));
+    }
+  });
+
+  Index count = 0;
+  for (Node i = 0; i < cost.rows(); ++i) count += std::ssize(rows.partners(i));
+  for (Node j = 0; j < cost.columns(); ++j) count += std::ssize(columns[0].partners(j));
+  priced.arcs.reserve(count);
+  for (Node j = 0; j < cost.columns(); ++j) {
+    for (const Node i : columns[0].partners(j)) priced.arcs.push_back({.row = i, .column = j});
+  }
+  for (Node i = 0; i < cost.rows(); ++i) {
+    for (const Node j : rows.partners(i)) priced.arcs.push_back({.row = i, .column = j});
+  }
+  return priced;
+}
+
+}  // namespace longgrain::ot

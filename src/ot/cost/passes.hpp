@@ -1,0 +1,36 @@
+// Whole passes over a cost source, on all threads.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "ot/cost/cost_source.hpp"
+
+namespace longgrain::ot {
+
+// The c-transforms: u_i = min_j cost_ij - v_j, and v_j = min_i cost_ij - u_i. A node with no
+// allowed partner that is present gets +infinity.
+std::vector<double> row_transform(const CostSource& cost, std::span<const double> v,
+                                  Context& context);
+std::vector<double> column_transform(const CostSource& cost, std::span<const double> u,
+                                     Context& context);
+
+struct PricingRequest {
+  int per_row = 0;
+  int per_column = 0;
+  double jitter = 0;
+  std::uint64_t seed = 0;
+  double limit = kLargestCost;           // Only keys under this are wanted.
+  std::vector<double> column_limits;  // Replaces `limit` for columns. Tight ones save time.
+};
+
+struct Priced {
+  std::vector<Arc> arcs;  // With no costs yet. A pair that both its ends chose appears twice.
+  std::vector<double> row_transform;  // kAbsent for absent rows.
+};
+
+// The lowest reduced costs of each row and each column, from one read of C.
+Priced price(const CostSource& cost, const Potentials& potentials, PricingRequest request,
+             Context& context);
+
+}  // namespace longgrain::ot

@@ -1,0 +1,107 @@
+#include "ot/drot/estimate.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "ot/cost/passes.hpp"
+#include "ot/cost_scale.hpp"
+#include "ot/drot/sparse_iterate.hpp"
+
+namespace longgrain::ot {
+namespace {
+
+constexpr int kUsualPartners = 6;
+constexpr int kMostPartners = 16;
+
+// A node on the shorter side ships to more partners, so it needs more candidates.
+int partners_wanted(Index own_side, Index other_side) {
+  const double ratio = static_cast<double>(other_side) / static_cast<double>(own_side);
+  return static_cast<int>(std::clamp<double>(std::round(kUsualPartners * std::sqrt(ratio)), 2, kMostPartners));
+}
+
+// The set's own arcs bound each column's k-th lowest reduced cost, so pricing can skip the rest.
+std::vector<double> column_limits(const Estimate& estimate, int wanted) {
+  std::vector<double> limits(estimate.set.columns());
+  for (Index j = 0; j < estimate.set.columns(); ++j) {
+    std::array<double, kMostPartners> lowest{};
+    lowest.fill(kInfinity);
+    for (const Arc& arc : estimate.set.column(j)) {
+      double carried = arc.reduced_cost(estimate.potentials);
+      for (int rank = 0; rank < wanted; ++rank) {
+        const double higher = std::max(lowest[rank], carried);
+        lowest[rank] = std::min(lowest[rank], carried);
+        carried = higher;
+      }
+    }
+    limits[j] = std::min(lowest[wanted - 1] + (estimate.cost_scale / 1024), kLargestCost);
+  }
+  return limits;
+}
+
+// Moving potentials spread the reduced costs, which would lengthen the next move, and so on. The
+// scale therefore changes slowly, unless it proves to have been quite wrong.
+double next_scale(double scale, std::optional<double> measured) {
+  if (!measured) return scale;
+  if (*measured < scale / 4096) return *measured;
+  return std::clamp(*measured, scale / 2, scale * 2);
+}
+
+}  // namespace
+
+Estimate::Estimate(const Problem& problem, Start start)
+    : set(problem.rows(), problem.columns()),
+      potentials(std::move(start.potentials)),
+      cost_scale(start.cost_scale) {
+  if (!start.plan.empty()) set.assign(start.plan, *problem.cost);
+}
+
+Refreshed refresh(const Problem& problem, Estimate& estimate, Context& context) {
+  const int per_column = partners_wanted(problem.columns(), problem.rows());
+  Priced priced = price(*problem.cost, estimate.potentials,
+                        {.per_row = partners_wanted(problem.rows(), problem.columns()),
+                         .per_column = per_column,
+                         .jitter = estimate.cost_scale / 3,
+                         .seed = estimate.refreshes++,
+                         .column_limits = column_limits(estimate, per_column)},
+                        context);
+  const std::span<const Arc> added =
+      estimate.set.merge(priced.arcs, WorkingSet::Idle::kDrop, *problem.cost);
+  const auto missed = std::ranges::count_if(added, [&](const Arc& arc) {
+    return arc.reduced_cost(estimate.potentials) < -estimate.cost_scale / 16;
+  });
+  estimate.cost_scale = next_scale(
+      estimate.cost_scale,
+      measure_scale(estimate.set.arcs(), estimate.potentials.v, priced.row_transform));
+  return {std::move(priced.row_transform),
+          static_cast<double>(missed) / static_cast<double>(problem.rows() + problem.columns())};
+}
+
+Estimate rough_estimate(const Problem& problem, Start start, Context& context) {
+  constexpr int kMostRounds = 4;
+  constexpr double kFewMissed = 0.04;
+  constexpr Index kFewestEntries = 400'000;  // Below this, the pivots saved cost less than the steps.
+  const bool has_plan = !start.plan.empty();
+  Estimate estimate(problem, std::move(start));
+  if (problem.rows() * problem.columns() < kFewestEntries) {
+    refresh(problem, estimate, context);
+    return estimate;
+  }
+  // News crosses one arc per step, and larger problems are more arcs across.
+  const auto shorter = static_cast<double>(std::min(problem.rows(), problem.columns()));
+  const auto steps = static_cast<Index>(8 * std::pow(shorter, 0.25));
+  StepSizes sizes;
+  for (int round = 0; round < kMostRounds; ++round) {
+    const double missed = refresh(problem, estimate, context).missed;
+    if (context.monitor.exhausted()) break;
+    sizes.cost_scale = estimate.cost_scale;
+    SparseIterate<float> iterate(problem, estimate.set, estimate.potentials, sizes, nullptr, context);
+    sizes.boldness *= iterate.run_epoch(steps).rebalancing(0.25);
+    iterate.store(estimate.set, estimate.potentials);
+    if ((round > 0 || has_plan) && missed < kFewMissed) break;
+  }
+  return estimate;
+}
+
+}  // namespace longgrain::ot

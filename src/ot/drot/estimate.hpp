@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "ot/problem.hpp"
+#include "ot/working_set.hpp"
+
+namespace longgrain::ot {
+
+// Where an iteration begins.
+struct Start {
+  Potentials potentials;
+  double cost_scale = 0;
+  std::vector<Arc> plan;  // May be empty. Costs are not needed.
+};
+
+// An approximate solution on a working set. Nothing about it need be feasible.
+struct Estimate {
+  Estimate(const Problem& problem, Start start);
+
+  WorkingSet set;
+  Potentials potentials;
+  double cost_scale;
+  std::uint64_t refreshes = 0;
+};
+
+struct Refreshed {
+  std::vector<double> row_transform;  // Of the estimate's v.
+  double missed = 0;                  // Violated pairs that the old set lacked, per node.
+};
+
+// Prices all of C, and makes the set the arcs with flow plus each node's lowest reduced costs.
+Refreshed refresh(const Problem& problem, Estimate& estimate, Context& context);
+
+// Refreshes the set and steps on it, a few times over, until it stops missing many pairs. This
+// gets the potentials close, which is cheap; getting them right is better left to the simplex.
+Estimate rough_estimate(const Problem& problem, Start start, Context& context);
+
+}  // namespace longgrain::ot

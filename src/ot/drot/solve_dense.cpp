@@ -1,0 +1,91 @@
+#include "ot/drot/solve_dense.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+#include <utility>
+
+#include "ot/cost_scale.hpp"
+#include "ot/drot/movement.hpp"
+#include "ot/plan/certifier.hpp"
+#include "ot/potentials.hpp"
+
+namespace longgrain::ot {
+namespace {
+
+// Steps in pairs, and in batches short enough to notice the time limit. False at a limit.
+bool advance(DenseIterate& iterate, Index pairs, Index entries, Monitor& monitor) {
+  const Index batch = std::max<Index>(1, (Index{1} << 23) / entries);
+  while (const Index allowed = monitor.allowance(2 * std::min(pairs, batch)) / 2) {
+    iterate.advance(2 * allowed);
+    monitor.count(2 * allowed);
+    pairs -= allowed;
+  }
+  return monitor.allowance(2) == 2;
+}
+
+struct Snapshot {
+  Potentials potentials;
+  std::vector<Arc> support;  // By row, then column.
+};
+
+auto position(const Arc& arc) { return std::tuple(arc.row, arc.column); }
+
+double squared_distance(std::span<const double> from, std::span<const double> to, double unit) {
+  double sum = 0;
+  for (std::size_t k = 0; k < from.size(); ++k) {
+    if (from[k] != kAbsent) sum += std::pow(unit * (to[k] - from[k]), 2);
+  }
+  return sum;
+}
+
+Movement movement(const Snapshot& from, const Snapshot& to, double rho) {
+  double primal = 0;
+  auto old = from.support.begin();
+  for (const Arc& arc : to.support) {
+    for (; old != from.support.end() && position(*old) < position(arc); ++old) {
+      primal += old->flow * old->flow;
+    }
+    const bool in_both = old != from.support.end() && position(*old) == position(arc);
+    primal += std::pow(arc.flow - (in_both ? (old++)->flow : 0), 2);
+  }
+  for (; old != from.support.end(); ++old) primal += old->flow * old->flow;
+  const auto& [u, v] = to.potentials;
+  const double dual = (static_cast<double>(v.size()) * squared_distance(from.potentials.u, u, rho)) +
+                      (static_cast<double>(u.size()) * squared_distance(from.potentials.v, v, rho));
+  return {std::sqrt(primal), std::sqrt(dual) / 2};  // Leaning to a larger rho proved faster.
+}
+
+}  // namespace
+
+Solution solve_dense(const Problem& problem, DenseIterate& iterate, std::optional<Start> warm_start,
+                     double tol, Context& context) {
+  context.monitor.enter_stage("splitting");
+  Certifier certifier(problem, tol, context);
+  const Start start =
+      warm_start ? std::move(*warm_start)
+                 : Start{certifier.minima(), probe_scale(problem, certifier.minima(), context), {}};
+  const Index nodes = problem.rows() + problem.columns();
+  const double first_rho = 1 / (start.cost_scale * std::pow(static_cast<double>(nodes), 1.5));
+  double rho = first_rho;
+  iterate.start(start.potentials, start.plan, rho);
+  Snapshot before{start.potentials, start.plan};
+  std::ranges::sort(before.support, {}, position);
+  for (;;) {
+    const Index pairs = std::clamp<Index>(context.monitor.iterations() / 16, 16, 2048);
+    const bool last = !advance(iterate, pairs, problem.rows() * problem.columns(), context.monitor);
+    Snapshot now{iterate.potentials(), iterate.support(32 * nodes)};
+    std::ranges::sort(now.support, {}, position);
+    problem.cost->gather(now.support);
+    const Potentials bound = potentials_from_columns(problem, now.potentials.v, context);
+    certifier.offer_bound(bound);
+    certifier.offer_flows(now.support, bound, start.cost_scale, last);
+    if (last || certifier.converged()) return std::move(certifier).finish();
+    rho *= movement(before, now, rho).rebalancing(0.5);
+    rho = std::clamp(rho, first_rho * 1e-12, first_rho * 1e12);
+    iterate.set_rho(rho);
+    before = std::move(now);
+  }
+}
+
+}  // namespace longgrain::ot

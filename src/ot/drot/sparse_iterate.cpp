@@ -1,0 +1,208 @@
+#include "ot/drot/sparse_iterate.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace longgrain::ot {
+namespace {
+
+constexpr Index round_up_to_slices(Index count) {
+  return ceil_div(count, kSliceWidth) * kSliceWidth;
+}
+
+template <class T>
+double squared_distance(const std::vector<T>& from, const std::vector<T>& to,
+                        const std::vector<T>& steps) {
+  double sum = 0;
+  for (std::size_t at = 0; at < from.size(); ++at) {
+    const double change = to[at] - from[at];
+    sum += change * change / (steps[at] + std::numeric_limits<double>::min());
+  }
+  return sum;
+}
+
+}  // namespace
+
+template <class T>
+SparseIterate<T>::SparseIterate(const Problem& problem, const WorkingSet& set,
+                                const Potentials& potentials, StepSizes sizes, const Prox* prox,
+                                Context& context)
+    : context_(&context),
+      kernels_(kernels_for<T>(context.isa)),
+      prox_(prox),
+      cost_unit_(sizes.cost_scale),
+      mass_unit_(1 / static_cast<double>(std::max(set.rows(), set.columns()))),
+      reach_(static_cast<T>(sizes.reach)),
+      rows_(round_up_to_slices(set.rows()) + kSliceWidth),  // Padding entries use the extra rows.
+      columns_(round_up_to_slices(set.columns())) {
+  lay_out(set);
+  fill(problem, set, potentials, sizes.boldness);
+}
+
+template <class T>
+void SparseIterate<T>::lay_out(const WorkingSet& set) {
+  Index highest = 0;
+  for (Index j = 0; j < set.columns(); ++j) highest = std::max(highest, std::ssize(set.column(j)));
+  std::vector<Index> place(highest + 2);
+  for (Index j = 0; j < set.columns(); ++j) ++place[highest - set.column(j).size() + 1];
+  std::partial_sum(place.begin(), place.end(), place.begin());
+  column_at_.resize(set.columns());
+  degree_at_.resize(set.columns());
+  for (Node j = 0; j < set.columns(); ++j) {
+    const Index at = place[highest - set.column(j).size()]++;
+    column_at_[at] = j;
+    degree_at_[at] = set.column(j).size();
+  }
+  start_ = {0};
+  for (Index at = 0; at < set.columns(); at += kSliceWidth) {
+    start_.push_back(start_.back() + (degree_at_[at] * kSliceWidth));
+  }
+
+  // Each part sums all rows for itself, so it must have several entries for each.
+  constexpr Index kEntriesWorthAThread = 4096;
+  const Index entries = start_.back();
+  const int parts = context_->team.parts_for(entries, std::max(kEntriesWorthAThread, 2 * set.rows()));
+  for (int part = 0; part < parts; ++part) {
+    part_start_.push_back(std::ranges::lower_bound(start_, entries * part / parts) - start_.begin());
+  }
+  part_start_.push_back(std::ssize(start_) - 1);
+  row_sums_.resize(parts * rows_.mass.size());
+  row_.resize(entries);
+  for (std::vector<T>* array : {&cost_, &step_, &anchor_, &x_, &image_}) array->resize(entries);
+}
+
+// Any positive arc steps converge, if a node's step is at most 1 / (2 * the sum of its arcs'). An
+// arc's step follows the flow that it can expect, and is short if the arc is far from use, which
+// leaves its ends a longer step.
+template <class T>
+void SparseIterate<T>::fill(const Problem& problem, const WorkingSet& set,
+                            const Potentials& potentials, double boldness) {
+  constexpr double kFarthest = 1e12;  // Keeps a huge cost within float32.
+  constexpr double kUsualDegree = 10;
+  const auto root_of_share = [](double mass, double degree) {
+    return std::sqrt(mass * kUsualDegree / std::max(degree, 1.0));
+  };
+  const auto node_step = [boldness](double arc_steps, double mass) {
+    return static_cast<T>(arc_steps > 0 ? 0.5 / std::max(arc_steps, 1.5 * boldness * mass) : 0);
+  };
+  std::vector<double> row_factor(set.rows());
+  for (const Arc& arc : set.arcs()) ++row_factor[arc.row];
+  for (Index i = 0; i < set.rows(); ++i) {
+    rows_.mass[i] = static_cast<T>(problem.a[i] / mass_unit_);
+    row_factor[i] = root_of_share(rows_.mass[i], row_factor[i]);
+  }
+  for (Index at = 0; at < std::ssize(row_); ++at) {
+    row_[at] = static_cast<Node>(std::ssize(rows_.mass) - kSliceWidth + (at % kSliceWidth));
+  }
+  std::vector<double> row_steps(set.rows());
+  for (Index place = 0; place < set.columns(); ++place) {
+    const Node j = column_at_[place];
+    const double mass = problem.b[j] / mass_unit_;
+    const double factor = boldness * root_of_share(mass, static_cast<double>(degree_at_[place]));
+    double column_steps = 0;
+    Index at = start_[place / kSliceWidth] + (place % kSliceWidth);
+    for (const Arc& arc : set.column(j)) {
+      const double reduced =
+          std::clamp(arc.reduced_cost(potentials) / cost_unit_, -kFarthest, kFarthest);
+      const double step = factor * row_factor[arc.row] / (1 + (1.5 * std::max(0.0, reduced)));
+      row_[at] = arc.row;
+      cost_[at] = static_cast<T>(reduced);
+      step_[at] = static_cast<T>(step);
+      x_[at] = static_cast<T>(arc.flow / mass_unit_);
+      row_steps[arc.row] += step;
+      column_steps += step;
+      at += kSliceWidth;
+    }
+    columns_.mass[place] = static_cast<T>(mass);
+    columns_.step[place] = node_step(column_steps, mass);
+  }
+  for (Index i = 0; i < set.rows(); ++i) rows_.step[i] = node_step(row_steps[i], rows_.mass[i]);
+}
+
+template <class T>
+void SparseIterate<T>::apply_prox(const void* self, Index slice, T* image) {
+  const auto& iterate = *static_cast<const SparseIterate*>(self);
+  const Index first = slice * kSliceWidth;
+  const Index lanes = std::min<Index>(kSliceWidth, std::ssize(iterate.column_at_) - first);
+  for (Index lane = 0; lane < lanes && iterate.degree_at_[first + lane] > 0; ++lane) {
+    const Index at = iterate.start_[slice] + lane;
+    iterate.prox_->apply(ProxColumn<T>{.column = iterate.column_at_[first + lane],
+                                       .size = iterate.degree_at_[first + lane],
+                                       .stride = kSliceWidth,
+                                       .rows = &iterate.row_[at],
+                                       .steps = &iterate.step_[at],
+                                       .flows = image + lane,
+                                       .mass_unit = iterate.mass_unit_,
+                                       .step_unit = iterate.mass_unit_ / iterate.cost_unit_});
+  }
+}
+
+template <class T>
+void SparseIterate<T>::step(T keep, bool keep_image) {
+  const int parts = static_cast<int>(part_start_.size()) - 1;
+  const Index rows = std::ssize(rows_.mass);
+  context_->team.run(parts, [&](int part) {
+    // A part's first slice is its tallest, so its place in `image_` can serve as the scratch.
+    T* image = image_.data() + (keep_image ? 0 : start_[part_start_[part]]);
+    kernels_.sparse_step({.start = start_.data(),
+                          .first_slice = part_start_[part],
+                          .last_slice = part_start_[part + 1],
+                          .row = row_.data(),
+                          .cost = cost_.data(),
+                          .step = step_.data(),
+                          .anchor = anchor_.data(),
+                          .x = x_.data(),
+                          .image = image,
+                          .keep_image = keep_image,
+                          .keep = keep,
+                          .u = rows_.potential.data(),
+                          .columns = columns_.view(reach_),
+                          .prox = prox_ != nullptr ? apply_prox : nullptr,
+                          .prox_state = this,
+                          .row_sums = &row_sums_[part * rows]});
+  });
+  kernels_.step_rows(rows_.view(reach_), keep, row_sums_.data(), parts, rows);
+}
+
+template <class T>
+Movement SparseIterate<T>::run_epoch(Index steps) {
+  anchor_ = x_;
+  rows_.anchor = rows_.potential;
+  columns_.anchor = columns_.potential;
+  steps = context_->monitor.allowance(steps);
+  if (steps == 0) return {};
+  for (Index taken = 0; taken < steps; ++taken) {
+    if (context_->monitor.exhausted()) steps = taken + 1;
+    step(static_cast<T>(taken + 1) / static_cast<T>(taken + 2), taken + 1 == steps);
+  }
+  context_->monitor.count(steps);
+  x_ = image_;
+  rows_.potential = rows_.image;
+  columns_.potential = columns_.image;
+  const auto at_reach = [this](T change) { return std::abs(change) >= reach_; };
+  return {std::sqrt(squared_distance(anchor_, x_, step_)),
+          std::sqrt(squared_distance(rows_.anchor, rows_.potential, rows_.step) +
+                    squared_distance(columns_.anchor, columns_.potential, columns_.step)),
+          std::ranges::any_of(rows_.potential, at_reach) ||
+              std::ranges::any_of(columns_.potential, at_reach)};
+}
+
+template <class T>
+void SparseIterate<T>::store(WorkingSet& set, Potentials& potentials) const {
+  for (Index i = 0; i < set.rows(); ++i) potentials.u[i] += cost_unit_ * rows_.potential[i];
+  for (Index place = 0; place < set.columns(); ++place) {
+    const Node j = column_at_[place];
+    potentials.v[j] += cost_unit_ * columns_.potential[place];
+    Index at = start_[place / kSliceWidth] + (place % kSliceWidth);
+    for (Arc& arc : set.column(j)) {
+      arc.flow = mass_unit_ * x_[at];
+      at += kSliceWidth;
+    }
+  }
+}
+
+template class SparseIterate<float>;
+template class SparseIterate<double>;
+
+}  // namespace longgrain::ot

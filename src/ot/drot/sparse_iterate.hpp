@@ -1,0 +1,71 @@
+#pragma once
+
+#include <vector>
+
+#include "ot/drot/movement.hpp"
+#include "ot/drot/prox.hpp"
+#include "ot/kernels/kernels.hpp"
+#include "ot/problem.hpp"
+#include "ot/working_set.hpp"
+
+namespace longgrain::ot {
+
+struct StepSizes {
+  double cost_scale = 1;
+  double boldness = 0.25;  // Larger moves the plan faster and the potentials slower.
+  double reach = 8;        // How far a potential may move, in units of cost_scale. Without a bound,
+                           // they run away on a set that holds no feasible plan.
+};
+
+// DROT on a working set, with a step for each arc and each node, and Halpern's acceleration.
+//
+// It holds the change in the potentials and the reduced costs at the start, both in units of
+// cost_scale, so float32 is enough however large the costs are beside their differences.
+template <class T>
+class SparseIterate {
+ public:
+  SparseIterate(const Problem& problem, const WorkingSet& set, const Potentials& potentials,
+                StepSizes sizes, const Prox* prox, Context& context);
+
+  // Takes `steps` steps, or as many as the monitor allows, all anchored at the current point.
+  Movement run_epoch(Index steps);
+
+  // Writes the flows to the set that this was built on, and adds the change to `potentials`.
+  void store(WorkingSet& set, Potentials& potentials) const;
+
+ private:
+  struct Side {
+    std::vector<T> potential, anchor, mass, step, image;
+
+    explicit Side(Index count)
+        : potential(count), anchor(count), mass(count), step(count), image(count) {}
+    Nodes<T> view(T reach) {
+      return {potential.data(), anchor.data(), mass.data(), step.data(), image.data(), reach};
+    }
+  };
+
+  void lay_out(const WorkingSet& set);
+  void fill(const Problem& problem, const WorkingSet& set, const Potentials& potentials,
+            double boldness);
+  void step(T keep, bool keep_image);
+  static void apply_prox(const void* self, Index slice, T* image);
+
+  Context* context_;
+  Kernels<T> kernels_;
+  const Prox* prox_;
+  double cost_unit_;
+  double mass_unit_;
+  T reach_;
+
+  std::vector<Node> column_at_;  // Columns by falling degree, so that a slice needs little padding.
+  std::vector<Index> degree_at_;
+  std::vector<Index> start_;       // Of each slice.
+  std::vector<Index> part_start_;  // The first slice of each part.
+  std::vector<Node> row_;
+  std::vector<T> cost_, step_, anchor_, x_, image_;
+  Side rows_;
+  Side columns_;
+  std::vector<T> row_sums_;  // One array for each part.
+};
+
+}  // namespace longgrain::ot

@@ -1,0 +1,83 @@
+#include "ot/exact/coarse_to_fine.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "ot/cost_scale.hpp"
+#include "ot/exact/simplex_driver.hpp"
+#include "ot/potentials.hpp"
+
+namespace longgrain::ot {
+namespace {
+
+constexpr Index kShrink = 4;
+constexpr Index kFewestNodes = 8;
+
+Index count_with_mass(std::span<const double> masses) {
+  return std::ranges::count_if(masses, [](double mass) { return mass > 0; });
+}
+
+Start start_from_coarser(const Problem& problem, Context& context);
+
+// The simplex runs on coarse levels too. Splitting alone leaves errors of long range, such as a
+// cluster with a little too much mass, and those are the dearest to mend on the finer levels.
+Estimate solve_loosely(const Problem& problem, Context& context) {
+  SimplexDriver driver(
+      problem, rough_estimate(problem, start_from_coarser(problem, context), context), context);
+  driver.avoid_huge_costs();
+  while (driver.run_round() == SimplexDriver::State::kUnfinished) {
+    const double close_enough = driver.estimate().cost_scale / 8;
+    if (driver.unplaced() == 0 && driver.mean_violation() < close_enough) break;
+  }
+  return driver.estimate();
+}
+
+Start start_from_coarser(const Problem& problem, Context& context) {
+  const Index rows = count_with_mass(problem.a);
+  const Index columns = count_with_mass(problem.b);
+  if (std::max(rows, columns) < kShrink * kFewestNodes || std::min(rows, columns) == 1 ||
+      context.monitor.exhausted()) {
+    return cold_start(problem, context);
+  }
+  std::vector<double> u(problem.rows(), kAbsent);
+  double coarse_scale = 0;
+  {  // The coarse matrix is freed before this level takes any memory.
+    const CoarseProblem coarse =
+        problem.cost->coarsen(problem.a, problem.b, std::max(rows / kShrink, kFewestNodes),
+                              std::max(columns / kShrink, kFewestNodes), context);
+    const Masses masses = make_masses(coarse.rows.masses, coarse.cost->rows(),
+                                      coarse.columns.masses, coarse.cost->columns(), kEpsilon);
+    const Estimate solved = solve_loosely(Problem(*coarse.cost, masses), context);
+    for (Index i = 0; i < coarse.cost->rows(); ++i) {
+      u[coarse.rows.representatives[i]] = solved.potentials.u[i];
+    }
+    coarse_scale = solved.cost_scale;
+  }
+  Potentials potentials = potentials_from_rows(problem, u, context);
+
+  // Where most pairs have a huge cost, the coarse problem may have had to use some.
+  constexpr double kMostDigitsLost = 1e13;
+  const double raw_scale = probe_scale(problem, zero_potentials(problem), context);
+  if (mean_magnitude(problem, potentials) + coarse_scale > kMostDigitsLost * raw_scale) {
+    return cold_start(problem, context);
+  }
+  return {std::move(potentials), coarse_scale, {}};
+}
+
+}  // namespace
+
+Start cold_start(const Problem& problem, Context& context) {
+  Potentials potentials = minima_potentials(problem, context);
+  const double scale = probe_scale(problem, potentials, context);
+  return {std::move(potentials), scale, {}};
+}
+
+Start coarse_start(const Problem& problem, Context& context) {
+  context.monitor.enter_stage("coarse levels");
+  context.monitor.set_counting(false);
+  Start start = start_from_coarser(problem, context);
+  context.monitor.set_counting(true);
+  return start;
+}
+
+}  // namespace longgrain::ot

@@ -1,0 +1,106 @@
+#include "ot/masses.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <numeric>
+
+#include "base/summation.hpp"
+#include "base/text.hpp"
+
+namespace longgrain::ot {
+namespace {
+
+constexpr int kUnitBits = 61;  // The total is under 2^61, so sums of two totals cannot overflow.
+
+// Wide enough for weights that were normalised in float32 and widened afterwards.
+constexpr double kTotalsTolerance = 1e-6;
+
+std::vector<double> checked_weights(std::span<const double> weights, Index count, const char* name,
+                                    const char* side) {
+  if (weights.empty()) return std::vector<double>(count, 1 / static_cast<double>(count));
+  if (std::ssize(weights) != count) {
+    reject(name, " has ", weights.size(), " weights, but cost has ", count, " ", side);
+  }
+  for (Index k = 0; k < count; ++k) {
+    if (!std::isfinite(weights[k]) || weights[k] < 0) {
+      reject(name, "[", k, "] is ", weights[k], ", but a weight must be finite and at least 0");
+    }
+  }
+  return {weights.begin(), weights.end()};
+}
+
+double checked_total(std::span<const double> weights, const char* name) {
+  const double total = accurate_sum(weights);
+  if (total == 0) {
+    reject(name, "[0] to ", name, "[", weights.size() - 1,
+           "] are all 0, but the total mass must be positive");
+  }
+  if (!std::isnormal(total)) {
+    reject(name, " has a total mass that float64 cannot hold; scale the weights toward 1");
+  }
+  return total;
+}
+
+// Scaling by a power of two loses nothing, so whole-number weights give a whole-number plan.
+void count_units(Marginal& marginal, double factor, int exponent) {
+  const double scale = std::ldexp(1.0, -exponent);
+  const double units_per_mass = std::ldexp(factor, kUnitBits);
+  marginal.units.reserve(marginal.weights.size());
+  for (const double weight : marginal.weights) {
+    const auto units = static_cast<Units>(std::rint(weight * scale * units_per_mass));
+    marginal.units.push_back(weight > 0 ? std::max<Units>(units, 1) : 0);
+  }
+}
+
+bool is_uniform(const Marginal& marginal) {
+  return std::ranges::adjacent_find(marginal.weights, std::not_equal_to{}) ==
+         marginal.weights.end();
+}
+
+Units total_of(const Marginal& marginal) {
+  return std::reduce(marginal.units.begin(), marginal.units.end());
+}
+
+}  // namespace
+
+Masses make_masses(std::span<const double> a, Index rows, std::span<const double> b, Index columns,
+                   double precision) {
+  Masses masses;
+  masses.rows.weights = checked_weights(a, rows, "a", "rows");
+  masses.columns.weights = checked_weights(b, columns, "b", "columns");
+  const double total_a = checked_total(masses.rows.weights, "a");
+  const double total_b = checked_total(masses.columns.weights, "b");
+  const double mismatch = std::abs(total_a - total_b) / std::max(total_a, total_b);
+  if (mismatch > std::max(kTotalsTolerance, 64 * precision)) {
+    reject("a sums to ", total_a, " and b sums to ", total_b,
+           ", but the totals must be equal; divide each by its sum",
+           a.empty() || b.empty() ? " (the side that was left out is uniform with total 1)" : "");
+  }
+
+  if (is_uniform(masses.rows) && is_uniform(masses.columns)) {
+    // Exact ratios, so that 1/10 is three times 1/30 and the plan holds no specks of rounding.
+    const Units each = (Units{1} << kUnitBits) / (rows * columns);
+    masses.rows.units.assign(rows, each * columns);
+    masses.columns.units.assign(columns, each * rows);
+  } else {
+    const int exponent = std::ilogb(total_a) + 1;
+    count_units(masses.rows, 1, exponent);
+    count_units(masses.columns, total_a / total_b, exponent);
+    *std::ranges::max_element(masses.columns.units) +=
+        total_of(masses.rows) - total_of(masses.columns);
+  }
+  masses.total_units = total_of(masses.rows);
+  const auto total = static_cast<double>(masses.total_units);
+  masses.rounding_units =
+      static_cast<Units>(total * ((8 * precision) + (2 * mismatch))) + rows + columns;
+  for (Marginal* marginal : {&masses.rows, &masses.columns}) {
+    marginal->shares.reserve(marginal->units.size());
+    for (const Units units : marginal->units) {
+      marginal->shares.push_back(static_cast<double>(units) / total);
+    }
+  }
+  return masses;
+}
+
+}  // namespace longgrain::ot

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "ot/problem.hpp"
+
+namespace longgrain::ot {
+
+// The plan's cost less the bound a'u + b'v, for a total mass of 1. It is summed as flow times
+// reduced cost, which is the same thing with no cancellation.
+double duality_gap(const Problem& problem, std::span<const Shipment> plan,
+                   const Potentials& feasible);
+
+// Keeps the best plan and the best bound that an iteration has produced, and judges the pair.
+//
+// The gap is taken relative to the plan's cost less the row and column minima, so that a large
+// constant in C cannot flatter it.
+class Certifier {
+ public:
+  Certifier(const Problem& problem, double tol, Context& context);
+
+  void offer_bound(Potentials feasible);
+
+  // Takes flows that need only be nearly feasible. Rounding them to a plan is dear, so this does it
+  // only if they look good enough, if they are the `last`, and now and then, as there may be no plan.
+  void offer_flows(std::span<const Arc> arcs, const Potentials& potentials, double cost_scale,
+                   bool last);
+
+  [[nodiscard]] const Potentials& minima() const { return minima_; }
+  [[nodiscard]] bool converged() const { return relative_gap() <= tol_; }
+
+  // The status is "converged" if the pair is, and else the limit that the monitor reached.
+  Solution finish() &&;
+
+ private:
+  [[nodiscard]] double relative_gap() const;
+  [[nodiscard]] bool looks_converged(std::span<const Arc> arcs) const;
+  [[nodiscard]] double bound_above_minima(const Potentials& feasible) const;
+
+  Problem problem_;
+  Context* context_;
+  double tol_;
+  Potentials minima_;
+  Potentials bound_;
+  std::vector<Shipment> plan_;
+  double bound_height_ = 0;  // Both less the minima.
+  double plan_height_ = kInfinity;
+  Index earliest_rounding_ = 0;
+  Index latest_rounding_ = 1024;
+};
+
+}  // namespace longgrain::ot

@@ -1,0 +1,142 @@
+#include "ot/plan/max_flow.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <numeric>
+
+namespace longgrain::ot {
+
+MaxFlow::MaxFlow(const Masses& masses)
+    : rows_(static_cast<Node>(masses.rows.units.size())), excess_(masses.rows.units) {
+  for (const Units units : masses.columns.units) excess_.push_back(-units);
+}
+
+void MaxFlow::add(Shipment shipment) {
+  shipment.units = std::min({shipment.units, spare(shipment.row), lacking(shipment.column)});
+  excess_[shipment.row] -= shipment.units;
+  excess_[rows_ + shipment.column] += shipment.units;
+  pairs_.push_back(shipment);
+}
+
+Units MaxFlow::unplaced() const { return std::reduce(excess_.begin(), excess_.begin() + rows_); }
+
+void MaxFlow::index_pairs() {
+  start_.assign(nodes() + 1, 0);
+  for (const Shipment& pair : pairs_) {
+    ++start_[pair.row + 1];
+    ++start_[rows_ + pair.column + 1];
+  }
+  std::partial_sum(start_.begin(), start_.end(), start_.begin());
+  cursor_ = start_;
+  incident_.resize(2 * pairs_.size());
+  for (Index pair = 0; pair < std::ssize(pairs_); ++pair) {
+    incident_[cursor_[pairs_[pair].row]++] = pair;
+    incident_[cursor_[rows_ + pairs_[pair].column]++] = pair;
+  }
+}
+
+void MaxFlow::measure_distances() {
+  cursor_ = start_;
+  distance_.assign(nodes(), nodes());
+  std::vector<Node> queue;
+  for (Node node = rows_; node < nodes(); ++node) {
+    if (excess_[node] >= 0) continue;
+    distance_[node] = 0;
+    queue.push_back(node);
+  }
+  for (std::size_t head = 0; head < queue.size(); ++head) {
+    const Node node = queue[head];
+    for (const Index pair : incident(node)) {
+      const Node sender = other_end(pair, node);
+      if (distance_[sender] < nodes() || !can_send(pair, sender)) continue;
+      distance_[sender] = distance_[node] + 1;
+      queue.push_back(sender);
+    }
+  }
+}
+
+void MaxFlow::send(Index pair, Node from) {
+  const Units units = from < rows_ ? excess_[from] : std::min(excess_[from], pairs_[pair].units);
+  pairs_[pair].units += from < rows_ ? units : -units;
+  excess_[from] -= units;
+  excess_[other_end(pair, from)] += units;
+}
+
+// Sends the node's excess downhill, raising the node when it must. Returns the pairs looked at.
+Index MaxFlow::discharge(Node node, std::vector<Node>& activated) {
+  Index work = 0;
+  for (; excess_[node] > 0 && distance_[node] < nodes(); ++work) {
+    if (cursor_[node] == start_[node + 1]) {
+      Node lowest = nodes() - 1;
+      for (const Index pair : incident(node)) {
+        if (can_send(pair, node)) lowest = std::min(lowest, distance_[other_end(pair, node)]);
+      }
+      distance_[node] = lowest + 1;
+      cursor_[node] = start_[node];
+      continue;
+    }
+    const Index pair = incident_[cursor_[node]];
+    const Node receiver = other_end(pair, node);
+    if (distance_[receiver] + 1 != distance_[node] || !can_send(pair, node)) {
+      ++cursor_[node];
+      continue;
+    }
+    const bool was_idle = excess_[receiver] <= 0;
+    send(pair, node);
+    if (was_idle && excess_[receiver] > 0) activated.push_back(receiver);
+  }
+  return work;
+}
+
+void MaxFlow::run(Monitor& monitor) {
+  index_pairs();
+  std::vector<Node> active;
+  std::vector<Node> activated;
+  for (Node row = 0; row < rows_; ++row) {
+    if (excess_[row] > 0) active.push_back(row);
+  }
+  const Index work_per_measure = std::ssize(pairs_) + nodes();
+  for (Index work = work_per_measure; !active.empty(); active.swap(activated)) {
+    if (work >= work_per_measure) {
+      monitor.poll();
+      measure_distances();
+      work = 0;
+    }
+    activated.clear();
+    for (const Node node : active) work += discharge(node, activated);
+  }
+  // What is stuck in a column goes back to the rows that sent it.
+  for (Node column = rows_; column < nodes(); ++column) {
+    for (const Index pair : incident(column)) {
+      if (excess_[column] > 0) send(pair, column);
+    }
+  }
+}
+
+std::vector<bool> MaxFlow::reachable() const {
+  std::vector<bool> reached(nodes());
+  std::vector<Node> queue;
+  for (Node row = 0; row < rows_; ++row) {
+    reached[row] = excess_[row] > 0;
+    if (reached[row]) queue.push_back(row);
+  }
+  for (std::size_t head = 0; head < queue.size(); ++head) {
+    const Node node = queue[head];
+    for (const Index pair : incident(node)) {
+      const Node receiver = other_end(pair, node);
+      if (reached[receiver] || !can_send(pair, node)) continue;
+      reached[receiver] = true;
+      queue.push_back(receiver);
+    }
+  }
+  return reached;
+}
+
+std::vector<Shipment> MaxFlow::shipments() const {
+  std::vector<Shipment> used;
+  std::ranges::copy_if(pairs_, std::back_inserter(used),
+                       [](const Shipment& pair) { return pair.units > 0; });
+  return used;
+}
+
+}  // namespace longgrain::ot

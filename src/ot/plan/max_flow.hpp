@@ -1,0 +1,59 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "base/monitor.hpp"
+#include "ot/masses.hpp"
+
+namespace longgrain::ot {
+
+// Moves as much mass as a growing list of pairs can carry, with no regard to cost, by FIFO
+// push-relabel. It starts from the flows that it is given and changes them as little as it can.
+class MaxFlow {
+ public:
+  explicit MaxFlow(const Masses& masses);
+
+  // Allows a pair, with as many of its units as both its ends still have room for.
+  void add(Shipment shipment);
+
+  void run(Monitor& monitor);
+
+  [[nodiscard]] Units unplaced() const;
+  [[nodiscard]] Units spare(Node row) const { return excess_[row]; }
+  [[nodiscard]] Units lacking(Node column) const { return -excess_[rows_ + column]; }
+
+  // For each row, then each column: can spare mass get there? Valid after a run.
+  [[nodiscard]] std::vector<bool> reachable() const;
+
+  // The pairs that carry mass. One that was added twice may appear twice.
+  [[nodiscard]] std::vector<Shipment> shipments() const;
+
+ private:
+  [[nodiscard]] Node nodes() const { return static_cast<Node>(excess_.size()); }
+  [[nodiscard]] Node other_end(Index pair, Node node) const {
+    return node < rows_ ? rows_ + pairs_[pair].column : pairs_[pair].row;
+  }
+  // A row can always send more. A column can only send back what it has received.
+  [[nodiscard]] bool can_send(Index pair, Node from) const {
+    return from < rows_ || pairs_[pair].units > 0;
+  }
+  [[nodiscard]] std::span<const Index> incident(Node node) const {
+    return std::span(incident_).subspan(start_[node], start_[node + 1] - start_[node]);
+  }
+
+  void index_pairs();
+  void measure_distances();
+  void send(Index pair, Node from);
+  Index discharge(Node node, std::vector<Node>& activated);
+
+  Node rows_;
+  std::vector<Units> excess_;  // Negative for a column that lacks mass.
+  std::vector<Shipment> pairs_;
+  std::vector<Index> start_;
+  std::vector<Index> incident_;
+  std::vector<Index> cursor_;   // Where a node's search for a way down resumes.
+  std::vector<Node> distance_;  // A lower bound on the hops to a column that lacks mass.
+};
+
+}  // namespace longgrain::ot

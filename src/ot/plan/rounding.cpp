@@ -1,0 +1,138 @@
+#include "ot/plan/rounding.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "ot/cost/passes.hpp"
+#include "ot/plan/blocked.hpp"
+#include "ot/plan/max_flow.hpp"
+#include "ot/potentials.hpp"
+
+namespace longgrain::ot {
+namespace {
+
+class Rounder {
+ public:
+  Rounder(const Problem& problem, const Potentials& potentials, double cost_scale, Context& context)
+      : problem_(problem),
+        potentials_(&potentials),
+        context_(&context),
+        cost_scale_(cost_scale),
+        huge_(std::min(kHugeRatio * (cost_scale + mean_magnitude(problem, potentials)), kLargestCost)),
+        flow_(*problem.masses) {}
+
+  std::vector<Shipment> round(std::span<const Arc> arcs) {
+    add_scaled_down(arcs);
+    bool done = place_rest();
+    for (double from = -kInfinity; const double to : {cost_scale_, huge_}) {
+      if (done) break;
+      for (const Arc& arc : arcs) {
+        const double reduced = arc.reduced_cost(*potentials_);
+        if (arc.flow <= 0 && reduced >= from && reduced < to) allow(arc);
+      }
+      done = place_rest();
+      from = to;
+    }
+    if (!done) add_direct_pairs();
+    while (!done && !place_rest()) done = !add_pairs_across_cut();
+    return flow_.shipments();
+  }
+
+ private:
+  void allow(const Arc& arc, Units units = 0) { flow_.add({arc.row, arc.column, arc.cost, units}); }
+
+  bool place_rest() {
+    flow_.run(context_->monitor);
+    return flow_.unplaced() == 0;
+  }
+
+  void add_scaled_down(std::span<const Arc> arcs) {
+    std::vector<double> row_sums(problem_.rows());
+    std::vector<double> column_sums(problem_.columns());
+    for (const Arc& arc : arcs) {
+      row_sums[arc.row] += arc.flow;
+      column_sums[arc.column] += arc.flow;
+    }
+    const auto total = static_cast<double>(problem_.masses->total_units);
+    for (const Arc& arc : arcs) {
+      if (arc.flow <= 0 || arc.cost >= kLargestCost) continue;
+      const double fit = std::min({1.0, problem_.a[arc.row] / row_sums[arc.row],
+                                   problem_.b[arc.column] / column_sums[arc.column]});
+      allow(arc, static_cast<Units>(arc.flow * fit * total));
+    }
+  }
+
+  // Matches spare mass to lacking mass in order, which takes fewer than m + n pairs.
+  void add_direct_pairs() {
+    std::vector<Arc> pairs;
+    Node column = -1;
+    Units lacking = 0;
+    for (Node row = 0; row < problem_.rows(); ++row) {
+      for (Units spare = flow_.spare(row); spare > 0;) {
+        while (lacking == 0) lacking = flow_.lacking(++column);
+        const Units units = std::min(spare, lacking);
+        spare -= units;
+        lacking -= units;
+        pairs.push_back({.row = row, .column = column});
+      }
+    }
+    problem_.cost->gather(pairs);
+    for (const Arc& pair : pairs) {
+      if (pair.reduced_cost(*potentials_) < huge_) allow(pair, problem_.masses->total_units);
+    }
+  }
+
+  // Adds pairs that lead out of the region where the spare mass is stuck. False if there are none
+  // and that mass is only a rounding error.
+  bool add_pairs_across_cut() {
+    const std::vector<bool> inside = flow_.reachable();
+    const auto first_column = inside.begin() + problem_.rows();
+    Potentials across = *potentials_;
+    for (Index i = 0; i < problem_.rows(); ++i) {
+      if (!inside[i]) across.u[i] = kAbsent;
+    }
+    for (Index j = 0; j < problem_.columns(); ++j) {
+      if (first_column[j]) across.v[j] = kAbsent;
+    }
+    for (const double limit : {huge_, kLargestCost}) {
+      // The jitter spreads the pairs out, so that few rounds are needed.
+      const double jitter = huge_ / kHugeRatio;
+      Priced priced = price(
+          *problem_.cost, across,
+          {.per_row = 4, .per_column = 4, .jitter = jitter, .seed = passes_++, .limit = limit},
+          *context_);
+      problem_.cost->gather(priced.arcs);
+      for (const Arc& arc : priced.arcs) allow(arc);
+      if (!priced.arcs.empty()) return true;
+      if (flow_.unplaced() <= problem_.masses->rounding_units) return false;
+    }
+    throw Blocked({inside.begin(), first_column}, {first_column, inside.end()});
+  }
+
+  Problem problem_;
+  const Potentials* potentials_;
+  Context* context_;
+  double cost_scale_;
+  double huge_;
+  MaxFlow flow_;
+  std::uint64_t passes_ = 0;
+};
+
+}  // namespace
+
+std::vector<Shipment> round_to_plan(const Problem& problem, std::span<const Arc> arcs,
+                                    const Potentials& potentials, double cost_scale,
+                                    Context& context) {
+  return Rounder(problem, potentials, cost_scale, context).round(arcs);
+}
+
+std::vector<Arc> as_arcs(const Problem& problem, std::span<const Shipment> plan) {
+  std::vector<Arc> arcs;
+  arcs.reserve(plan.size());
+  for (const Shipment& shipment : plan) {
+    arcs.push_back({shipment.row, shipment.column, shipment.cost, problem.share(shipment.units)});
+  }
+  return arcs;
+}
+
+}  // namespace longgrain::ot

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "longgrain/base/summary.hpp"
+#include "ot/cost/cost_source.hpp"
+#include "ot/masses.hpp"
+
+namespace longgrain::ot {
+
+// Costs and masses, at any level of coarseness.
+struct Problem {
+  Problem(const CostSource& source, const Masses& marginals)
+      : cost(&source), masses(&marginals), a(marginals.rows.shares), b(marginals.columns.shares) {}
+
+  [[nodiscard]] Index rows() const { return std::ssize(a); }
+  [[nodiscard]] Index columns() const { return std::ssize(b); }
+  [[nodiscard]] double share(Units units) const {
+    return static_cast<double>(units) / static_cast<double>(masses->total_units);
+  }
+
+  const CostSource* cost;
+  const Masses* masses;
+  std::span<const double> a;  // Each adds up to 1.
+  std::span<const double> b;
+};
+
+// A feasible plan, and feasible potentials that bound its distance from the optimum.
+struct Solution {
+  std::vector<Shipment> plan;
+  Potentials potentials;
+  Status status = Status::kOptimal;
+};
+
+}  // namespace longgrain::ot
