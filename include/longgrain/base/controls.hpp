@@ -9,7 +9,7 @@ namespace longgrain {
 
 /// A report from a running solver.
 struct Progress {
-  std::string_view stage;
+  std::string_view stage = "starting";
   std::int64_t iterations = 0;
   double seconds = 0;
   std::optional<double> relative_gap;  ///< The latest one measured, if any.

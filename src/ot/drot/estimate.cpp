@@ -40,12 +40,18 @@ std::vector<double> column_limits(const Estimate& estimate, int wanted) {
   return limits;
 }
 
-// Moving potentials spread the reduced costs, which would lengthen the next move, and so on. The
-// scale therefore changes slowly, unless it proves to have been quite wrong.
-double next_scale(double scale, std::optional<double> measured) {
-  if (!measured) return scale;
-  if (*measured < scale / 4096) return *measured;
-  return std::clamp(*measured, scale / 2, scale * 2);
+// Moving potentials spread the reduced costs, which would lengthen the next move, and so on. Among
+// tied costs the opposite happens. So the scale changes slowly and has a floor, unless the first
+// look at the problem proves it quite wrong.
+void update_scale(Estimate& estimate, std::optional<double> measured) {
+  double& scale = estimate.cost_scale;
+  const bool first = estimate.refreshes == 1;
+  if (measured) {
+    const bool wrong = first && *measured < scale / 4096;
+    scale = wrong ? *measured : std::clamp(*measured, scale / 2, scale * 2);
+  }
+  if (first) estimate.least_scale = scale / 8;
+  scale = std::max(scale, estimate.least_scale);
 }
 
 }  // namespace
@@ -71,8 +77,7 @@ Refreshed refresh(const Problem& problem, Estimate& estimate, Context& context) 
   const auto missed = std::ranges::count_if(added, [&](const Arc& arc) {
     return arc.reduced_cost(estimate.potentials) < -estimate.cost_scale / 16;
   });
-  estimate.cost_scale = next_scale(
-      estimate.cost_scale,
+  update_scale(estimate,
       measure_scale(estimate.set.arcs(), estimate.potentials.v, priced.row_transform));
   return {std::move(priced.row_transform),
           static_cast<double>(missed) / static_cast<double>(problem.rows() + problem.columns())};

@@ -22,6 +22,7 @@ struct Estimate {
   WorkingSet set;
   Potentials potentials;
   double cost_scale;
+  double least_scale = 0;
   std::uint64_t refreshes = 0;
 };
 

@@ -1,27 +1,44 @@
 #include "ot/exact/basis_tree.hpp"
 
 #include <limits>
-#include <ranges>
 #include <utility>
 
 namespace longgrain::ot {
+namespace {
+
+Range long_side_if_thin(Index rows, Index nodes) {
+  constexpr Index kThin = 4;
+  const Index columns = nodes - rows;
+  if (rows >= kThin * columns) return {0, rows};
+  return columns >= kThin * rows ? Range{rows, nodes} : Range{};
+}
+
+}  // namespace
 
 BasisTree::BasisTree(Node rows, std::span<const Link> links)
     : rows_(rows),
       root_(static_cast<Node>(links.size())),
+      sleepers_(long_side_if_thin(rows, root_)),
       nodes_(root_ + 1, {root_, 1, 0}),
       arc_cost_(root_ + 1),
       next_(root_ + 1, root_),
       previous_(root_ + 1, root_),
       last_(root_ + 1),
-      potential_(root_ + 1) {
+      potential_(root_ + 2),
+      base_(root_ + 1, root_ + 1) {
   constexpr Node kNone = -1;
   std::vector<Node> first_child(root_ + 1, kNone);
   std::vector<Node> sibling(root_);
+  std::vector<bool> has_child(root_ + 1);
+  for (const Link& link : links) has_child[link.parent] = true;
   for (Node node = 0; node < root_; ++node) {
     nodes_[node] = {links[node].parent, 1, links[node].flow};
     arc_cost_[node] = links[node].cost;
-    sibling[node] = std::exchange(first_child[links[node].parent], node);
+    if (may_sleep(node) && !has_child[node]) {
+      base_[node] = links[node].parent;
+    } else {
+      sibling[node] = std::exchange(first_child[links[node].parent], node);
+    }
   }
   Node latest = root_;
   for (Node node = root_;;) {
@@ -43,18 +60,50 @@ std::vector<Node> BasisTree::preorder() const {
   std::vector<Node> order;
   order.reserve(root_);
   for (Node node = next_[root_]; node != root_; node = next_[node]) order.push_back(node);
+  for (Node node = 0; node < root_; ++node) {
+    if (is_asleep(node)) order.push_back(node);
+  }
   return order;
 }
 
 void BasisTree::set_potentials(std::span<const Ticks> cost_above) {
   potential_[root_] = 0;
-  for (Node node = next_[root_]; node != root_; node = next_[node]) {
-    potential_[node] =
-        potential_[nodes_[node].parent] + (node < rows_ ? cost_above[node] : -cost_above[node]);
+  for (const Node node : preorder()) {
+    potential_[node] = node < rows_ ? cost_above[node] : -cost_above[node];
+    if (!is_asleep(node)) potential_[node] += potential_[nodes_[node].parent];
+  }
+}
+
+void BasisTree::wake(Node node) {
+  if (!may_sleep(node) || !is_asleep(node)) return;
+  const Node parent = std::exchange(base_[node], root_ + 1);
+  potential_[node] += potential_[parent];
+  chain(node, next_[parent]);
+  chain(parent, node);
+  last_[node] = node;
+  for (Node above = node; above != root_;) {
+    above = nodes_[above].parent;
+    ++nodes_[above].size;
+    if (last_[above] == parent) last_[above] = node;
+  }
+}
+
+void BasisTree::sleep_if_leaf(Node node) {
+  if (!may_sleep(node) || is_asleep(node) || nodes_[node].size > 1) return;
+  base_[node] = nodes_[node].parent;
+  potential_[node] -= potential_[base_[node]];
+  chain(previous_[node], next_[node]);
+  for (Node above = node; above != root_;) {
+    above = nodes_[above].parent;
+    --nodes_[above].size;
+    if (last_[above] == node) last_[above] = previous_[node];
   }
 }
 
 void BasisTree::pivot(Node tail, Node head, Ticks reduced_cost, double cost) {
+  wake(tail);
+  wake(head);
+
   // Flow goes down from the apex to the tail, and up from the head. It drains the arcs above rows
   // on the first path and above columns on the second. Of those that run dry together, the last
   // one met from the apex must leave, to keep the tree strongly feasible.
@@ -87,13 +136,17 @@ void BasisTree::pivot(Node tail, Node head, Ticks reduced_cost, double cost) {
       nodes_[node].flow += node < rows_ ? flow : -flow;
     }
   }
+  const Node cut = cut_above_head ? head_cut : tail_cut;
+  const Node old_parent = nodes_[cut].parent;
   if (cut_above_head) {
-    regraft(head_cut, head, tail, apex, flow, cost);
+    regraft(cut, head, tail, apex, flow, cost);
     shift_potentials(head, -reduced_cost);
   } else {
-    regraft(tail_cut, tail, head, apex, flow, cost);
+    regraft(cut, tail, head, apex, flow, cost);
     shift_potentials(tail, reduced_cost);
   }
+  sleep_if_leaf(cut);
+  sleep_if_leaf(old_parent);
 }
 
 // Takes off the subtree of `cut`, and hangs it from `outside` by its node `inside`.
@@ -145,8 +198,8 @@ void BasisTree::shift_potentials(Node top, Ticks change) {
   Node count = nodes_[top].size;
   Node front = top;
   Node back = last_[top];
-  if (count > root_ / 2) {
-    count = root_ + 1 - count;
+  if (count > nodes_[root_].size / 2) {
+    count = nodes_[root_].size - count;
     front = next_[back];
     back = previous_[top];
     change = -change;

@@ -23,6 +23,10 @@ struct Link {
 // Mass flows from rows to columns or the root, and from the root to columns. So the arc above a row
 // points up and the arc above a column points down, and no direction needs storing. The tree stays
 // strongly feasible (an arc with no flow points up), which rules out cycling.
+//
+// In a thin problem nearly every node of the long side is a leaf, and a pivot would spend its time
+// moving their potentials. So those leaves sleep: they leave the ring, and hold their potential as a
+// difference from their parent's. A pivot then costs as much as if only the short side existed.
 class BasisTree {
  public:
   BasisTree(Node rows, std::span<const Link> links);
@@ -33,7 +37,13 @@ class BasisTree {
   }
 
   // The reduced cost of an arc is cost - potential[tail] + potential[head], and 0 in the tree.
-  [[nodiscard]] std::span<const std::uint64_t> potentials() const { return potential_; }
+  [[nodiscard]] std::uint64_t potential(Node node) const {
+    return potential_[node] + potential_[base_[node]];
+  }
+
+  // The same and quicker, unless leaves sleep.
+  [[nodiscard]] std::uint64_t awake_potential(Node node) const { return potential_[node]; }
+  [[nodiscard]] bool leaves_sleep() const { return sleepers_.size() > 0; }
 
   // Recomputes the potentials, given the cost of the arc above each node.
   void set_potentials(std::span<const Ticks> cost_above);
@@ -47,7 +57,7 @@ class BasisTree {
  private:
   struct Joint {  // All that the walk around a cycle reads.
     Node parent;
-    Node size;  // Of the subtree.
+    Node size;  // Waking nodes in the subtree.
     Units flow;
   };
 
@@ -55,17 +65,25 @@ class BasisTree {
     next_[first] = second;
     previous_[second] = first;
   }
+  [[nodiscard]] bool may_sleep(Node node) const {
+    return node >= sleepers_.begin && node < sleepers_.end;
+  }
+  [[nodiscard]] bool is_asleep(Node node) const { return base_[node] <= root_; }
+  void wake(Node node);
+  void sleep_if_leaf(Node node);
   void regraft(Node cut, Node inside, Node outside, Node apex, Units flow, double cost);
   void shift_potentials(Node top, Ticks change);
 
   Node rows_;
   Node root_;
+  Range sleepers_;
   std::vector<Joint> nodes_;
   std::vector<double> arc_cost_;
-  std::vector<Node> next_;  // A ring through the nodes in preorder.
+  std::vector<Node> next_;  // A ring through the waking nodes in preorder.
   std::vector<Node> previous_;
   std::vector<Node> last_;  // The end of a node's subtree in that ring.
-  std::vector<std::uint64_t> potential_;
+  std::vector<std::uint64_t> potential_;  // The last one, after the root's, stays 0.
+  std::vector<Node> base_;  // A sleeper's parent, or else that last one.
 };
 
 }  // namespace longgrain::ot

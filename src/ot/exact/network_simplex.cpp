@@ -90,8 +90,8 @@ void NetworkSimplex::list_candidates(std::span<const Arc> arcs, const Potentials
 }
 
 // Block search: the best arc of the next block that has any.
-std::optional<NetworkSimplex::Entering> NetworkSimplex::find_entering() {
-  const std::span<const std::uint64_t> potential = tree_.potentials();
+template <class Potential>
+std::optional<NetworkSimplex::Entering> NetworkSimplex::find_entering(const Potential& potential) {
   const Index count = std::ssize(candidates_);
   Index best = -1;
   Ticks lowest = -slack_;
@@ -99,7 +99,7 @@ std::optional<NetworkSimplex::Entering> NetworkSimplex::find_entering() {
     const Index end = std::min(cursor_ + block_, count);
     for (Index at = cursor_; at < end; ++at) {
       const Candidate& arc = candidates_[at];
-      const auto reduced = static_cast<Ticks>(arc.cost - potential[arc.tail] + potential[arc.head]);
+      const auto reduced = static_cast<Ticks>(arc.cost - potential(arc.tail) + potential(arc.head));
       best = reduced < lowest ? at : best;
       lowest = std::min(lowest, reduced);
     }
@@ -112,7 +112,9 @@ std::optional<NetworkSimplex::Entering> NetworkSimplex::find_entering() {
 std::optional<Index> NetworkSimplex::run(Monitor& monitor) {
   constexpr Index kPivotsPerPoll = 64;
   for (Index pivots = 0, allowed = 0;; ++pivots, --allowed) {
-    const std::optional<Entering> entering = find_entering();
+    const std::optional<Entering> entering =
+        tree_.leaves_sleep() ? find_entering([this](Node node) { return tree_.potential(node); })
+ : find_entering([this](Node node) { return tree_.awake_potential(node); });
     if (!entering) return pivots;
     if (allowed == 0) allowed = monitor.allowance(kPivotsPerPoll);
     if (allowed == 0) return std::nullopt;
@@ -123,13 +125,12 @@ std::optional<Index> NetworkSimplex::run(Monitor& monitor) {
 }
 
 Potentials NetworkSimplex::potentials(const Potentials& centre) const {
-  const std::span<const std::uint64_t> potential = tree_.potentials();
-  const auto change = [&](std::size_t node) {
-    return cost_of(static_cast<Ticks>(potential[node] - potential.back()));
+  const auto change = [this](Node node) {
+    return cost_of(static_cast<Ticks>(tree_.potential(node) - tree_.potential(tree_.root())));
   };
   Potentials result = centre;
-  for (std::size_t i = 0; i < result.u.size(); ++i) result.u[i] += change(i);
-  for (std::size_t j = 0; j < result.v.size(); ++j) result.v[j] -= change(rows_ + j);
+  for (Node i = 0; i < rows_; ++i) result.u[i] += change(i);
+  for (Node j = 0; j < tree_.root() - rows_; ++j) result.v[j] -= change(rows_ + j);
   return result;
 }
 

@@ -55,7 +55,8 @@ class NetworkSimplex {
   [[nodiscard]] Ticks ticks(double cost) const { return static_cast<Ticks>(cost * ticks_per_cost_); }
   [[nodiscard]] double cost_of(Ticks count) const { return static_cast<double>(count) / ticks_per_cost_; }
   void list_candidates(std::span<const Arc> arcs, const Potentials& centre, double radius);
-  std::optional<Entering> find_entering();
+  template <class Potential>
+  std::optional<Entering> find_entering(const Potential& potential);
 
   Node rows_;
   BasisTree tree_;
