@@ -1,0 +1,60 @@
+"""The `longgrain` command."""
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Annotated, NoReturn
+
+import typer
+
+from longgrain import ConvergenceWarning, __version__
+from longgrain.cli._ot import ot
+from longgrain.cli._recolor import recolor
+from longgrain.cli._report import BAD_INPUT, FAILED, printable
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(ot)
+app.command()(recolor)
+
+
+@app.callback(invoke_without_command=True)
+def _top_level(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Optimization that works with the grain of the hardware.
+
+    Example: longgrain ot source.csv target.csv --plan plan.csv
+    """
+    if version or context.invoked_subcommand is None:
+        print(f"longgrain {__version__}" if version else context.get_help())
+        raise typer.Exit
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Exits with 0 if solved, 1 if not converged or failed, and 2 for bad input."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)  # The report says so itself.
+            status = app(arguments, prog_name="longgrain", standalone_mode=False)
+        sys.stdout.flush()
+    except (KeyboardInterrupt, typer.Abort):
+        sys.exit(130)
+    except BrokenPipeError:  # The reader has left. Keep Python from complaining as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(FAILED)
+    except typer.TyperException as error:
+        _fail(BAD_INPUT, getattr(error, "format_message", error.__str__)())
+    except ValueError as error:
+        _fail(BAD_INPUT, str(error))
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
+        _fail(BAD_INPUT, f"{error.filename}: {error.strerror}")
+    except (MemoryError, OSError) as error:
+        _fail(FAILED, str(error) or "out of memory")
+    sys.exit(status or 0)
+
+
+def _fail(status: int, message: str) -> NoReturn:
+    print(printable(f"longgrain: {message}", sys.stderr), file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,141 @@
+"""`longgrain ot`. Its heavy imports wait until it runs, so that --help is quick."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from longgrain.cli import _options as shared
+from longgrain.cli._output import check_output
+from longgrain.cli._report import report_transport
+
+if TYPE_CHECKING:
+    from longgrain.cli._ot_inputs import Side
+
+PLAN_SUFFIXES = (".csv", ".tsv", ".txt", ".npz", ".npy", ".mtx")
+PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
+
+
+def _file(purpose: str) -> Any:
+    return Option(metavar="FILE", help=purpose)
+
+
+def ot(
+    source: Annotated[
+        Path | None, Argument(metavar="SOURCE", help="A table or .npy of points, or a picture.")
+    ] = None,
+    target: Annotated[Path | None, Argument(metavar="TARGET", help="Of the same kind.")] = None,
+    cost: Annotated[Path | None, _file("A cost matrix, in place of SOURCE and TARGET.")] = None,
+    source_weights: Annotated[Path | None, _file("By default uniform, with total 1.")] = None,
+    target_weights: Annotated[Path | None, _file("By default uniform, with total 1.")] = None,
+    weight_column: Annotated[
+        str | None, Option(metavar="NAME", help="The column of both tables that holds weights.")
+    ] = None,
+    normalize: Annotated[
+        bool, Option("--normalize", help="Scale each side's weights to a total of 1.")
+    ] = False,
+    metric: Annotated[
+        str | None,
+        Option(
+            metavar="NAME", help="sqeuclidean (default), euclidean, cityblock, chebyshev or cosine."
+        ),
+    ] = None,
+    method: Annotated[
+        str, Option(metavar="NAME", help="auto (exact), drot or drot-dense.")
+    ] = "auto",
+    plan: Annotated[Path | None, _file(f"Write the plan: {' '.join(PLAN_SUFFIXES)}")] = None,
+    plot: Annotated[Path | None, _file(f"Draw the plan: {' '.join(PLOT_SUFFIXES)}")] = None,
+    as_json: shared.Json = False,
+    threads: shared.Threads = None,
+    tol: shared.Tol = None,
+    max_iter: shared.MaxIter = None,
+    time_limit: shared.TimeLimit = None,
+    columns: shared.Columns = None,
+    delimiter: shared.Delimiter = None,
+    decimal: shared.Decimal = None,
+    header: shared.Header = None,
+    skip_rows: shared.SkipRows = 0,
+    encoding: shared.Encoding = None,
+) -> int:
+    """Solve optimal transport exactly, between points, grey pictures or by a cost matrix.
+
+    \b
+    Examples:
+      longgrain ot before.csv after.csv --metric euclidean --plot moves.png
+      longgrain ot --cost costs.csv --source-weights supply.csv --target-weights demand.csv
+    """
+    from longgrain.cli._ot_inputs import Reader
+    from longgrain.cli._ot_outputs import draw_plan, write_plan
+    from longgrain.ot import solve, solve_grid, solve_points
+
+    inputs = (source, target, cost, source_weights, target_weights)
+    for path, suffixes in ((plan, PLAN_SUFFIXES), (plot, PLOT_SUFFIXES)):
+        if path is not None:
+            check_output(path, suffixes, inputs)
+    reader = Reader(
+        {
+            "delimiter": delimiter,
+            "decimal": decimal,
+            "header": header,
+            "skip_rows": skip_rows,
+            "encoding": encoding,
+        },
+        None if columns is None else [name.strip() for name in columns.split(",")],
+    )
+    matrix = None
+    if cost is not None and source is None:
+        if metric is not None or weight_column is not None:
+            raise ValueError("--metric and --weight-column do not apply to --cost")
+        matrix, sources, targets = reader.cost(cost)
+    elif cost is None and source is not None and target is not None:
+        sources, targets = reader.pair(source, target, weight_column)
+    else:
+        raise ValueError("give either SOURCE and TARGET, or --cost FILE; --help has examples")
+    for path, side in ((source_weights, sources), (target_weights, targets)):
+        if path is not None:
+            reader.weights(path, side)
+
+    options: dict[str, Any] = {"method": method, "threads": threads, "progress": True}
+    options |= {"tol": tol, "max_iter": max_iter, "time_limit": time_limit}
+    a, b = (_weights(side, normalize) for side in (sources, targets))
+    metric = metric or "sqeuclidean"
+    try:
+        if matrix is not None:
+            result = solve(matrix, a, b, **options)
+        elif sources.grid is not None:
+            result = solve_grid(sources.grid, targets.grid, metric=metric, **options)
+        else:
+            result = solve_points(sources.points, targets.points, a, b, metric=metric, **options)
+    except ValueError as error:
+        files = (source_weights or source, target_weights or target)
+        raise ValueError(_in_terms_of_files(error, cost, files, sources)) from None
+
+    if plan is not None:
+        write_plan(plan, result, sources, targets)
+        reader.notes.append(f"{plan}: the plan, {result.plan.nnz:,} entries")
+    if plot is not None:
+        draw_plan(plot, result, sources, targets)
+        reader.notes.append(f"{plot}: a picture of the plan")
+    return report_transport(result, reader.notes, as_json)
+
+
+def _weights(side: "Side", normalize: bool) -> Any:
+    if normalize and side.weights is not None:
+        return side.weights / side.weights.sum(dtype=float)
+    return side.weights
+
+
+def _in_terms_of_files(
+    error: ValueError, cost: Path | None, weights: tuple[Path | None, ...], sources: "Side"
+) -> str:
+    from longgrain.ot import InfeasibleError
+
+    if isinstance(error, InfeasibleError):
+        names = [sources.names[row] for row in error.rows[:12]] if sources.names else []
+        named = f"; by name, {', '.join(names)}" if names else ""
+        return f"{cost}: {error} (counting from 0{named})"
+    if str(error).startswith("a sums to"):
+        totals = str(error).split(", but")[0]
+        a, b = (path or "the uniform default" for path in weights)
+        return f"{totals}, where a is {a} and b is {b}; make them equal, or pass --normalize"
+    return str(error)

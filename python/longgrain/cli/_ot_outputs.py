@@ -1,0 +1,111 @@
+"""A transport plan as a file or a picture."""
+
+import csv
+import io
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from longgrain import _core
+from longgrain._arrays import Floats
+from longgrain.cli._ot_inputs import Side
+from longgrain.cli._output import as_text, atomic_file
+from longgrain.ot import Result
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_SOURCE_COLOUR, _TARGET_COLOUR = "#1f77b4", "#d95f02"
+_MOST_LINES = 5000
+
+
+def write_plan(path: Path, result: Result, sources: Side, targets: Side) -> None:
+    from scipy.io import mmwrite
+    from scipy.sparse import save_npz
+
+    kind = path.suffix.lower()
+    with atomic_file(path) as file:
+        if kind == ".npz":
+            save_npz(file, result.plan)
+        elif kind == ".mtx":
+            mmwrite(file, result.plan, symmetry="general", precision=17)
+        elif kind == ".npy":
+            size = 8.0 * sources.count * targets.count
+            _core.require_memory(size, "a dense plan", "an .npz file keeps it sparse")
+            np.save(file, result.plan.toarray())
+        else:
+            text = io.TextIOWrapper(file, encoding="utf-8", newline="")
+            writer = csv.writer(text, delimiter="\t" if kind == ".tsv" else ",")
+            writer.writerow(("source", "target", "mass"))
+            plan = result.plan.tocoo()
+            labels = _labels(sources, plan.row), _labels(targets, plan.col)
+            writer.writerows(zip(*labels, plan.data.tolist(), strict=True))
+            text.detach()
+
+
+def _labels(side: Side, nodes: Any) -> list[Any]:
+    """Names where they tell the rows apart, and else positions from 0."""
+    if side.names is None or len(set(side.names)) < len(side.names):
+        return list(nodes.tolist())
+    return [as_text(side.names[node]) for node in nodes]
+
+
+def draw_plan(path: Path, result: Result, sources: Side, targets: Side) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(7, 6), dpi=150, layout="constrained")
+    if sources.grid is not None and targets.grid is not None:
+        _draw_grids(figure, result, sources.grid, targets.grid)
+    elif sources.points is not None and targets.points is not None:
+        _draw_points(figure.subplots(), result, sources.points, targets.points)
+    else:
+        _draw_matrix(figure.subplots(), result)
+    figure.suptitle(f"value {result.value:.6g} ({result.summary.status})")
+    with atomic_file(path) as file:
+        figure.savefig(file, format=path.suffix[1:].lower())
+
+
+def _draw_points(axes: "Axes", result: Result, x: Floats, y: Floats) -> None:
+    from matplotlib.collections import LineCollection
+
+    if x.shape[1] == 1:
+        x, y = np.c_[x, np.ones(len(x))], np.c_[y, np.zeros(len(y))]
+        axes.set_yticks([])
+    else:
+        axes.set(xlabel="coordinate 1", ylabel="coordinate 2")
+    plan = result.plan.tocoo()
+    shown = np.random.default_rng(0).permutation(plan.nnz)[:_MOST_LINES]
+    lines = np.stack([x[plan.row[shown], :2], y[plan.col[shown], :2]], axis=1)
+    weight = np.sqrt(plan.data[shown] / plan.data.max())
+    width = min(2.0, 12 / np.sqrt(len(shown)))
+    axes.add_collection(LineCollection(list(lines), linewidths=width * weight, colors="0.55"))
+    for points, colour, label in ((x, _SOURCE_COLOUR, "source"), (y, _TARGET_COLOUR, "target")):
+        size = min(30, max(1, 4000 / len(points)))
+        axes.scatter(points[:, 0], points[:, 1], s=size, color=colour, label=label, zorder=2)
+    axes.legend(loc="upper right")
+
+
+def _draw_grids(figure: "Figure", result: Result, a: Floats, b: Floats) -> None:
+    figure.set_size_inches(12, 4.4)
+    left, middle, right = figure.subplots(1, 3)
+    for axes, masses, title in ((left, a, "source"), (middle, a, "mean move"), (right, b, "target")):
+        axes.imshow(masses, cmap="gray", alpha=0.35 if axes is middle else 1)
+        axes.set_title(title)
+    arrival = result.apply(np.indices(b.shape).reshape(2, -1).T).reshape(*a.shape, 2)
+    stride = max(1, max(a.shape) // 24)
+    rows, columns = np.indices(a.shape)[:, ::stride, ::stride]
+    down, across = arrival[rows, columns, 0] - rows, arrival[rows, columns, 1] - columns
+    middle.quiver(
+        columns, rows, across, down, angles="xy", scale_units="xy", scale=1, color=_TARGET_COLOUR
+    )
+
+
+def _draw_matrix(axes: "Axes", result: Result) -> None:
+    plan = result.plan.tocoo()
+    rows, columns = plan.shape
+    largest = max(2.0, (300 / max(rows, columns, 8)) ** 2)
+    axes.scatter(plan.col, plan.row, s=largest * plan.data / plan.data.max(), marker="s")
+    axes.set(xlim=(-0.5, columns - 0.5), ylim=(rows - 0.5, -0.5), xlabel="target", ylabel="source")
+    axes.locator_params(integer=True)

@@ -1,0 +1,61 @@
+"""What a command prints, and how it exits."""
+
+import json
+import sys
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any, TextIO
+
+from longgrain import Status
+
+if TYPE_CHECKING:
+    from longgrain.ot import Result
+
+SOLVED, FAILED, BAD_INPUT = 0, 1, 2
+
+
+def printable(text: str, stream: TextIO) -> str:
+    """One line that a terminal shows as it is, though it may quote a user's file."""
+    shown = "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    encoding = stream.encoding or "utf-8"
+    return shown.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def report_transport(result: "Result", notes: Sequence[str], as_json: bool) -> int:
+    """Prints the result and the notes on what was read and written. Returns the exit status."""
+    summary = result.summary
+    if as_json:
+        print(json.dumps({**_fields(result), "notes": list(notes)}))
+    else:
+        threads = f"{summary.threads} thread{'s' * (summary.threads > 1)}"
+        for line in (
+            *notes,
+            f"value   {result.value:.12g}",
+            f"gap     {result.gap:.3g}",
+            f"status  {summary.status}",
+            f"time    {summary.seconds:.3g} s ({summary.method}, {threads})",
+        ):
+            print(printable(line, sys.stdout))
+    if summary.status in (Status.OPTIMAL, Status.CONVERGED):
+        return SOLVED
+    limit = "--max-iter" if summary.status == Status.ITERATION_LIMIT else "--time-limit"
+    print(f"longgrain: stopped at {limit}; the plan is feasible but not optimal", file=sys.stderr)
+    return FAILED
+
+
+def _fields(result: "Result") -> dict[str, Any]:
+    plan = result.plan.tocoo()
+    return {
+        "value": result.value,
+        "cost": result.cost,
+        "gap": result.gap,
+        "summary": asdict(result.summary),
+        "u": result.u.tolist(),
+        "v": result.v.tolist(),
+        "plan": {
+            "shape": plan.shape,
+            "row": plan.row.tolist(),
+            "col": plan.col.tolist(),
+            "data": plan.data.tolist(),
+        },
+    }

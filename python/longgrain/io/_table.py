@@ -1,0 +1,203 @@
+"""Reading a table of numbers."""
+
+import re
+from array import array
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from longgrain._arrays import Floats
+from longgrain.io._layout import Layout, find_layout, is_comment
+from longgrain.io._numbers import decimal_evidence, is_missing, is_number, to_number
+from longgrain.io._records import SPACES, Record, find_delimiter, records
+from longgrain.io._text import read_lines
+
+_DELIMITER_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": SPACES}
+_SUMMARY_ROW = re.compile(r"(?i)(grand |sub)?(totals?|sum|summe|gesamt|mean|average):?")
+_PLAIN = {".": re.compile(r"[-+.eE0-9inf]*"), ",": re.compile(r"[-+,eE0-9inf]*")}
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The numbers in a file, and what surrounded them.
+
+    Attributes:
+        values: One row for each row of data, and one column for each of `columns`.
+        columns: The headings of the columns used, or their positions from "1" if they have none.
+        has_header: Whether `columns` came from the file.
+        row_names: The first column of names or dates, if there is one.
+        ignored: The columns that hold something and were not used.
+        lines: The line of the file that each row came from.
+    """
+
+    values: Floats
+    columns: list[str]
+    has_header: bool
+    row_names: list[str] | None
+    ignored: list[str]
+    lines: Sequence[int]
+
+
+def read_table(
+    path: str | PathLike[str],
+    *,
+    columns: Sequence[str | int] | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    header: bool | None = None,
+    skip_rows: int = 0,
+    encoding: str | None = None,
+) -> Table:
+    """Reads a text table, working out its form. Where that is in doubt, it raises ValueError.
+
+    Args:
+        columns: Headings, or positions from 1. By default, all columns of numbers.
+        delimiter: One character, or "comma", "semicolon", "tab" or "space".
+        decimal: "." or ",".
+        header: Whether the first row of the table names the columns.
+        skip_rows: Lines to pass over at the top.
+        encoding: For a file that is not Unicode or Latin-1.
+    """
+    path = Path(path)
+    delimiter = _DELIMITER_NAMES.get(delimiter or "", delimiter)
+    if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
+        raise ValueError(
+            f"delimiter is {delimiter!r}, but must be one character, comma, semicolon, tab or space"
+        )
+    if decimal not in (None, ".", ","):
+        raise ValueError(f"decimal is {decimal!r}, but must be '.' or ','")
+    if skip_rows < 0:
+        raise ValueError(f"skip_rows is {skip_rows}, but must be at least 0")
+
+    lines = read_lines(path, encoding)
+    lines[:skip_rows] = [""] * min(skip_rows, len(lines))
+    delimiter = delimiter or find_delimiter(path, lines, decimal)
+    layout = find_layout(path, _sample(records(path, lines, delimiter)), delimiter, header)
+    used = layout.numeric if columns is None else [_find(path, layout, c) for c in columns]
+    if not used:
+        raise ValueError(f"{path}: there are no columns of numbers")
+
+    def rows() -> Iterator[Record]:
+        found = records(path, lines, delimiter, layout.first_line - 1)
+        return _data_rows(path, found, layout, used)
+
+    return _convert(path, rows(), layout, used, decimal or _find_decimal(path, rows(), used, delimiter))
+
+
+def _sample(rows: Iterator[Record]) -> list[Record]:
+    """A thousand rows, or fewer if they are very wide."""
+    sample, cells = [], 0
+    for record in islice(rows, 1000):
+        sample.append(record)
+        cells += len(record.cells)
+        if cells > 100_000 and len(sample) >= 16:
+            break
+    return sample
+
+
+def _find(path: Path, layout: Layout, wanted: str | int) -> int:
+    for fold in (str, str.casefold):
+        matches = [c for c, heading in enumerate(layout.headings) if fold(heading) == fold(str(wanted))]
+        if len(matches) == 1 and isinstance(wanted, str):
+            return matches[0]
+    if str(wanted).isdecimal() and 1 <= int(wanted) <= layout.width:
+        return int(wanted) - 1
+    known = ", ".join(layout.column_name(column) for column in range(min(layout.width, 20)))
+    raise ValueError(f"{path}: no one column is called {wanted!r}; the columns are {known}")
+
+
+def _data_rows(path: Path, rows: Iterator[Record], layout: Layout, used: list[int]) -> Iterator[Record]:
+    """The rows at the table's full width, without comments, repeated headers and footnotes."""
+    named = 0 not in layout.numeric
+    footnote = None
+    for record in rows:
+        line, cells = record
+        if is_comment(record) and cells[0] != "#N/A" and not (named and len(cells) == layout.width):
+            if not re.fullmatch(r"#[A-Z/0]+[!?]", cells[0]):  # A spreadsheet's error is no comment.
+                continue
+        if layout.header is not None and cells == layout.header.cells and line != layout.first_line:
+            if not any(map(is_number, cells)):
+                continue
+        if layout.width > 1 and not any(cells[1:]) and not is_number(cells[0]):
+            if not (named and len(cells) == layout.width) or " " in cells[0]:
+                footnote = footnote or record
+                continue
+        if footnote is not None:
+            raise ValueError(
+                f"{path}, line {footnote.line}: {footnote.cells[0]!r} interrupts the table"
+            )
+        if any(cells[layout.width :]) or len(cells) <= max(used):
+            raise ValueError(
+                f"{path}, line {line}: this row has {len(cells)} cells, "
+                f"but the others have {layout.width}"
+            )
+        yield Record(line, cells + [""] * (layout.width - len(cells)))
+
+
+def _find_decimal(path: Path, rows: Iterator[Record], used: list[int], delimiter: str) -> str:
+    doubt = None
+    for line, cells in rows:
+        mark, doubtful = decimal_evidence(cells[column] for column in used)
+        if mark is not None:
+            return mark
+        # Semicolons are the sign of a locale in which 1.234 may be over a thousand.
+        if doubtful is not None and doubt is None and ("," in doubtful or delimiter == ";"):
+            doubt = line, doubtful
+    if doubt is not None:
+        raise ValueError(
+            f"{path}, line {doubt[0]}: {doubt[1]!r} could have decimals or thousands; "
+            "name the decimal mark with --decimal . or --decimal ,"
+        )
+    return "."
+
+
+def _convert(path: Path, rows: Iterator[Record], layout: Layout, used: list[int], decimal: str) -> Table:
+    values, lines, names = array("d"), array("q"), []
+    unused = sorted(set(range(layout.width)) - set(used))
+    name_column = next((column for column in layout.labels if column in unused), None)
+    filled: set[int] = set()
+    for record in rows:
+        values.extend(_numbers(path, record, layout, used, decimal))
+        lines.append(record.line)
+        filled.update(column for column in unused if record.cells[column])
+        if name_column is not None:
+            names.append(record.cells[name_column])
+    if not lines:
+        raise ValueError(f"{path}: there are no rows of numbers")
+    if len(names) > 1 and _SUMMARY_ROW.fullmatch(names[-1]):
+        raise ValueError(
+            f"{path}, line {lines[-1]}: {names[-1]!r} looks like a totals row; remove or rename it"
+        )
+    return Table(
+        values=np.frombuffer(values).reshape(len(lines), len(used)),
+        columns=[layout.column_name(column) for column in used],
+        has_header=layout.header is not None,
+        row_names=names or None,
+        ignored=[layout.column_name(column) for column in sorted(filled)],
+        lines=lines,
+    )
+
+
+def _numbers(path: Path, record: Record, layout: Layout, used: list[int], decimal: str) -> list[float]:
+    cells = [record.cells[column] for column in used]
+    if _PLAIN[decimal].fullmatch("".join(cells)):  # Several times quicker, for large matrices.
+        try:
+            plain = cells if decimal == "." else (cell.replace(",", ".") for cell in cells)
+            return list(map(float, plain))
+        except ValueError:
+            pass
+    for column, cell in zip(used, cells, strict=True):
+        if not is_number(cell, decimal):
+            place = f"{path}, line {record.line}, column {layout.column_name(column)}"
+            if is_missing(cell):
+                raise ValueError(f"{place}: the value is missing ({cell!r})")
+            if is_number(cell):
+                raise ValueError(f"{place}: {cell!r} does not have {decimal!r} as its decimal mark")
+            raise ValueError(
+                f"{place}: {cell[:40]!r} is not a number; mend it, or choose with --columns"
+            )
+    return [to_number(cell, decimal) for cell in cells]

@@ -1,0 +1,89 @@
+"""From a file's bytes to its lines of text."""
+
+import codecs
+import gzip
+import re
+import zlib
+from pathlib import Path
+
+from longgrain import _core
+
+MAX_BYTES = 2**32
+_GZIP = b"\x1f\x8b"
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),  # It begins with UTF-16's mark, so it comes first.
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_OTHER_FORMATS = {
+    b"PK\x03\x04": "a zip archive or an Excel workbook",
+    b"\xd0\xcf\x11\xe0": "an Excel workbook",
+    b"\x93NUMPY": "a NumPy array",
+    b"%PDF": "a PDF",
+    b"PAR1": "a Parquet file",
+    b"\x89HDF": "an HDF5 file",
+    b"MATLAB 5": "a MATLAB file",
+    b"%%MatrixMarket": "a Matrix Market file",
+}
+
+
+def read_lines(path: Path, encoding: str | None) -> list[str]:
+    data = _read_bytes(path)
+    for magic, kind in _OTHER_FORMATS.items():
+        if data.startswith(magic):
+            raise ValueError(f"{path}: this is {kind}, not a text table; save it as CSV")
+    text = _decode(path, data, encoding).removeprefix("\ufeff").rstrip("\x00\x1a")
+    if len(re.findall(r"[\x00-\x08\x0e-\x19]", text[:4096])) > 8:
+        raise ValueError(f"{path}: this is binary data, not a text table")
+    return text.replace("\x00", "\ufffd").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+
+
+def _read_bytes(path: Path) -> bytes:
+    with path.open("rb") as file:
+        packed = file.peek(2).startswith(_GZIP)
+        if not packed:
+            _require_room(path, path.stat().st_size)
+        stream = gzip.GzipFile(fileobj=file) if packed else file
+        data = bytearray()
+        try:
+            while block := stream.read(2**26):
+                data += block
+                _require_room(path, len(data))
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise ValueError(f"{path}: the gzip data is damaged or cut short ({error})") from None
+    return bytes(data)
+
+
+def _require_room(path: Path, size: int) -> None:
+    if size > MAX_BYTES:
+        raise ValueError(f"{path}: a text table may hold at most 4 GiB; save it as .npy")
+    _core.require_memory(4.0 * size, f"reading {path}", "an .npy file is read in place")
+
+
+def _decode(path: Path, data: bytes, encoding: str | None) -> str:
+    encoding = encoding or _unicode_encoding(data)
+    try:
+        return data.decode(encoding or "utf-8")
+    except LookupError:
+        raise ValueError(f"encoding is {encoding!r}, which Python does not know") from None
+    except UnicodeDecodeError as error:
+        if encoding is not None:
+            line = data.count(b"\n", 0, error.start) + 1
+            raise ValueError(f"{path}, line {line}: this is not {encoding} text") from None
+    try:
+        return data.decode("cp1252")  # Latin-1 as Windows extends it.
+    except UnicodeDecodeError:
+        return data.decode("latin-1")
+
+
+def _unicode_encoding(data: bytes) -> str | None:
+    for mark, encoding in _BYTE_ORDER_MARKS:
+        if data.startswith(mark):
+            return encoding
+    # With no mark, UTF-16 shows as a zero beside each ASCII character.
+    head = data[:4096]
+    even, odd = head[0::2].count(0), head[1::2].count(0)
+    if max(even, odd) > len(head) / 4 > 4 * min(even, odd):
+        return "utf-16-be" if even > odd else "utf-16-le"
+    return None
