@@ -30,7 +30,8 @@ nb::tuple to_python(ot::Result result) {
       result.value, result.cost, result.gap, to_numpy(std::move(result.u)),
       to_numpy(std::move(result.v)),
       nb::make_tuple(to_numpy(std::move(result.plan.row_start)),
-                     to_numpy(std::move(result.plan.column)), to_numpy(std::move(result.plan.mass))),
+                     to_numpy(std::move(result.plan.column)),
+                     to_numpy(std::move(result.plan.mass))),
       nb::make_tuple(to_string(summary.status), summary.iterations, summary.seconds, summary.method,
                      summary.device, summary.threads));
 }

@@ -64,8 +64,8 @@ CgroupLimits own_cgroup_limits() {
   std::ifstream groups("/proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {  // id:controllers:path
     const auto path = line.find(":/");
-    const bool relevant = line.starts_with("0::") || line.find("cpu") < path ||
-                          line.find("memory") < path;
+    const bool relevant =
+        line.starts_with("0::") || line.find("cpu") < path || line.find("memory") < path;
     if (path == std::string::npos || !relevant) continue;
     const CgroupLimits found = read_cgroup_limits("/sys/fs/cgroup", line.substr(path + 2));
     tighten(limits.cores, found.cores);

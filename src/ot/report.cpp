@@ -104,7 +104,8 @@ std::string describe(const NodeSet& set, std::string_view kind) {
   for (std::size_t at = 1; at < std::min(set.nodes.size(), kMostListed); ++at) {
     text += concat(", ", set.nodes[at]);
   }
-  if (set.nodes.size() > kMostListed) text += concat(" and ", set.nodes.size() - kMostListed, " more");
+  if (set.nodes.size() > kMostListed)
+    text += concat(" and ", set.nodes.size() - kMostListed, " more");
   return concat(text, " (mass ", set.mass, ")");
 }
 
@@ -116,7 +117,8 @@ Result report_solution(const Problem& problem, Solution solution, bool transpose
   const Marginal& rows = transposed ? problem.masses->columns : problem.masses->rows;
   const std::span<const double> offsets = problem.cost->row_offsets();
   Result result;
-  result.gap = accurate_sum(rows.weights) * duality_gap(problem, solution.plan, solution.potentials);
+  result.gap =
+      accurate_sum(rows.weights) * duality_gap(problem, solution.plan, solution.potentials);
   AccurateSum cost;
   for (Shipment& shipment : solution.plan) {
     const double entry = shipment.cost + offsets[shipment.row];
@@ -127,8 +129,8 @@ Result report_solution(const Problem& problem, Solution solution, bool transpose
   if (!std::isfinite(result.value)) {
     reject("the plan's cost overflows float64; scale cost or the weights toward 1");
   }
-  result.plan = compress(std::move(solution.plan), rows,
-                         transposed ? problem.rows() : problem.columns());
+  result.plan =
+      compress(std::move(solution.plan), rows, transposed ? problem.rows() : problem.columns());
 
   fill_absent_nodes(problem, solution.potentials, context);
   result.u = std::move(solution.potentials.u);

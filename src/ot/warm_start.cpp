@@ -39,7 +39,8 @@ std::vector<Arc> flows_of(const Problem& problem, const Plan& plan, bool transpo
   std::vector<Arc> arcs;
   for (Node i = 0; i + 1 < std::ssize(plan.row_start); ++i) {
     for (Index at = plan.row_start[i]; at < plan.row_start[i + 1]; ++at) {
-      Arc arc{.row = i, .column = static_cast<Node>(plan.column[at]), .flow = plan.mass[at] / total};
+      Arc arc{
+          .row = i, .column = static_cast<Node>(plan.column[at]), .flow = plan.mass[at] / total};
       if (transposed) std::swap(arc.row, arc.column);
       if (arc.flow > 0 && problem.a[arc.row] > 0 && problem.b[arc.column] > 0) arcs.push_back(arc);
     }

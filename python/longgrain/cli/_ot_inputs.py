@@ -56,7 +56,9 @@ class Reader:
                 f"{_listed(second.columns)}; choose as many from each with --columns"
             )
         second = _in_order_of(first, second, target)
-        return self._points(source, first, weight_column), self._points(target, second, weight_column)
+        return self._points(source, first, weight_column), self._points(
+            target, second, weight_column
+        )
 
     def weights(self, path: Path, side: Side) -> None:
         """Gives `side` the weights in the file, matched by name where both have the same names."""
@@ -77,7 +79,9 @@ class Reader:
         weights = table.values.ravel()
         order = _order_by_name(names, side.names, path)
         side.weights = weights if order is None else weights[order]
-        self._note(path, f"{side.count:,} weights{'' if order is None else ', matched by name'}", table)
+        self._note(
+            path, f"{side.count:,} weights{'' if order is None else ', matched by name'}", table
+        )
 
     def _with_decimal_commas(self, path: Path) -> Table | None:
         """Weights come in one column, so lines such as 0,25 are not two numbers."""
@@ -161,7 +165,9 @@ def _in_order_of(first: Table, second: Table, path: Path) -> Table:
     return second
 
 
-def _order_by_name(names: list[str] | None, wanted: list[str] | None, path: Path) -> list[int] | None:
+def _order_by_name(
+    names: list[str] | None, wanted: list[str] | None, path: Path
+) -> list[int] | None:
     if names is None or wanted is None or names == wanted or set(names).isdisjoint(wanted):
         return None
     place = {name: at for at, name in enumerate(names)}

@@ -90,7 +90,11 @@ def _draw_points(axes: "Axes", result: Result, x: Floats, y: Floats) -> None:
 def _draw_grids(figure: "Figure", result: Result, a: Floats, b: Floats) -> None:
     figure.set_size_inches(12, 4.4)
     left, middle, right = figure.subplots(1, 3)
-    for axes, masses, title in ((left, a, "source"), (middle, a, "mean move"), (right, b, "target")):
+    for axes, masses, title in (
+        (left, a, "source"),
+        (middle, a, "mean move"),
+        (right, b, "target"),
+    ):
         axes.imshow(masses, cmap="gray", alpha=0.35 if axes is middle else 1)
         axes.set_title(title)
     arrival = result.apply(np.indices(b.shape).reshape(2, -1).T).reshape(*a.shape, 2)

@@ -85,7 +85,9 @@ def read_table(
         found = records(path, lines, delimiter, layout.first_line - 1)
         return _data_rows(path, found, layout, used)
 
-    return _convert(path, rows(), layout, used, decimal or _find_decimal(path, rows(), used, delimiter))
+    return _convert(
+        path, rows(), layout, used, decimal or _find_decimal(path, rows(), used, delimiter)
+    )
 
 
 def _sample(rows: Iterator[Record]) -> list[Record]:
@@ -101,7 +103,9 @@ def _sample(rows: Iterator[Record]) -> list[Record]:
 
 def _find(path: Path, layout: Layout, wanted: str | int) -> int:
     for fold in (str, str.casefold):
-        matches = [c for c, heading in enumerate(layout.headings) if fold(heading) == fold(str(wanted))]
+        matches = [
+            c for c, heading in enumerate(layout.headings) if fold(heading) == fold(str(wanted))
+        ]
         if len(matches) == 1 and isinstance(wanted, str):
             return matches[0]
     if str(wanted).isdecimal() and 1 <= int(wanted) <= layout.width:
@@ -110,7 +114,9 @@ def _find(path: Path, layout: Layout, wanted: str | int) -> int:
     raise ValueError(f"{path}: no one column is called {wanted!r}; the columns are {known}")
 
 
-def _data_rows(path: Path, rows: Iterator[Record], layout: Layout, used: list[int]) -> Iterator[Record]:
+def _data_rows(
+    path: Path, rows: Iterator[Record], layout: Layout, used: list[int]
+) -> Iterator[Record]:
     """The rows at the table's full width, without comments, repeated headers and footnotes."""
     named = 0 not in layout.numeric
     footnote = None
@@ -155,7 +161,9 @@ def _find_decimal(path: Path, rows: Iterator[Record], used: list[int], delimiter
     return "."
 
 
-def _convert(path: Path, rows: Iterator[Record], layout: Layout, used: list[int], decimal: str) -> Table:
+def _convert(
+    path: Path, rows: Iterator[Record], layout: Layout, used: list[int], decimal: str
+) -> Table:
     values, lines, names = array("d"), array("q"), []
     unused = sorted(set(range(layout.width)) - set(used))
     name_column = next((column for column in layout.labels if column in unused), None)
@@ -182,7 +190,9 @@ def _convert(path: Path, rows: Iterator[Record], layout: Layout, used: list[int]
     )
 
 
-def _numbers(path: Path, record: Record, layout: Layout, used: list[int], decimal: str) -> list[float]:
+def _numbers(
+    path: Path, record: Record, layout: Layout, used: list[int], decimal: str
+) -> list[float]:
     cells = [record.cells[column] for column in used]
     if _PLAIN[decimal].fullmatch("".join(cells)):  # Several times quicker, for large matrices.
         try:

@@ -67,8 +67,9 @@ DenseInput<T> read_dense_input(MatrixView<T> matrix, Context& context) {
                     offsets[i] = offset_for(scan);
                   }
                 });
-  return {std::make_unique<DenseCost<T>>(matrix, std::move(offsets), context.isa, std::move(storage)),
-          transposed};
+  return {
+      std::make_unique<DenseCost<T>>(matrix, std::move(offsets), context.isa, std::move(storage)),
+      transposed};
 }
 
 template DenseInput<float> read_dense_input(MatrixView<float>, Context&);

@@ -20,7 +20,7 @@ struct PricingRequest {
   int per_column = 0;
   double jitter = 0;
   std::uint64_t seed = 0;
-  double limit = kLargestCost;           // Only keys under this are wanted.
+  double limit = kLargestCost;        // Only keys under this are wanted.
   std::vector<double> column_limits;  // Replaces `limit` for columns. Tight ones save time.
 };
 

@@ -18,7 +18,8 @@ constexpr int kMostPartners = 16;
 // A node on the shorter side ships to more partners, so it needs more candidates.
 int partners_wanted(Index own_side, Index other_side) {
   const double ratio = static_cast<double>(other_side) / static_cast<double>(own_side);
-  return static_cast<int>(std::clamp<double>(std::round(kUsualPartners * std::sqrt(ratio)), 2, kMostPartners));
+  return static_cast<int>(
+      std::clamp<double>(std::round(kUsualPartners * std::sqrt(ratio)), 2, kMostPartners));
 }
 
 // The set's own arcs bound each column's k-th lowest reduced cost, so pricing can skip the rest.
@@ -78,7 +79,7 @@ Refreshed refresh(const Problem& problem, Estimate& estimate, Context& context) 
     return arc.reduced_cost(estimate.potentials) < -estimate.cost_scale / 16;
   });
   update_scale(estimate,
-      measure_scale(estimate.set.arcs(), estimate.potentials.v, priced.row_transform));
+               measure_scale(estimate.set.arcs(), estimate.potentials.v, priced.row_transform));
   return {std::move(priced.row_transform),
           static_cast<double>(missed) / static_cast<double>(problem.rows() + problem.columns())};
 }
@@ -86,7 +87,8 @@ Refreshed refresh(const Problem& problem, Estimate& estimate, Context& context) 
 Estimate rough_estimate(const Problem& problem, Start start, Context& context) {
   constexpr int kMostRounds = 4;
   constexpr double kFewMissed = 0.04;
-  constexpr Index kFewestEntries = 400'000;  // Below this, the pivots saved cost less than the steps.
+  constexpr Index kFewestEntries =
+      400'000;  // Below this, the pivots saved cost less than the steps.
   const bool has_plan = !start.plan.empty();
   Estimate estimate(problem, std::move(start));
   if (problem.rows() * problem.columns() < kFewestEntries) {
@@ -101,7 +103,8 @@ Estimate rough_estimate(const Problem& problem, Start start, Context& context) {
     const double missed = refresh(problem, estimate, context).missed;
     if (context.monitor.exhausted()) break;
     sizes.cost_scale = estimate.cost_scale;
-    SparseIterate<float> iterate(problem, estimate.set, estimate.potentials, sizes, nullptr, context);
+    SparseIterate<float> iterate(problem, estimate.set, estimate.potentials, sizes, nullptr,
+                                 context);
     sizes.boldness *= iterate.run_epoch(steps).rebalancing(0.25);
     iterate.store(estimate.set, estimate.potentials);
     if ((round > 0 || has_plan) && missed < kFewMissed) break;

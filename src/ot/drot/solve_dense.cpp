@@ -51,8 +51,9 @@ Movement movement(const Snapshot& from, const Snapshot& to, double rho) {
   }
   for (; old != from.support.end(); ++old) primal += old->flow * old->flow;
   const auto& [u, v] = to.potentials;
-  const double dual = (static_cast<double>(v.size()) * squared_distance(from.potentials.u, u, rho)) +
-                      (static_cast<double>(u.size()) * squared_distance(from.potentials.v, v, rho));
+  const double dual =
+      (static_cast<double>(v.size()) * squared_distance(from.potentials.u, u, rho)) +
+      (static_cast<double>(u.size()) * squared_distance(from.potentials.v, v, rho));
   return {std::sqrt(primal), std::sqrt(dual) / 2};  // Leaning to a larger rho proved faster.
 }
 

@@ -62,9 +62,11 @@ void SparseIterate<T>::lay_out(const WorkingSet& set) {
   // Each part sums all rows for itself, so it must have several entries for each.
   constexpr Index kEntriesWorthAThread = 4096;
   const Index entries = start_.back();
-  const int parts = context_->team.parts_for(entries, std::max(kEntriesWorthAThread, 2 * set.rows()));
+  const int parts =
+      context_->team.parts_for(entries, std::max(kEntriesWorthAThread, 2 * set.rows()));
   for (int part = 0; part < parts; ++part) {
-    part_start_.push_back(std::ranges::lower_bound(start_, entries * part / parts) - start_.begin());
+    part_start_.push_back(std::ranges::lower_bound(start_, entries * part / parts) -
+                          start_.begin());
   }
   part_start_.push_back(std::ssize(start_) - 1);
   row_sums_.resize(parts * rows_.mass.size());

@@ -25,8 +25,8 @@ struct Link {
 // strongly feasible (an arc with no flow points up), which rules out cycling.
 //
 // In a thin problem nearly every node of the long side is a leaf, and a pivot would spend its time
-// moving their potentials. So those leaves sleep: they leave the ring, and hold their potential as a
-// difference from their parent's. A pivot then costs as much as if only the short side existed.
+// moving their potentials. So those leaves sleep: they leave the ring, and hold their potential as
+// a difference from their parent's. A pivot then costs as much as if only the short side existed.
 class BasisTree {
  public:
   BasisTree(Node rows, std::span<const Link> links);
@@ -81,9 +81,9 @@ class BasisTree {
   std::vector<double> arc_cost_;
   std::vector<Node> next_;  // A ring through the waking nodes in preorder.
   std::vector<Node> previous_;
-  std::vector<Node> last_;  // The end of a node's subtree in that ring.
+  std::vector<Node> last_;                // The end of a node's subtree in that ring.
   std::vector<std::uint64_t> potential_;  // The last one, after the root's, stays 0.
-  std::vector<Node> base_;  // A sleeper's parent, or else that last one.
+  std::vector<Node> base_;                // A sleeper's parent, or else that last one.
 };
 
 }  // namespace longgrain::ot

@@ -14,7 +14,9 @@ std::vector<const Arc*> heaviest_first(std::span<const Arc> arcs) {
   const auto rank = [](double flow) {
     return std::bit_cast<std::uint32_t>(static_cast<float>(std::clamp(flow, 0.0, 1.0))) >> 19U;
   };
-  const auto bucket = [&](const Arc& arc) { return std::min(rank(1) - rank(arc.flow), kBuckets - 1); };
+  const auto bucket = [&](const Arc& arc) {
+    return std::min(rank(1) - rank(arc.flow), kBuckets - 1);
+  };
   std::vector<Index> place(kBuckets + 1);
   for (const Arc& arc : arcs) place[bucket(arc) + 1] += static_cast<Index>(arc.flow > 0);
   std::partial_sum(place.begin(), place.end(), place.begin());

@@ -113,8 +113,9 @@ std::optional<Index> NetworkSimplex::run(Monitor& monitor) {
   constexpr Index kPivotsPerPoll = 64;
   for (Index pivots = 0, allowed = 0;; ++pivots, --allowed) {
     const std::optional<Entering> entering =
-        tree_.leaves_sleep() ? find_entering([this](Node node) { return tree_.potential(node); })
- : find_entering([this](Node node) { return tree_.awake_potential(node); });
+        tree_.leaves_sleep()
+            ? find_entering([this](Node node) { return tree_.potential(node); })
+            : find_entering([this](Node node) { return tree_.awake_potential(node); });
     if (!entering) return pivots;
     if (allowed == 0) allowed = monitor.allowance(kPivotsPerPoll);
     if (allowed == 0) return std::nullopt;

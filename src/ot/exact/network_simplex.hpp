@@ -52,8 +52,12 @@ class NetworkSimplex {
     Ticks reduced_cost;
   };
 
-  [[nodiscard]] Ticks ticks(double cost) const { return static_cast<Ticks>(cost * ticks_per_cost_); }
-  [[nodiscard]] double cost_of(Ticks count) const { return static_cast<double>(count) / ticks_per_cost_; }
+  [[nodiscard]] Ticks ticks(double cost) const {
+    return static_cast<Ticks>(cost * ticks_per_cost_);
+  }
+  [[nodiscard]] double cost_of(Ticks count) const {
+    return static_cast<double>(count) / ticks_per_cost_;
+  }
   void list_candidates(std::span<const Arc> arcs, const Potentials& centre, double radius);
   template <class Potential>
   std::optional<Entering> find_entering(const Potential& potential);

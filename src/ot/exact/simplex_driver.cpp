@@ -12,7 +12,7 @@
 namespace longgrain::ot {
 namespace {
 
-constexpr double kGrowth = 8;  // Of the radius, for each round that leaves mass unplaced.
+constexpr double kGrowth = 8;    // Of the radius, for each round that leaves mass unplaced.
 constexpr double kJitter = 0.1;  // In units of the cost scale.
 constexpr int kPairsPerNode = 4;
 
@@ -35,7 +35,8 @@ SimplexDriver::SimplexDriver(const Problem& problem, Estimate estimate, Context&
   move_centre(estimate_.cost_scale * kGrowth);
 }
 
-// The centre and the radius are short binary fractions, so whole-number costs give exact potentials.
+// The centre and the radius are short binary fractions, so whole-number costs give exact
+// potentials.
 void SimplexDriver::move_centre(double radius) {
   const double quantum = std::ldexp(1.0, std::ilogb(std::max(radius, kSmallestScale)) - 10);
   const auto snap = [quantum](double value) {

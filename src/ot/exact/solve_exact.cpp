@@ -20,7 +20,8 @@ using State = SimplexDriver::State;
 // The simplex's plan so far, and the rest of the working set with no flow.
 std::vector<Arc> flows_so_far(const Problem& problem, const SimplexDriver& driver) {
   std::vector<Arc> arcs = as_arcs(problem, driver.shipments());
-  for (const Arc& arc : driver.estimate().set.arcs()) arcs.push_back({arc.row, arc.column, arc.cost});
+  for (const Arc& arc : driver.estimate().set.arcs())
+    arcs.push_back({arc.row, arc.column, arc.cost});
   return arcs;
 }
 
@@ -37,7 +38,8 @@ Solution solve_from(const Problem& problem, Start start, std::optional<double> t
   for (; state == State::kUnfinished; state = driver.run_round()) {
     if (!certifier) continue;
     certifier->offer_bound(driver.bound());
-    certifier->offer_flows(flows_so_far(problem, driver), latest.potentials, latest.cost_scale, false);
+    certifier->offer_flows(flows_so_far(problem, driver), latest.potentials, latest.cost_scale,
+                           false);
     if (certifier->converged()) return std::move(*certifier).finish();
   }
   if (state == State::kOptimal ||
@@ -68,7 +70,8 @@ double cost_in_use(const Problem& problem, std::vector<Shipment> plan) {
     speck.units -= units;
   }
   double cost = 0;
-  for (const Shipment& shipment : plan) cost += problem.share(shipment.units) * std::abs(shipment.cost);
+  for (const Shipment& shipment : plan)
+    cost += problem.share(shipment.units) * std::abs(shipment.cost);
   return cost;
 }
 

@@ -3,22 +3,22 @@
 
 #include "ot/kernels/kernels.hpp"
 
-#define LONGGRAIN_DECLARE_OT_KERNELS(isa)         \
-  namespace longgrain::isa {                      \
-  template <class T>                              \
-  void add_pricing(ot::Kernels<T>& kernels);      \
-  template <class T>                              \
-  void add_dense_step(ot::Kernels<T>& kernels);   \
-  template <class T>                              \
-  void add_sparse_step(ot::Kernels<T>& kernels);  \
-  template <class T>                              \
-  ot::Kernels<T> ot_kernels() {                   \
-    ot::Kernels<T> kernels{};                     \
-    add_pricing(kernels);                         \
-    add_dense_step(kernels);                      \
-    add_sparse_step(kernels);                     \
-    return kernels;                               \
-  }                                               \
+#define LONGGRAIN_DECLARE_OT_KERNELS(isa)        \
+  namespace longgrain::isa {                     \
+  template <class T>                             \
+  void add_pricing(ot::Kernels<T>& kernels);     \
+  template <class T>                             \
+  void add_dense_step(ot::Kernels<T>& kernels);  \
+  template <class T>                             \
+  void add_sparse_step(ot::Kernels<T>& kernels); \
+  template <class T>                             \
+  ot::Kernels<T> ot_kernels() {                  \
+    ot::Kernels<T> kernels{};                    \
+    add_pricing(kernels);                        \
+    add_dense_step(kernels);                     \
+    add_sparse_step(kernels);                    \
+    return kernels;                              \
+  }                                              \
   }
 
 LONGGRAIN_DECLARE_OT_KERNELS(reference)

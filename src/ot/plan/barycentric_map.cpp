@@ -18,7 +18,8 @@ std::vector<double> barycentric_map(const Plan& plan, MatrixView<double> targets
     for (Index at = entries.begin; at < entries.end; ++at) total += plan.mass[at];
     for (Index at = entries.begin; at < entries.end; ++at) {
       const double share = plan.mass[at] / total;
-      for (Index k = 0; k < width; ++k) mapped[(i * width) + k] += share * targets(plan.column[at], k);
+      for (Index k = 0; k < width; ++k)
+        mapped[(i * width) + k] += share * targets(plan.column[at], k);
     }
     for (Index k = 0; k < width && total == 0; ++k) {
       mapped[(i * width) + k] = std::numeric_limits<double>::quiet_NaN();

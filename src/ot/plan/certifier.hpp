@@ -23,7 +23,8 @@ class Certifier {
   void offer_bound(Potentials feasible);
 
   // Takes flows that need only be nearly feasible. Rounding them to a plan is dear, so this does it
-  // only if they look good enough, if they are the `last`, and now and then, as there may be no plan.
+  // only if they look good enough, if they are the `last`, and now and then, as there may be no
+  // plan.
   void offer_flows(std::span<const Arc> arcs, const Potentials& potentials, double cost_scale,
                    bool last);
 

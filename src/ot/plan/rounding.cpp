@@ -18,7 +18,8 @@ class Rounder {
         potentials_(&potentials),
         context_(&context),
         cost_scale_(cost_scale),
-        huge_(std::min(kHugeRatio * (cost_scale + mean_magnitude(problem, potentials)), kLargestCost)),
+        huge_(std::min(kHugeRatio * (cost_scale + mean_magnitude(problem, potentials)),
+                       kLargestCost)),
         flow_(*problem.masses) {}
 
   std::vector<Shipment> round(std::span<const Arc> arcs) {

@@ -8,8 +8,8 @@
 namespace longgrain::ot {
 
 // Turns approximate flows into a plan that meets the marginals exactly and stays sparse. The flows
-// are scaled down to fit, and the rest of the mass goes by augmenting paths: over the arcs in use if
-// it can, then over the idle ones, then over any allowed pair. Throws Blocked if no plan exists.
+// are scaled down to fit, and the rest of the mass goes by augmenting paths: over the arcs in use
+// if it can, then over the idle ones, then over any allowed pair. Throws Blocked if no plan exists.
 std::vector<Shipment> round_to_plan(const Problem& problem, std::span<const Arc> arcs,
                                     const Potentials& potentials, double cost_scale,
                                     Context& context);

@@ -33,7 +33,8 @@ ot::RowScan scan_row(const T* cost, int64_t columns) {
 template <class T>
 double transform_row(const ot::CostRow<T>& row, const double* v, int64_t columns) {
   double lowest = kInfinity;
-  for (int64_t j = 0; j < columns; ++j) lowest = std::min(lowest, (row.cost[j] - row.offset) - v[j]);
+  for (int64_t j = 0; j < columns; ++j)
+    lowest = std::min(lowest, (row.cost[j] - row.offset) - v[j]);
   return lowest;
 }
 

@@ -34,7 +34,8 @@ void sparse_step(const ot::SparseStep<T>& shared) {
       for (int64_t lane = 0; lane < kSliceWidth; lane += kLanes<T>) {
         const int64_t at = slot + lane;
         const Vec<T> gain = (gather(step.u, step.row + at) + load(v + lane)) - load(step.cost + at);
-        store(image + (at - first), max(Vec<T>{}, load(step.x + at) + (load(step.step + at) * gain)));
+        store(image + (at - first),
+              max(Vec<T>{}, load(step.x + at) + (load(step.step + at) * gain)));
       }
     }
     if (step.prox != nullptr) step.prox(step.prox_state, slice, image);

@@ -1,0 +1,3 @@
+add_executable(dense_step dense_step.cpp)
+longgrain_configure_target(dense_step)
+target_link_libraries(dense_step PRIVATE longgrain)

@@ -1,0 +1,45 @@
+"""Timing and printing, shared by the benchmarks."""
+
+import multiprocessing
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def timed(work: Callable[[], T]) -> tuple[float, T]:
+    start = time.perf_counter()
+    answer = work()
+    return time.perf_counter() - start, answer
+
+
+def in_child(work: Callable[[], T], patience: float) -> T | None:
+    """What `work` returns in a forked process, or None if it dies or outlasts `patience`."""
+    context = multiprocessing.get_context("fork")
+    receiver, sender = context.Pipe(duplex=False)
+    child = context.Process(target=lambda: sender.send(work()))
+    child.start()
+    sender.close()
+    try:
+        answer: T | None = receiver.recv() if receiver.poll(patience) else None
+    except EOFError:
+        answer = None
+    finally:
+        child.kill()
+        child.join()
+    return answer
+
+
+def print_heading(*titles: str) -> None:
+    print_row(*titles)
+    print_row(*["---"] * len(titles))
+
+
+def print_row(*cells: object) -> None:
+    shown = (_three_digits(cell) if isinstance(cell, float) else str(cell) for cell in cells)
+    print(f"| {' | '.join(shown)} |", flush=True)
+
+
+def _three_digits(number: float) -> str:
+    return f"{number:,.0f}" if abs(number) >= 100 else f"{number:.3g}"

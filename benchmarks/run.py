@@ -1,0 +1,32 @@
+"""Runs the benchmarks that are named, or all of them. Each prints a Markdown table."""
+
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import exact
+from longgrain import _core
+
+BUILT = Path(__file__).parents[1] / "build" / "bench" / "benchmarks"
+
+BENCHMARKS: dict[str, Callable[[], object]] = {
+    "exact": lambda: exact.speed((64, 256, 1024, 4096)),
+    "exact-large": lambda: exact.speed((exact.LARGE,)),
+    "memory": exact.memory,
+    "dense-step": lambda: subprocess.run([BUILT / "dense_step"], check=True),
+}
+
+
+def main() -> None:
+    names = sys.argv[1:] or list(BENCHMARKS)
+    if unknown := set(names) - set(BENCHMARKS):
+        sys.exit(f"no benchmark is called {min(unknown)}; there are {', '.join(BENCHMARKS)}")
+    print(f"{_core.available_cores()} cores, {_core.instruction_set()}")
+    for name in names:
+        print(f"\n## {name}\n", flush=True)
+        BENCHMARKS[name]()
+
+
+if __name__ == "__main__":
+    main()

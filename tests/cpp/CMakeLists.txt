@@ -1,0 +1,39 @@
+include(${PROJECT_SOURCE_DIR}/cmake/GoogleTest.cmake)
+
+# The kernels with AVX-512's vector width in baseline instructions, so that any CPU can test that
+# width. Unoptimised, so that every inline function they use is there for the symbol check to see.
+longgrain_add_kernel_objects(longgrain_kernels_wide wide 64 FLAGS -O0 -Wno-psabi
+                             SOURCES ${LONGGRAIN_SIMD_SOURCES})
+
+add_executable(longgrain_tests
+  base/monitor_test.cpp
+  base/resources_test.cpp
+  base/team_test.cpp
+  ot/dense_iterate_test.cpp
+  ot/kernels_test.cpp
+  ot/network_simplex_test.cpp
+  ot/passes_test.cpp
+  ot/solve_test.cpp
+  ot/sparse_iterate_test.cpp
+  $<TARGET_OBJECTS:longgrain_kernels_wide>)
+longgrain_configure_target(longgrain_tests)
+target_link_libraries(longgrain_tests PRIVATE longgrain GTest::gtest_main)
+
+include(GoogleTest)
+gtest_discover_tests(longgrain_tests DISCOVERY_MODE PRE_TEST)
+
+foreach(isa IN LISTS LONGGRAIN_ISAS ITEMS wide)
+  add_test(NAME KernelSymbols.${isa}
+           COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DISA=${isa}
+                   "-DOBJECTS=$<TARGET_OBJECTS:longgrain_kernels_${isa}>"
+                   -P ${CMAKE_CURRENT_SOURCE_DIR}/check_kernel_symbols.cmake)
+endforeach()
+
+add_test(NAME Package.IsFoundByAnotherProject
+         COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR} -DPROJECT=${PROJECT_SOURCE_DIR}/examples/cpp
+                 -DCXX=${CMAKE_CXX_COMPILER} -P ${CMAKE_CURRENT_SOURCE_DIR}/check_package.cmake)
+
+# Only so that the linter sees how to compile it.
+add_executable(longgrain_example EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/cpp/main.cpp)
+longgrain_configure_target(longgrain_example)
+target_link_libraries(longgrain_example PRIVATE longgrain)
