@@ -55,16 +55,9 @@ Priced price(const CostSource& cost, const Potentials& potentials, PricingReques
     }
   });
 
-  Index count = 0;
-  for (Node i = 0; i < cost.rows(); ++i) count += std::ssize(rows.partners(i));
-  for (Node j = 0; j < cost.columns(); ++j) count += std::ssize(columns[0].partners(j));
-  priced.arcs.reserve(count);
-  for (Node j = 0; j < cost.columns(); ++j) {
-    for (const Node i : columns[0].partners(j)) priced.arcs.push_back({.row = i, .column = j});
-  }
-  for (Node i = 0; i < cost.rows(); ++i) {
-    for (const Node j : rows.partners(i)) priced.arcs.push_back({.row = i, .column = j});
-  }
+  priced.arcs.reserve(rows.size() + columns[0].size());
+  columns[0].for_each([&](Node j, Node i) { priced.arcs.push_back({.row = i, .column = j}); });
+  rows.for_each([&](Node i, Node j) { priced.arcs.push_back({.row = i, .column = j}); });
   return priced;
 }
 

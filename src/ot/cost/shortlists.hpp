@@ -1,5 +1,9 @@
 #pragma once
 
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <limits>
 #include <span>
 #include <utility>
 #include <vector>
@@ -9,54 +13,80 @@
 namespace longgrain::ot {
 
 // For each row, or each column, the few partners with the lowest keys offered so far.
+//
+// An entry is one integer: the key's leading bits in sortable form, then the partner. Ranking to
+// seven digits is plenty, and an insertion becomes a chain of min and max with no branch.
 class Shortlists {
  public:
-  // Node k accepts only keys under limits[k].
+  // Node k wants only keys under limits[k].
   Shortlists(std::vector<double> limits, int capacity)
-      : capacity_(capacity),
-        limits_(std::move(limits)),
-        sizes_(limits_.size()),
-        keys_(limits_.size() * capacity),
-        partners_(keys_.size()) {}
+      : capacity_(capacity), limits_(std::move(limits)), entries_(limits_.size() * capacity, kEmpty) {}
 
   [[nodiscard]] int capacity() const { return capacity_; }
 
-  // What a key must be under to get in. It tightens once a list is full.
+  // What a key must be under to be worth offering. It tightens once a list is full.
   [[nodiscard]] std::span<const double> limits() const { return limits_; }
 
-  void offer(Index node, Node partner, double key) {
-    if (key >= limits_[node]) return;
-    double* keys = &keys_[node * capacity_];
-    Node* partners = &partners_[node * capacity_];
-    int place = sizes_[node] < capacity_ ? sizes_[node]++ : capacity_ - 1;
-    for (; place > 0 && keys[place - 1] > key; --place) {
-      keys[place] = keys[place - 1];
-      partners[place] = partners[place - 1];
-    }
-    keys[place] = key;
-    partners[place] = partner;
-    if (sizes_[node] == capacity_) limits_[node] = keys[capacity_ - 1];
+  void reset(Index node, double limit) {
+    limits_[node] = limit;
+    std::fill_n(&entries_[node * capacity_], capacity_, kEmpty);
   }
 
-  // Lowest key first.
-  [[nodiscard]] std::span<const Node> partners(Index node) const {
-    return std::span(partners_).subspan(node * capacity_, sizes_[node]);
+  // The key must be under a limit that the node has had, and the partner must be new to it.
+  void offer(Index node, Node partner, double key) {
+    insert(node, (sortable(std::bit_cast<Entry>(key)) & ~kPartnerBits) | partner);
+  }
+
+  // Calls visit(node, partner) for every entry.
+  template <class Visit>
+  void for_each(const Visit& visit) const {
+    for (Node node = 0; node < std::ssize(limits_); ++node) {
+      for (const Entry entry : list(node)) {
+        if (entry != kEmpty) visit(node, static_cast<Node>(entry & kPartnerBits));
+      }
+    }
+  }
+
+  [[nodiscard]] Index size() const {
+    return std::ssize(entries_) - std::ranges::count(entries_, kEmpty);
   }
 
   void absorb(const Shortlists& other, Range nodes) {
     for (Index node = nodes.begin; node < nodes.end; ++node) {
-      for (Index at = node * capacity_; at < (node * capacity_) + other.sizes_[node]; ++at) {
-        offer(node, other.partners_[at], other.keys_[at]);
+      for (const Entry entry : other.list(node)) {
+        if (entry >= list(node).back()) break;
+        insert(node, entry);
       }
     }
   }
 
  private:
+  using Entry = std::int64_t;
+  static constexpr Entry kPartnerBits = (Entry{1} << 30) - 1;
+  static constexpr Entry kEmpty = std::bit_cast<Entry>(kInfinity);
+
+  // Turns a double's bits into an integer of the same order, and back.
+  static Entry sortable(Entry bits) {
+    return bits ^ ((bits >> 63) & std::numeric_limits<Entry>::max());
+  }
+
+  [[nodiscard]] std::span<const Entry> list(Index node) const {
+    return std::span(entries_).subspan(node * capacity_, capacity_);
+  }
+
+  void insert(Index node, Entry entry) {
+    Entry kept = kEmpty;
+    Entry below = std::numeric_limits<Entry>::min();
+    for (Entry& held : std::span(entries_).subspan(node * capacity_, capacity_)) {
+      kept = std::min(held, std::max(below, entry));
+      below = std::exchange(held, kept);
+    }
+    limits_[node] = std::min(limits_[node], std::bit_cast<double>(sortable(kept & ~kPartnerBits)));
+  }
+
   int capacity_;
   std::vector<double> limits_;
-  std::vector<int> sizes_;
-  std::vector<double> keys_;
-  std::vector<Node> partners_;
+  std::vector<Entry> entries_;  // Each node's in rising order.
 };
 
 }  // namespace longgrain::ot

@@ -30,7 +30,7 @@ class TilePricer {
         noise_(matrix.columns + shifts_),
         lowest_key_(kTileRows * chunks_),
         column_hits_(chunks_),
-        chunk_order_(chunks_) {
+        best_chunks_({kInfinity}, job.rows->capacity()) {
     for (std::size_t at = 0; at < noise_.size(); ++at) noise_[at] = scrambled_fraction(at);
   }
 
@@ -60,11 +60,6 @@ class TilePricer {
   }
 
  private:
-  struct ChunkKey {
-    double key;
-    Index chunk;
-  };
-
   static double key(const PriceTile<T>& tile, int r, Index j) {
     const CostRow<T>& row = tile.rows[r];
     return (((row.cost[j] - row.offset) - tile.v[j]) - row.u) - (tile.jitter * tile.noise[j]);
@@ -86,32 +81,24 @@ class TilePricer {
     }
   }
 
-  // The k-th lowest of the chunks' minima bounds the k-th lowest key, so k chunks hold them all.
+  // The k chunks with the lowest minima hold the k lowest keys, and the k-th minimum bounds those.
   void offer_to_row(const PriceTile<T>& tile, int r, Node row) {
-    Shortlists& lists = *job_.rows;
-    const double* lowest_key = &lowest_key_[r * chunks_];
-    const double& limit = lists.limits()[row];
-    const Index wanted = lists.capacity();
-    double bound = limit;
-    Index count = 0;
-    for (Index chunk = 0; chunk < chunks_; ++chunk) {
-      if (lowest_key[chunk] >= bound) continue;
-      Index place = count < wanted ? count++ : wanted - 1;
-      for (; place > 0 && chunk_order_[place - 1].key > lowest_key[chunk]; --place) {
-        chunk_order_[place] = chunk_order_[place - 1];
-      }
-      chunk_order_[place] = {lowest_key[chunk], chunk};
-      if (count == wanted) bound = chunk_order_[wanted - 1].key;
+    const double& limit = job_.rows->limits()[row];
+    const std::span<const double> lowest_key(&lowest_key_[r * chunks_], chunks_);
+    best_chunks_.reset(0, limit);
+    for (Node chunk = 0; chunk < chunks_; ++chunk) {
+      if (lowest_key[chunk] < best_chunks_.limits()[0]) best_chunks_.offer(0, chunk, lowest_key[chunk]);
     }
-    if (count == wanted) bound = std::nextafter(bound, kInfinity);
-    for (Index at = 0; at < count && chunk_order_[at].key < limit; ++at) {
-      const Index chunk = chunk_order_[at].chunk;
+    double bound = -kInfinity;
+    best_chunks_.for_each([&](Node, Node chunk) { bound = std::max(bound, lowest_key[chunk]); });
+    bound = best_chunks_.size() < best_chunks_.capacity() ? limit : std::nextafter(bound, kInfinity);
+    best_chunks_.for_each([&](Node, Node chunk) {
       for (std::uint64_t hits = kernels_.keys_below(tile, r, chunk, std::min(bound, limit));
            hits != 0; hits &= hits - 1) {
-        const Index j = (chunk * kChunk) + std::countr_zero(hits);
-        lists.offer(row, static_cast<Node>(j), key(tile, r, j));
+        const Node j = (chunk * kChunk) + std::countr_zero(hits);
+        job_.rows->offer(row, j, key(tile, r, j));
       }
-    }
+    });
   }
 
   Kernels<T> kernels_;
@@ -123,7 +110,7 @@ class TilePricer {
   std::vector<double> noise_;
   std::vector<double> lowest_key_;
   std::vector<std::uint64_t> column_hits_;
-  std::vector<ChunkKey> chunk_order_;
+  Shortlists best_chunks_;  // Of one row.
 };
 
 }  // namespace longgrain::ot
