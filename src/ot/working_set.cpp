@@ -11,9 +11,26 @@ void WorkingSet::assign(std::vector<Arc> plan, const CostSource& cost) {
   const auto position = [](const Arc& arc) { return std::tuple(arc.column, arc.row); };
   std::ranges::sort(plan, {}, position);
   plan.erase(std::ranges::unique(plan, {}, position).begin(), plan.end());
-  cost.gather(plan);
-  std::erase_if(plan, [](const Arc& arc) { return arc.cost >= kLargestCost; });
   arcs_ = std::move(plan);
+  holds_all_ = false;
+  gather_and_index(cost);
+}
+
+void WorkingSet::assign_all(const Potentials& potentials, const CostSource& cost) {
+  arcs_.clear();
+  arcs_.reserve(rows_ * columns());
+  for (Node j = 0; j < columns(); ++j) {
+    for (Node i = 0; i < rows_ && potentials.v[j] != kAbsent; ++i) {
+      if (potentials.u[i] != kAbsent) arcs_.push_back({.row = i, .column = j});
+    }
+  }
+  holds_all_ = true;
+  gather_and_index(cost);
+}
+
+void WorkingSet::gather_and_index(const CostSource& cost) {
+  cost.gather(arcs_);
+  std::erase_if(arcs_, [](const Arc& arc) { return arc.cost >= kLargestCost; });
   std::ranges::fill(start_, 0);
   for (const Arc& arc : arcs_) ++start_[arc.column + 1];
   std::partial_sum(start_.begin(), start_.end(), start_.begin());
@@ -59,6 +76,7 @@ std::span<const Arc> WorkingSet::merge(std::span<const Arc> pairs, Idle idle,
   for (Index at = 0; at < count; ++at) merged_[added_place_[at]] = added[at];
   merged_.resize(size);
   arcs_.swap(merged_);
+  holds_all_ = holds_all_ && idle == Idle::kKeep;
   return added;
 }
 

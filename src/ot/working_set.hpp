@@ -25,6 +25,10 @@ class WorkingSet {
   // Starts over with these pairs and their flows, but for those that `cost` forbids.
   void assign(std::vector<Arc> plan, const CostSource& cost);
 
+  // Starts over with every allowed pair of nodes that are not absent.
+  void assign_all(const Potentials& potentials, const CostSource& cost);
+  [[nodiscard]] bool holds_all() const { return holds_all_; }
+
   enum class Idle : std::uint8_t { kKeep, kDrop };
 
   // Adds the pairs that are new, with their costs, and returns them. With kDrop, an arc stays only
@@ -32,7 +36,10 @@ class WorkingSet {
   std::span<const Arc> merge(std::span<const Arc> pairs, Idle idle, const CostSource& cost);
 
  private:
+  void gather_and_index(const CostSource& cost);
+
   Index rows_;
+  bool holds_all_ = false;
   std::vector<Index> start_;
   std::vector<Arc> arcs_;
 

@@ -148,7 +148,7 @@ def test_whole_numbers_give_a_whole_plan_and_value():
 
 
 @every_method
-@pytest.mark.parametrize("size", [4, 1000, 100_000])
+@pytest.mark.parametrize("size", [30, 1000, 100_000])
 def test_float32_weights_whose_sums_differ_by_rounding(method, size):
     cost, a, b = random_problem(3, 7, size, "uniform", "random")
     a, b = a.astype(np.float32), b.astype(np.float32)

@@ -88,7 +88,7 @@ def _first_data_row(rows: list[Record], width: int, numeric: list[int]) -> Recor
     for record in rows:
         if len(record.cells) >= width and all(is_number(record.cells[c]) for c in numeric):
             return record
-    return rows[0]
+    return next(record for record in rows if len(record.cells) == width)
 
 
 def _guess_header(
@@ -100,7 +100,7 @@ def _guess_header(
     delimiter: str,
 ) -> tuple[Record | None, Record]:
     """The header, and the first row of data."""
-    width = len(first.cells)
+    width = len((below or [first])[0].cells)
 
     def ambiguous(record: Record) -> ValueError:
         return ValueError(
@@ -119,9 +119,9 @@ def _guess_header(
         if is_comment(record) or not found or set(found) <= {"word", "empty"}:
             header = record
             break
-        if found[0] == "empty" and record is above[0] and not record.cells[0] and numeric[0] == 0:
-            if _are_row_numbers([first.cells[0], *(row.cells[0] for row in below)]):
-                return record, first  # As pandas saves a frame that has no names.
+        first_column = [row.cells[0] for row in (first, *below)]
+        if record is above[0] and not record.cells[0] and _are_row_numbers(first_column):
+            return record, first  # As pandas saves a frame that has no names.
         first = record
         if "word" in found and record is above[0]:
             raise ambiguous(record)
@@ -164,7 +164,7 @@ def _header_cells(header: Record, delimiter: str) -> list[str]:
 def _fits_as_header(header: Record, delimiter: str, width: int) -> bool:
     cells = _header_cells(header, delimiter)
     named = sum(map(bool, cells))
-    if is_comment(header) and all(map(is_number, cells)):
+    if all(map(is_number, cells)) and (is_comment(header) or len(cells) != width):
         return False
     return width - 1 <= len(cells) and named <= width and (named > 1 or width <= len(cells) <= 2)
 

@@ -61,10 +61,10 @@ def find_delimiter(path: Path, lines: Sequence[str], decimal: str | None) -> str
     marks = [mark for mark in "\t;|" if 2 * sum(mark in line for line in bare) >= max(len(bare), 1)]
     marks += [] if decimal == "," and not any(",," in b or b.endswith(",") for b in bare) else [","]
     best = max([*marks, SPACES], key=lambda mark: _digits_in_numbers(sample, mark))
+    # Blanks may split a name such as "Site 4", so they need more than a higher score.
     if best == SPACES and marks and _digits_in_numbers(sample, marks[0]) > 0:
-        # Blanks may split a name such as "Site 4", so they need more than a higher score.
-        if marks[0] != "," or all("," in line and not _comma_is_decimal(line) for line in bare):
-            best = marks[0]
+        commas_divide = all("," in line and not _comma_is_decimal(line) for line in bare)
+        best = marks[0] if marks[0] != "," or commas_divide else SPACES
     if best == "," and decimal is None and _is_one_column_of_decimals(path, lines, bare):
         return ";"
     return best

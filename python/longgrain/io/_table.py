@@ -18,6 +18,7 @@ from longgrain.io._text import read_lines
 
 _DELIMITER_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": SPACES}
 _SUMMARY_ROW = re.compile(r"(?i)(grand |sub)?(totals?|sum|summe|gesamt|mean|average):?")
+_SPREADSHEET_ERROR = re.compile(r"#N/A|#[A-Z/0]+[!?]")
 _PLAIN = {".": re.compile(r"[-+.eE0-9inf]*"), ",": re.compile(r"[-+,eE0-9inf]*")}
 
 
@@ -118,20 +119,14 @@ def _data_rows(
     path: Path, rows: Iterator[Record], layout: Layout, used: list[int]
 ) -> Iterator[Record]:
     """The rows at the table's full width, without comments, repeated headers and footnotes."""
-    named = 0 not in layout.numeric
     footnote = None
     for record in rows:
         line, cells = record
-        if is_comment(record) and cells[0] != "#N/A" and not (named and len(cells) == layout.width):
-            if not re.fullmatch(r"#[A-Z/0]+[!?]", cells[0]):  # A spreadsheet's error is no comment.
-                continue
-        if layout.header is not None and cells == layout.header.cells and line != layout.first_line:
-            if not any(map(is_number, cells)):
-                continue
-        if layout.width > 1 and not any(cells[1:]) and not is_number(cells[0]):
-            if not (named and len(cells) == layout.width) or " " in cells[0]:
-                footnote = footnote or record
-                continue
+        if _is_aside(record, layout):
+            continue
+        if _is_footnote(cells, layout):
+            footnote = footnote or record
+            continue
         if footnote is not None:
             raise ValueError(
                 f"{path}, line {footnote.line}: {footnote.cells[0]!r} interrupts the table"
@@ -142,6 +137,22 @@ def _data_rows(
                 f"but the others have {layout.width}"
             )
         yield Record(line, cells + [""] * (layout.width - len(cells)))
+
+
+def _is_aside(record: Record, layout: Layout) -> bool:
+    cells = record.cells
+    if is_comment(record):
+        is_name = 0 not in layout.numeric and len(cells) == layout.width
+        return not is_name and not _SPREADSHEET_ERROR.fullmatch(cells[0])
+    repeated = layout.header is not None and cells == layout.header.cells
+    return repeated and not any(map(is_number, cells))
+
+
+def _is_footnote(cells: list[str], layout: Layout) -> bool:
+    """Only a phrase counts, so that a row whose numbers are missing is never passed over."""
+    if layout.width == 1 or any(cells[1:]) or not cells[0][0].isalpha():
+        return False
+    return ": " in cells[0] or len(cells[0].split()) >= 5
 
 
 def _find_decimal(path: Path, rows: Iterator[Record], used: list[int], delimiter: str) -> str:

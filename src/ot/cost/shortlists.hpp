@@ -20,7 +20,9 @@ class Shortlists {
  public:
   // Node k wants only keys under limits[k].
   Shortlists(std::vector<double> limits, int capacity)
-      : capacity_(capacity), limits_(std::move(limits)), entries_(limits_.size() * capacity, kEmpty) {}
+      : capacity_(capacity),
+        limits_(std::move(limits)),
+        entries_(limits_.size() * capacity, kEmpty) {}
 
   [[nodiscard]] int capacity() const { return capacity_; }
 

@@ -87,11 +87,13 @@ class TilePricer {
     const std::span<const double> lowest_key(&lowest_key_[r * chunks_], chunks_);
     best_chunks_.reset(0, limit);
     for (Node chunk = 0; chunk < chunks_; ++chunk) {
-      if (lowest_key[chunk] < best_chunks_.limits()[0]) best_chunks_.offer(0, chunk, lowest_key[chunk]);
+      if (lowest_key[chunk] < best_chunks_.limits()[0])
+        best_chunks_.offer(0, chunk, lowest_key[chunk]);
     }
     double bound = -kInfinity;
     best_chunks_.for_each([&](Node, Node chunk) { bound = std::max(bound, lowest_key[chunk]); });
-    bound = best_chunks_.size() < best_chunks_.capacity() ? limit : std::nextafter(bound, kInfinity);
+    bound =
+        best_chunks_.size() < best_chunks_.capacity() ? limit : std::nextafter(bound, kInfinity);
     best_chunks_.for_each([&](Node, Node chunk) {
       for (std::uint64_t hits = kernels_.keys_below(tile, r, chunk, std::min(bound, limit));
            hits != 0; hits &= hits - 1) {

@@ -88,9 +88,13 @@ Estimate rough_estimate(const Problem& problem, Start start, Context& context) {
   constexpr int kMostRounds = 4;
   constexpr double kFewMissed = 0.04;
   constexpr Index kFewestEntries =
-      400'000;  // Below this, the pivots saved cost less than the steps.
+      100'000;  // Below this, the pivots saved cost less than the steps.
   const bool has_plan = !start.plan.empty();
   Estimate estimate(problem, std::move(start));
+  if (problem.rows() * problem.columns() <= kTinyEntries && !has_plan) {
+    estimate.set.assign_all(estimate.potentials, *problem.cost);
+    return estimate;
+  }
   if (problem.rows() * problem.columns() < kFewestEntries) {
     refresh(problem, estimate, context);
     return estimate;

@@ -8,6 +8,9 @@
 
 namespace longgrain::ot {
 
+// Up to this size, choosing pairs or coarsening costs more than it saves.
+constexpr Index kTinyEntries = Index{80} * 80;
+
 // Where an iteration begins.
 struct Start {
   Potentials potentials;

@@ -35,7 +35,7 @@ Estimate solve_loosely(const Problem& problem, Context& context) {
 Start start_from_coarser(const Problem& problem, Context& context) {
   const Index rows = count_with_mass(problem.a);
   const Index columns = count_with_mass(problem.b);
-  if (std::max(rows, columns) < kShrink * kFewestNodes || std::min(rows, columns) == 1 ||
+  if (rows * columns <= kTinyEntries || std::min(rows, columns) == 1 ||
       context.monitor.exhausted()) {
     return cold_start(problem, context);
   }

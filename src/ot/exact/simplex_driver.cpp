@@ -32,7 +32,7 @@ SimplexDriver::SimplexDriver(const Problem& problem, Estimate estimate, Context&
       simplex_(static_cast<Node>(problem.rows()), crash_basis(*problem.masses, estimate_)),
       jitter_(estimate_.cost_scale * kJitter),
       expendable_(problem.masses->rounding_units) {
-  move_centre(estimate_.cost_scale * kGrowth);
+  move_centre(estimate_.cost_scale * kGrowth * (estimate_.set.holds_all() ? 4 : 1));
 }
 
 // The centre and the radius are short binary fractions, so whole-number costs give exact
@@ -77,6 +77,10 @@ SimplexDriver::State SimplexDriver::run_round() {
 bool SimplexDriver::add_violated_pairs(bool stalled) {
   if (stalled) jitter_ /= 1024;  // The jitter may have hidden the violated pairs behind others.
   const Potentials strict = lowered(estimate_.potentials, simplex_.tolerance());
+  if (estimate_.set.holds_all()) {
+    bound_ = potentials_from_columns(problem_, strict.v, *context_);
+    return false;
+  }
 
   // Pairs that are nearly violated come too, since the next pivots would violate many of them.
   const double near = (estimate_.cost_scale / 4) + (unplaced() > 0 ? radius_ / 16 : 0);

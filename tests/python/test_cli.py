@@ -1,0 +1,234 @@
+import csv
+import json
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from PIL import Image
+from scipy import io, sparse
+from sklearn.datasets import load_sample_images
+
+import longgrain as lg
+from longgrain.cli import _ot_outputs, main
+
+COSTS = ",Lyon,Nice,Metz\nnorth,2,4,5\nsouth,3,1,7\n"
+WEIGHTED = "--cost costs.csv --source-weights supply.csv --target-weights demand.csv"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("costs.csv").write_text(COSTS)
+    Path("supply.csv").write_text("30\n40\n")
+    Path("demand.csv").write_text("20,30,20\n")
+    Path("a.csv").write_text("name,x,y\n=cmd(),0,0\nb,4,0\n")
+    Path("b.csv").write_text("y;x\n3;4\n3;0\n")
+
+    def run_command(line):
+        with pytest.raises(SystemExit) as stopped:
+            main(line.split())
+        out, err = capsys.readouterr()
+        report = json.loads(out) if "--json" in line and out else None
+        return SimpleNamespace(status=stopped.value.code, out=out, err=err, json=report)
+
+    return run_command
+
+
+def read_rows(name):
+    with Path(name).open(newline="") as file:
+        return list(csv.reader(file))
+
+
+def test_a_cost_file_with_weights(run):
+    ran = run(f"ot {WEIGHTED} --plan plan.csv")
+    assert (ran.status, ran.err) == (0, "")
+    assert "costs.csv: 2 x 3 costs from columns Lyon, Nice, Metz" in ran.out
+    assert "value   180\n" in ran.out
+    assert read_rows("plan.csv") == [
+        ["source", "target", "mass"],
+        ["north", "Lyon", "10.0"],
+        ["north", "Metz", "20.0"],
+        ["south", "Lyon", "10.0"],
+        ["south", "Nice", "30.0"],
+    ]
+
+
+def test_json_has_the_fields_of_the_python_result(run):
+    report = run(f"ot {WEIGHTED} --json").json
+    result = lg.ot.solve([[2, 4, 5], [3, 1, 7]], [30, 40], [20, 30, 20])
+    for name in ("value", "cost", "gap", "u", "v"):
+        np.testing.assert_array_equal(report[name], getattr(result, name))
+    assert report["summary"].keys() == vars(result.summary).keys()
+    assert report["summary"]["status"] == "optimal"
+    assert report["plan"]["data"] == result.plan.data.tolist()
+
+
+def test_weights_are_matched_by_name_and_may_have_decimal_commas(run):
+    Path("demand.csv").write_text("shop,need\nNice,30\nMetz,20\nLyon,20\n")
+    Path("supply.csv").write_text("29,5\n40,5\n")
+    assert run(f"ot {WEIGHTED} --json").json["value"] == 180.5
+
+
+def test_points_are_matched_by_heading_and_names_stay_text(run):
+    ran = run("ot a.csv b.csv --metric euclidean --plan plan.csv")
+    assert "a.csv: 2 points from columns x, y; not used: name" in ran.out
+    assert "value   3\n" in ran.out
+    assert read_rows("plan.csv")[1] == ["'=cmd()", "1", "0.5"]
+
+
+def test_columns_and_a_weight_column(run):
+    Path("a.csv").write_text("x,age,mass\n0,31,1\n2,45,3\n")
+    Path("b.csv").write_text("mass,x\n7,1.5\n")
+    ran = run("ot a.csv b.csv --columns x --weight-column mass --normalize --json")
+    assert ran.json["value"] == 0.25 * 1.5**2 + 0.75 * 0.5**2
+
+
+def test_npy_files(run):
+    x, y = np.random.default_rng(0).random((2, 30, 3), np.float32)
+    np.save("x.npy", x)
+    np.save("y.npy", np.asfortranarray(y))
+    assert run("ot x.npy y.npy --json").json["value"] == lg.ot.solve_points(x, y).value
+    assert run("ot --cost y.npy --json").json["value"] == pytest.approx(lg.ot.solve(y).value)
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype", "mode"),
+    [
+        ("png", "u1", "L"),
+        ("png", "u2", None),
+        ("tif", "f4", None),
+        ("bmp", "u1", "RGB"),
+        ("gif", "u1", "P"),
+    ],
+)
+def test_grey_pictures(run, name, dtype, mode):
+    a, b = np.zeros((2, 6, 8), dtype)
+    bright = 100 if dtype == "u1" else 10_000
+    a[0, 0], a[5, 7], b[3, 4] = bright, bright * 2, 1
+    for side, levels in (("a", a), ("b", b)):
+        Image.fromarray(levels).convert(mode).save(f"{side}.{name}")
+    report = run(f"ot a.{name} b.{name} --json --plot plot.png").json
+    assert report["value"] == pytest.approx((25 + 2 * 13) / 3)
+    assert Image.open("plot.png").width > 500
+
+
+@pytest.mark.parametrize(
+    ("name", "load"),
+    [
+        ("p.npz", lambda p: sparse.load_npz(p).toarray()),
+        ("p.NPY", np.load),
+        ("p.mtx", lambda p: io.mmread(p).toarray()),
+    ],
+)
+def test_plan_formats(run, name, load):
+    run(f"ot {WEIGHTED} --plan {name}")
+    assert load(name).tolist() == [[10, 0, 20], [10, 30, 0]]
+
+
+@pytest.mark.parametrize("inputs", [WEIGHTED, "a.csv b.csv", "supply.csv supply.csv"])
+def test_plots(run, inputs):
+    assert run(f"ot {inputs} --plot plot.png").status == 0
+    assert len(np.unique(np.asarray(Image.open("plot.png").convert("L")))) > 10
+
+
+def test_a_limit_exits_with_1_and_still_reports(run):
+    np.save("c.npy", np.random.default_rng(0).random((50, 50)))
+    ran = run("ot --cost c.npy --max-iter 1 --json")
+    assert (ran.status, ran.json["summary"]["status"]) == (1, "iteration_limit")
+    assert "--max-iter" in ran.err
+
+
+@pytest.mark.parametrize(
+    ("line", "content", "message"),
+    [
+        ("ot a.csv", "", "give either SOURCE and TARGET, or --cost"),
+        ("ot a.csv b.csv --frobnicate", "", "No such option"),
+        ("ot a.csv b.csv --threads many", "", "--threads"),
+        ("ot a.csv missing.csv", "", "missing.csv: No such file"),
+        ("ot a.csv .", "", ".: Is a directory"),
+        ("ot a.csv f", "x,y\n1,2\n3,\x1b[2J\n", r"f, line 3, column y: '\x1b[2J' is not a number"),
+        ("ot a.csv f", "x,y\n1,2\n\n3,inf\n", "f, line 4, column y: this is inf"),
+        ("ot a.csv f", "1,2,3\n", "choose as many from each with --columns"),
+        ("ot a.csv f", "z,x\n1,2\n", "column 'x' stands where the first table has 'y'"),
+        ("ot a.csv b.csv --columns z", "", "no one column is called 'z'"),
+        ("ot a.csv b.csv --metric l7", "", "metric is 'l7'"),
+        ("ot a.csv b.csv --source-weights f", "1\n-1\n", "f, line 2, column 1: this is -1.0"),
+        ("ot a.csv b.csv --source-weights f", "1\n1\n1\n", "one row or column of 2 weights"),
+        ("ot a.csv b.csv --source-weights f", "b,1\nc,1\n", "names do not match"),
+        (
+            "ot a.csv b.csv --source-weights f",
+            "1\n1\n",
+            "a sums to 2 and b sums to 1, where a is f",
+        ),
+        ("ot --cost f", "1,2\n-inf,3\n", "f, line 2, column 1: this is -inf"),
+        ("ot --cost f", "p,1,5\nq,inf,inf\n", "by name, q"),
+        ("ot a.csv b.csv --plan a.csv", "", "a.csv: this is also an input"),
+        ("ot a.csv b.csv --plan no/plan.csv", "", "its folder does not exist"),
+        ("ot a.csv b.csv --plot plot.doc", "", "must end in one of"),
+        ("recolor f f -o out.png", "text", "f: this is not a picture"),
+    ],
+)
+def test_bad_input_exits_with_2_and_one_line(run, line, content, message):
+    Path("f").write_text(content)
+    ran = run(line)
+    assert (ran.status, ran.out, ran.err.count("\n")) == (2, "", 1)
+    assert message in ran.err
+
+
+def test_damaged_files_are_named(run):
+    np.save("objects.npy", np.array([{}]))
+    np.save("short.npy", np.ones((9, 9)))
+    Image.effect_noise((64, 64), 50).save("short.png")
+    for name in ("short.npy", "short.png"):
+        Path(name).write_bytes(Path(name).read_bytes()[:300])
+    for name in ("objects.npy", "short.npy", "short.png"):
+        ran = run(f"ot {name} {name}")
+        assert (ran.status, ran.err.startswith(f"longgrain: {name}: ")) == (2, True)
+
+
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(run, monkeypatch):
+    def fail(*_):
+        raise OSError(28, "No space left on device")
+
+    Path("plan.csv").write_text("old")
+    before = sorted(Path().iterdir())
+    monkeypatch.setattr(_ot_outputs, "_labels", fail)
+    ran = run("ot a.csv b.csv --plan plan.csv")
+    assert (ran.status, ran.err) == (1, "longgrain: plan.csv: No space left on device\n")
+    assert (Path("plan.csv").read_text(), sorted(Path().iterdir())) == ("old", before)
+
+
+def test_recolor_takes_the_palettes_colours_and_keeps_the_picture(run):
+    source, palette = load_sample_images().images
+    Image.fromarray(source).save("source.png")
+    Image.fromarray(palette).save("palette.jpg", quality=95)
+    assert run("recolor source.png palette.jpg -o out.png --json").json["gap"] < 1e-12
+    result = np.asarray(Image.open("out.png"))
+    assert result.shape == source.shape
+    quantiles = [np.quantile(p, [0.1, 0.5, 0.9], axis=(0, 1)) for p in (result, palette)]
+    np.testing.assert_allclose(*quantiles, atol=12)
+    assert np.corrcoef(result.sum(axis=2).ravel(), source.sum(axis=2).ravel())[0, 1] > 0.5
+
+
+def test_recolor_with_its_own_colours_changes_nothing_but_turns_it_upright(run):
+    pixels = np.random.default_rng(0).integers(1, 256, (20, 30, 4), np.uint8)
+    turned = Image.Exif()
+    turned[0x0112] = 6
+    Image.fromarray(pixels).save("source.png", exif=turned)
+    run("recolor source.png source.png -o out.png")
+    np.testing.assert_allclose(np.asarray(Image.open("out.png"), int), np.rot90(pixels, -1), atol=1)
+
+
+@pytest.mark.parametrize("command", ["", "ot", "recolor"])
+def test_help_has_an_example(run, command):
+    ran = run(f"{command} --help")
+    assert (ran.status, "Example" in ran.out) == (0, True)
+
+
+def test_the_installed_command_reads_a_pipe():
+    command = [Path(sys.executable).with_name("longgrain"), "ot", "--cost", "/dev/stdin", "--json"]
+    ran = subprocess.run(command, input="0 2\n3 1\n", capture_output=True, text=True, check=True)
+    assert (json.loads(ran.stdout)["value"], ran.stderr) == (0.5, "")
