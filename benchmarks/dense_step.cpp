@@ -63,7 +63,7 @@ void check_against_reference(const Potentials& stepped, const DenseCost<T>& cost
   reference.advance(Index{2} * kRounds);
   const Potentials expected = reference.potentials();
   for (Index i = 0; i < kSide; ++i) {
-    if (!(std::abs(stepped.u[i] - expected.u[i]) <= 1e-3 * std::abs(expected.u[i]) + 1e-7)) {
+    if (!(std::abs(stepped.u[i] - expected.u[i]) <= (1e-3 * std::abs(expected.u[i])) + 1e-7)) {
       throw std::runtime_error("the dense step disagrees with the reference kernel");
     }
   }

@@ -48,7 +48,8 @@ def speed(sizes: tuple[int, ...]) -> None:
         ratios = []
         for family in FAMILIES:
             races = [_race(family, n, seed) for seed in range(PROBLEMS[n])]
-            ours, serial = (1e3 * median(race[side] for race in races) for side in (0, 1))
+            ours = 1e3 * median(own for own, _, _ in races)
+            serial = 1e3 * median(one for _, one, _ in races)
             finished = [(peer, peer / own, peer / one) for own, one, peer in races if peer]
             if not finished:
                 print_row(n, family, f"over {PATIENCE} s", ours, serial, "", "")

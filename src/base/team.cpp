@@ -9,10 +9,10 @@ namespace longgrain {
 namespace {
 
 void relax_cpu() {
-#if defined(__x86_64__)
+#ifdef __x86_64__
   __builtin_ia32_pause();
 #elif defined(__aarch64__)
-  asm volatile("yield");
+  asm volatile("yield");  // NOLINT(portability-no-assembler)
 #endif
 }
 

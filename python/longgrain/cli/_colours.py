@@ -49,6 +49,6 @@ def colour_map(histogram: Histogram, destinations: Floats) -> ImageFilter.Color3
     moves[histogram.cells, :3] = histogram.shares[:, None] * (destinations - histogram.colours)
     lattice = moves.reshape(levels, levels, levels, 4)
     smooth = gaussian_filter(lattice, (0.8, 0.8, 0.8, 0), mode="constant")
-    identity = np.stack(np.indices((levels,) * 3)[::-1], axis=-1) / (levels - 1)
+    identity = np.moveaxis(np.indices((levels,) * 3)[::-1], 0, -1) / (levels - 1)
     table = identity + smooth[..., :3] / np.maximum(smooth[..., 3:], 1e-300)
     return ImageFilter.Color3DLUT(levels, table.astype(np.float32))

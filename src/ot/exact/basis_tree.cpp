@@ -1,5 +1,6 @@
 #include "ot/exact/basis_tree.hpp"
 
+#include <algorithm>
 #include <limits>
 #include <utility>
 
@@ -100,43 +101,46 @@ void BasisTree::sleep_if_leaf(Node node) {
   }
 }
 
-void BasisTree::pivot(Node tail, Node head, Ticks reduced_cost, double cost) {
-  wake(tail);
-  wake(head);
-
-  // Flow goes down from the apex to the tail, and up from the head. It drains the arcs above rows
-  // on the first path and above columns on the second. Of those that run dry together, the last
-  // one met from the apex must leave, to keep the tree strongly feasible.
+// Flow goes down from the apex to the tail, and up from the head. It drains the arcs above rows on
+// the first path and above columns on the second. Of those that run dry together, the last one met
+// from the apex must leave, to keep the tree strongly feasible.
+BasisTree::Cycle BasisTree::trace_cycle(Node tail, Node head) const {
   constexpr Units kUnbounded = std::numeric_limits<Units>::max();
   Units tail_room = kUnbounded;
   Units head_room = kUnbounded;
   Node tail_cut = tail;
   Node head_cut = head;
-  Node apex = tail;
-  for (Node other = head; apex != other;) {
-    if (nodes_[apex].size < nodes_[other].size) {
-      const Units room = apex < rows_ ? nodes_[apex].flow : kUnbounded;
-      tail_cut = room < tail_room ? apex : tail_cut;
-      tail_room = room < tail_room ? room : tail_room;
-      apex = nodes_[apex].parent;
+  while (tail != head) {
+    if (nodes_[tail].size < nodes_[head].size) {
+      const Units room = tail < rows_ ? nodes_[tail].flow : kUnbounded;
+      tail_cut = room < tail_room ? tail : tail_cut;
+      tail_room = std::min(tail_room, room);
+      tail = nodes_[tail].parent;
     } else {
-      const Units room = other < rows_ ? kUnbounded : nodes_[other].flow;
-      head_cut = room <= head_room ? other : head_cut;
-      head_room = room <= head_room ? room : head_room;
-      other = nodes_[other].parent;
+      const Units room = head < rows_ ? kUnbounded : nodes_[head].flow;
+      head_cut = room <= head_room ? head : head_cut;
+      head_room = std::min(head_room, room);
+      head = nodes_[head].parent;
     }
   }
-  const bool cut_above_head = head_room <= tail_room;
-  const Units flow = cut_above_head ? head_room : tail_room;
+  return head_room <= tail_room ? Cycle{tail, head_cut, true, head_room}
+                                : Cycle{tail, tail_cut, false, tail_room};
+}
+
+void BasisTree::send_up(Node from, Node apex, Units flow) {
+  for (Node node = from; node != apex; node = nodes_[node].parent) {
+    nodes_[node].flow += node < rows_ ? flow : -flow;
+  }
+}
+
+void BasisTree::pivot(Node tail, Node head, Ticks reduced_cost, double cost) {
+  wake(tail);
+  wake(head);
+  const auto [apex, cut, cut_above_head, flow] = trace_cycle(tail, head);
   if (flow > 0) {
-    for (Node node = tail; node != apex; node = nodes_[node].parent) {
-      nodes_[node].flow += node < rows_ ? -flow : flow;
-    }
-    for (Node node = head; node != apex; node = nodes_[node].parent) {
-      nodes_[node].flow += node < rows_ ? flow : -flow;
-    }
+    send_up(tail, apex, -flow);
+    send_up(head, apex, flow);
   }
-  const Node cut = cut_above_head ? head_cut : tail_cut;
   const Node old_parent = nodes_[cut].parent;
   if (cut_above_head) {
     regraft(cut, head, tail, apex, flow, cost);

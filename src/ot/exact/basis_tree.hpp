@@ -61,6 +61,15 @@ class BasisTree {
     Units flow;
   };
 
+  struct Cycle {
+    Node apex;
+    Node cut;  // The arc above this node leaves the tree.
+    bool cut_above_head;
+    Units flow;
+  };
+
+  [[nodiscard]] Cycle trace_cycle(Node tail, Node head) const;
+  void send_up(Node from, Node apex, Units flow);
   void chain(Node first, Node second) {
     next_[first] = second;
     previous_[second] = first;

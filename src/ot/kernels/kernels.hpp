@@ -33,7 +33,7 @@ struct CostRow {
 //   key_ij   = (slack_ij - u_i) - jitter * noise_j
 template <class T>
 struct PriceTile {
-  CostRow<T> rows[kTileRows];
+  CostRow<T> rows[kTileRows];  // NOLINT(modernize-avoid-c-arrays): no std::array in kernels
   std::int64_t columns;
   const double* v;
   const double* noise;

@@ -12,7 +12,7 @@
 #include "fixtures.hpp"
 #include "ot/kernels/variants.hpp"
 
-LONGGRAIN_DECLARE_OT_KERNELS(wide)
+LONGGRAIN_DECLARE_OT_KERNELS(wide)  // NOLINT(misc-use-internal-linkage)
 
 namespace longgrain::ot {
 namespace {
@@ -172,9 +172,9 @@ std::vector<std::vector<T>> sparse_step_by(const Kernels<T>& kernels, Index heig
   std::vector<Node> rows(start.back());
   for (Index at = 0; at < start.back(); ++at)
     rows[at] = static_cast<Node>(scrambled_below(at, kNodes));
-  std::vector<std::vector<T>> data;
+  std::vector<std::vector<T>> data(16);
   for (int array = 0; array < 16; ++array) {
-    data.push_back(random_values<T>(array < 5 ? start.back() : kNodes, array));
+    data[array] = random_values<T>(array < 5 ? start.back() : kNodes, array);
   }
   const auto nodes = [&](int first) {
     return Nodes<T>{data[first].data(),     data[first + 1].data(), data[first + 2].data(),

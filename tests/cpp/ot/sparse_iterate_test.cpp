@@ -53,8 +53,8 @@ TEST(SparseIterate, ThreadedStepsWithAProxReachThatProblemsOptimum) {
 
 TEST(SparseIterate, PotentialsStayWithinReachOnASetWithNoPlan) {
   RandomProblem<> data(20, 20);
-  std::vector<Arc> diagonal;
-  for (Node k = 0; k < 20; ++k) diagonal.push_back({k, k});
+  std::vector<Arc> diagonal(20);
+  for (Node k = 0; k < 20; ++k) diagonal[k] = {k, k};
   WorkingSet set(20, 20);
   set.assign(diagonal, data.cost);
   Potentials potentials = zero_potentials(data.problem);

@@ -52,7 +52,7 @@ double transform_row(const ot::CostRow<T>& row, const double* v, int64_t columns
           min(lowest[chain], (load_as_double(row.cost + at) - row.offset) - load(v + at));
     }
   }
-  double result = min_of_lanes<double>(min(min(lowest[0], lowest[1]), min(lowest[2], lowest[3])));
+  auto result = min_of_lanes<double>(min(min(lowest[0], lowest[1]), min(lowest[2], lowest[3])));
   for (; j < columns; ++j) result = min(result, (row.cost[j] - row.offset) - v[j]);
   return result;
 }

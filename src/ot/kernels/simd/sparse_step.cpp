@@ -53,7 +53,8 @@ void sparse_step(const ot::SparseStep<T>& shared) {
         store(reflected + (vector * kLanes<T>), mirror);
         column_sums[vector] += mirror;
       }
-      asm("" : "+m"(reflected));  // Reloading lanes from memory beats shuffling them out.
+      // Reloading the lanes from memory beats shuffling them out.
+      asm("" : "+m"(reflected));  // NOLINT(portability-no-assembler): it is empty
 #pragma GCC unroll 16
       for (int lane = 0; lane < kSliceWidth; ++lane) {
         step.row_sums[step.row[slot + lane]] += reflected[lane];
