@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+import batch
 import exact
 from longgrain import _core
 
@@ -13,6 +14,7 @@ BUILT = Path(__file__).parents[1] / "build" / "bench" / "benchmarks"
 BENCHMARKS: dict[str, Callable[[], object]] = {
     "exact": lambda: exact.speed((64, 256, 1024, 4096)),
     "exact-large": lambda: exact.speed((exact.LARGE,)),
+    "batch": batch.speed,
     "memory": exact.memory,
     "dense-step": lambda: subprocess.run([BUILT / "dense_step"], check=True),
 }

@@ -5,6 +5,7 @@ target_sources(longgrain PRIVATE
   base/resources.cpp
   base/summary.cpp
   base/team.cpp
+  ot/batch.cpp
   ot/cost/clustering.cpp
   ot/cost/dense_cost.cpp
   ot/cost/dense_input.cpp
@@ -16,6 +17,7 @@ target_sources(longgrain PRIVATE
   ot/drot/solve_dense.cpp
   ot/drot/solve_sparse.cpp
   ot/drot/sparse_iterate.cpp
+  ot/exact/assignment.cpp
   ot/exact/basis_tree.cpp
   ot/exact/coarse_to_fine.cpp
   ot/exact/crash_basis.cpp

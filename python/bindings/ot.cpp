@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "bindings.hpp"
+#include "longgrain/ot/batch.hpp"
 #include "longgrain/ot/solve.hpp"
 
 namespace longgrain::bindings {
@@ -17,6 +18,10 @@ using Weights = std::optional<InputVector<double>>;
 using PlanArrays =
     std::tuple<InputVector<std::int64_t>, InputVector<std::int64_t>, InputVector<double>>;
 using WarmStart = std::tuple<InputVector<double>, InputVector<double>, std::optional<PlanArrays>>;
+
+std::span<const double> weights(const Weights& side) {
+  return side ? as_span(*side) : std::span<const double>();
+}
 
 ot::Plan to_plan(const PlanArrays& arrays, std::size_t columns) {
   const auto& [row_start, column, mass] = arrays;
@@ -49,15 +54,30 @@ nb::tuple solve(const InputMatrix<T>& cost, const Weights& a, const Weights& b,
     if (plan) earlier.plan = to_plan(*plan, v.size());
     options.warm_start = &earlier;
   }
-  const auto weights = [](const Weights& side) {
-    return side ? as_span(*side) : std::span<const double>();
-  };
   ot::Result result;
   {
     const nb::gil_scoped_release released;
     result = ot::solve(as_view(cost), weights(a), weights(b), options);
   }
   return to_python(std::move(result));
+}
+
+template <class T>
+nb::list solve_batch(const std::vector<std::tuple<InputMatrix<T>, Weights, Weights>>& problems,
+                     double weight_precision, std::string_view method, const Controls& controls) {
+  std::vector<ot::BatchItem<T>> items;
+  items.reserve(problems.size());
+  for (const auto& [cost, a, b] : problems)
+    items.push_back({as_view(cost), weights(a), weights(b)});
+  std::vector<ot::Result> results;
+  {
+    const nb::gil_scoped_release released;
+    results =
+        ot::solve_batch(items, {controls, ot::parse_method(method), nullptr, weight_precision});
+  }
+  nb::list converted;
+  for (ot::Result& result : results) converted.append(to_python(std::move(result)));
+  return converted;
 }
 
 auto barycentric_map(const PlanArrays& plan, std::size_t columns,
@@ -84,6 +104,8 @@ void bind_solve(nb::module_& module) {
   using namespace nb::literals;
   module.def("ot_solve", solve<T>, "cost"_a.noconvert(), "a"_a.none(), "b"_a.none(),
              "weight_precision"_a, "method"_a, "warm_start"_a.none(), "controls"_a);
+  module.def("ot_solve_batch", solve_batch<T>, "problems"_a.noconvert(), "weight_precision"_a,
+             "method"_a, "controls"_a);
 }
 
 }  // namespace

@@ -42,13 +42,18 @@ def controls(
         yield _core.make_controls(*checked, None, handles_signals)
 
 
-def warn_if_cut_short(summary: Summary, gap: float) -> None:
+def check_device(device: object) -> None:
+    if device is not None and str(device) != "cpu":
+        raise ValueError(f"device is {device!r}, but this build runs only on 'cpu'")
+
+
+def warn_if_cut_short(summary: Summary, gap: float, subject: str = "") -> None:
     if summary.status in (Status.OPTIMAL, Status.CONVERGED):
         return
     limit = "max_iter" if summary.status == Status.ITERATION_LIMIT else "time_limit"
     warnings.warn(
-        f"stopped at {limit} after {summary.iterations} iterations; the result is feasible, "
-        f"and at most {gap:.3g} above the optimum",
+        f"{subject}stopped at {limit} after {summary.iterations} iterations; the result is "
+        f"feasible, and at most {gap:.3g} above the optimum",
         ConvergenceWarning,
         stacklevel=_frames_in_package(),
     )

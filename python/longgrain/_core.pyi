@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 _Floats: TypeAlias = NDArray[np.float64]
 _Plan: TypeAlias = tuple[NDArray[np.int64], NDArray[np.int64], _Floats]
 _Summary: TypeAlias = tuple[str, int, float, str, str, int]
+_Solved: TypeAlias = tuple[float, float, float, _Floats, _Floats, _Plan, _Summary]
 
 __version__: str
 
@@ -31,5 +32,11 @@ def ot_solve(
     method: str,
     warm_start: tuple[_Floats, _Floats, _Plan | None] | None,
     controls: Controls,
-) -> tuple[float, float, float, _Floats, _Floats, _Plan, _Summary]: ...
+) -> _Solved: ...
+def ot_solve_batch(
+    problems: Sequence[tuple[NDArray[np.floating[Any]], _Floats | None, _Floats | None]],
+    weight_precision: float,
+    method: str,
+    controls: Controls,
+) -> list[_Solved]: ...
 def ot_barycentric_map(plan: _Plan, columns: int, targets: _Floats) -> _Floats: ...

@@ -8,6 +8,7 @@
 #include "ot/drot/cpu_dense_iterate.hpp"
 #include "ot/drot/solve_dense.hpp"
 #include "ot/drot/solve_sparse.hpp"
+#include "ot/exact/assignment.hpp"
 #include "ot/exact/coarse_to_fine.hpp"
 #include "ot/exact/solve_exact.hpp"
 #include "ot/report.hpp"
@@ -39,6 +40,9 @@ Solution run_method(const DenseCost<T>& cost, const Problem& problem, std::optio
   if (options.method == Method::kDrotDense) {
     CpuDenseIterate<T> iterate(cost, problem, context);
     return solve_dense(problem, iterate, std::move(start), drot_tol, context);
+  }
+  if (options.method == Method::kAuto && !start) {
+    if (auto matching = try_assignment(cost, problem, context)) return std::move(*matching);
   }
   if (!start) start = coarse_start(problem, context);
   return options.method == Method::kDrot

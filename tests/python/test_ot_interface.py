@@ -312,7 +312,7 @@ def test_importing_loads_nothing_heavy():
     assert ran.stdout == "set() {'numpy'}\n"
 
 
-@pytest.mark.parametrize("function", ["solve", "solve_points", "solve_grid"])
+@pytest.mark.parametrize("function", ["solve", "solve_batch", "solve_points", "solve_grid"])
 def test_docstring_examples(function):
     failed, attempted = doctest.testmod(sys.modules[getattr(lg.ot, function).__module__])
     assert (failed, attempted > 0) == (0, True)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from longgrain import _core
 from longgrain._arrays import Floats, float64_array, real_array
-from longgrain._summary import Summary
+from longgrain._summary import Status, Summary
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -57,6 +57,11 @@ class Result:
         flat = float64_array(targets).reshape(len(targets), targets[0].size)
         mapped = _core.ot_barycentric_map(self._compressed, len(self.v), flat)
         return mapped.reshape(len(self.u), *targets.shape[1:])
+
+
+def make_result(solved: "_core._Solved") -> Result:
+    value, cost, gap, u, v, plan, used = solved
+    return Result(value, cost, gap, u, v, Summary(Status(used[0]), *used[1:]), plan)
 
 
 class InfeasibleError(ValueError):

@@ -1,10 +1,9 @@
 from typing import Any
 
 from longgrain import _core
-from longgrain._controls import ProgressOption, controls, warn_if_cut_short
-from longgrain._summary import Status, Summary
+from longgrain._controls import ProgressOption, check_device, controls, warn_if_cut_short
 from longgrain.ot._inputs import cost_matrix, warm_start_arrays, weight_vector
-from longgrain.ot._result import Result
+from longgrain.ot._result import Result, make_result
 
 
 def solve(
@@ -44,16 +43,15 @@ def solve(
         >>> solve([[0, 2], [1, 0]], [0.25, 0.75], [0.5, 0.5]).value
         0.25
     """
-    if device is not None and str(device) != "cpu":
-        raise ValueError(f"device is {device!r}, but this build runs only on 'cpu'")
+    check_device(device)
     matrix = cost_matrix(cost)
     a, a_precision = weight_vector(a, "a")
     b, b_precision = weight_vector(b, "b")
     start = warm_start_arrays(warm_start)
     with controls(threads, tol, max_iter, time_limit, progress) as limits:
-        value, linear_cost, gap, u, v, plan, used = _core.ot_solve(
+        solved = _core.ot_solve(
             matrix, a, b, max(a_precision, b_precision), str(method), start, limits
         )
-    summary = Summary(Status(used[0]), *used[1:])
-    warn_if_cut_short(summary, gap)
-    return Result(value, linear_cost, gap, u, v, summary, plan)
+    result = make_result(solved)
+    warn_if_cut_short(result.summary, result.gap)
+    return result

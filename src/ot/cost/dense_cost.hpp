@@ -17,6 +17,7 @@ class DenseCost final : public CostSource {
   DenseCost(MatrixView<T> matrix, std::vector<double> row_offsets, Isa isa, Buffer<T> storage = {});
 
   [[nodiscard]] MatrixView<T> matrix() const { return matrix_; }
+  [[nodiscard]] CostRow<T> row(Index i, double u) const { return {&matrix_(i, 0), offsets_[i], u}; }
   [[nodiscard]] Index rows() const override { return matrix_.rows; }
   [[nodiscard]] Index columns() const override { return matrix_.columns; }
   [[nodiscard]] std::span<const double> row_offsets() const override { return offsets_; }
@@ -30,8 +31,6 @@ class DenseCost final : public CostSource {
                                       Index rows, Index columns, Context& context) const override;
 
  private:
-  [[nodiscard]] CostRow<T> row(Index i, double u) const { return {&matrix_(i, 0), offsets_[i], u}; }
-
   MatrixView<T> matrix_;
   std::vector<double> offsets_;
   Kernels<T> kernels_;

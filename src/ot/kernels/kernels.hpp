@@ -114,6 +114,10 @@ struct Kernels {
   double (*transform_row)(const CostRow<T>& row, const double* v, std::int64_t columns);
   // v_j = min(v_j, (C_ij - offset_i) - u_i)
   void (*transform_columns)(const CostRow<T>& row, double* v, std::int64_t columns);
+  // distance_j = min(distance_j, ((C_ij - offset_i) - v_j) - u_i). Returns the least distance, and
+  // marks in `nearest`, a mask for each chunk, the columns that have it.
+  double (*relax_row)(const CostRow<T>& row, const double* v, double* distance,
+                      std::uint64_t* nearest, std::int64_t columns);
   void (*price_tile)(const PriceTile<T>& tile);
   // The columns of one chunk at which the key of one row of the tile is under `limit`.
   std::uint64_t (*keys_below)(const PriceTile<T>& tile, int row, std::int64_t chunk, double limit);

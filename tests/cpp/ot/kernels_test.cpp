@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -98,6 +99,24 @@ TYPED_TEST(SimdKernels, TransformsMatch) {
     oracle<T>().transform_columns(row, expected.data(), columns);
     kernels.transform_columns(row, v.data(), columns);
     EXPECT_EQ(v, expected);
+  });
+}
+
+TYPED_TEST(SimdKernels, RelaxationsMatch) {
+  using T = TypeParam;
+  this->for_every_variant([](const Kernels<T>& kernels, Index columns) {
+    const auto relaxed_by = [columns](const Kernels<T>& variant, double tied) {
+      const std::vector<T> costs = random_costs<T>(columns);
+      std::vector<double> distance = random_values(columns, 6);
+      distance.front() = distance.back() = tied;
+      std::vector<std::uint64_t> nearest(ceil_div(columns, kChunk));
+      const double least =
+          variant.relax_row({costs.data(), 0.3, -0.2}, random_potentials(columns).data(),
+                            distance.data(), nearest.data(), columns);
+      return std::tuple(least, distance, nearest);
+    };
+    for (const double tied : {-9.0, 9.0})
+      EXPECT_EQ(relaxed_by(kernels, tied), relaxed_by(oracle<T>(), tied));
   });
 }
 

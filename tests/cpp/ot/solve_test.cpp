@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "fixtures.hpp"
+#include "longgrain/ot/batch.hpp"
 
 namespace longgrain::ot {
 namespace {
@@ -129,6 +130,26 @@ TEST(Solve, RunsFromSeveralThreadsAtOnce) {
   };
   std::future<std::vector<double>> other = std::async(std::launch::async, run);
   EXPECT_EQ(run(), other.get());
+}
+
+TEST(Batch, ThreadsShareProblemsAndReportTheFirstError) {
+  std::vector<double> costs = random_values(Index{70} * 70, 10);
+  std::vector<BatchItem<double>> items(40);
+  for (int k = 0; k < 40; ++k) items[k].cost = row_major(costs.data(), 30 + k, 30 + k + (k % 2));
+  const Options options = with(Method::kAuto, {.threads = 4});
+  const std::vector<Result> results = solve_batch(items, options);
+  for (int k = 0; k < 40; ++k) EXPECT_EQ(results[k].v, solve(items[k].cost).v);
+
+  costs[Index{50} * 50] = NAN;
+  std::string message;
+  try {
+    std::ignore = solve_batch(items, options);
+  } catch (const std::invalid_argument& error) {
+    message = error.what();
+  }
+  EXPECT_TRUE(message.starts_with("problem 21: cost[48, 4] is nan")) << message;
+  const Options cancelled = with(Method::kAuto, {.threads = 4, .cancelled = [] { return true; }});
+  EXPECT_THROW(std::ignore = solve_batch(std::span(items).first(20), cancelled), Cancelled);
 }
 
 TEST(Solve, RefusesImpossibleSizesBeforeReadingTheMatrix) {

@@ -44,6 +44,21 @@ void transform_columns(const ot::CostRow<T>& row, double* v, int64_t columns) {
 }
 
 template <class T>
+double relax_row(const ot::CostRow<T>& row, const double* v, double* distance, uint64_t* nearest,
+                 int64_t columns) {
+  double least = kInfinity;
+  for (int64_t j = 0; j < columns; ++j) {
+    distance[j] = std::min(distance[j], ((row.cost[j] - row.offset) - v[j]) - row.u);
+    least = std::min(least, distance[j]);
+  }
+  std::fill_n(nearest, (columns + kChunk - 1) / kChunk, 0);
+  for (int64_t j = 0; j < columns; ++j) {
+    if (distance[j] == least) nearest[j / kChunk] |= uint64_t{1} << (j % kChunk);
+  }
+  return least;
+}
+
+template <class T>
 void price_tile(const ot::PriceTile<T>& tile) {
   const int64_t chunks = (tile.columns + kChunk - 1) / kChunk;
   std::fill_n(tile.column_hits, chunks, 0);
@@ -76,6 +91,7 @@ void add_pricing(ot::Kernels<T>& kernels) {
   kernels.scan_row = scan_row<T>;
   kernels.transform_row = transform_row<T>;
   kernels.transform_columns = transform_columns<T>;
+  kernels.relax_row = relax_row<T>;
   kernels.price_tile = price_tile<T>;
   kernels.keys_below = keys_below<T>;
 }

@@ -67,6 +67,49 @@ void transform_columns(const ot::CostRow<T>& row, double* v, int64_t columns) {
   for (; j < columns; ++j) v[j] = min(v[j], (cost[j] - offset) - u);
 }
 
+// The columns of a chunk, which may be the short last one, whose distance is `least`.
+inline uint64_t nearest_in_chunk(const double* distance, int64_t count, double least) {
+  uint64_t farther = 0;
+  if (count >= kChunk) {
+#pragma GCC unroll 32
+    for (int64_t j = 0; j < kChunk; j += kWidth)
+      farther |= less_bits(splat(least), load(distance + j)) << j;
+    return ~farther;
+  }
+  int64_t j = 0;
+  for (; j + kWidth <= count; j += kWidth)
+    farther |= less_bits(splat(least), load(distance + j)) << j;
+  for (; j < count; ++j) farther |= uint64_t{least < distance[j]} << j;
+  return ~farther & ((uint64_t{1} << count) - 1);
+}
+
+template <class T>
+double relax_row(const ot::CostRow<T>& row, const double* v, double* distance, uint64_t* nearest,
+                 int64_t columns) {
+  const auto [cost, offset, u] = row;
+  const Vec<double> top = splat(kInfinity);
+  Vec<double> lowest[kChains] = {top, top, top, top};
+  int64_t j = 0;
+  for (; j + (kChains * kWidth) <= columns; j += kChains * kWidth) {
+    for (int chain = 0; chain < kChains; ++chain) {
+      const int64_t at = j + (chain * kWidth);
+      const Vec<double> through = ((load_as_double(cost + at) - offset) - load(v + at)) - u;
+      const Vec<double> shorter = min(load(distance + at), through);
+      store(distance + at, shorter);
+      lowest[chain] = min(lowest[chain], shorter);
+    }
+  }
+  auto least = min_of_lanes<double>(min(min(lowest[0], lowest[1]), min(lowest[2], lowest[3])));
+  for (; j < columns; ++j) {
+    distance[j] = min(distance[j], ((cost[j] - offset) - v[j]) - u);
+    least = min(least, distance[j]);
+  }
+  for (int64_t first = 0; first < columns; first += kChunk) {
+    nearest[first / kChunk] = nearest_in_chunk(distance + first, columns - first, least);
+  }
+  return least;
+}
+
 // The columns from `first` on, which do not fill a vector, all in the last chunk.
 template <class T>
 void price_tail(const ot::PriceTile<T>& tile, int64_t first, int64_t chunks) {
@@ -146,6 +189,7 @@ void add_pricing(ot::Kernels<T>& kernels) {
   kernels.scan_row = scan_row<T>;
   kernels.transform_row = transform_row<T>;
   kernels.transform_columns = transform_columns<T>;
+  kernels.relax_row = relax_row<T>;
   kernels.price_tile = price_tile<T>;
   kernels.keys_below = keys_below<T>;
 }
