@@ -72,9 +72,32 @@ def test_weights_are_matched_by_name_and_may_have_decimal_commas(run):
     assert run(f"ot {WEIGHTED} --json").json["value"] == 180.5
 
 
+@pytest.mark.parametrize(
+    "supply",
+    [
+        "depot,supply\n1,30\n2,40\n",
+        ",depot,supply\n0,south,40\n1,north,30\n",
+        "SOUTH,40\nNORTH,30\n",
+        "south,north\n40,30\n",
+        "Gewicht\n30,0\n40,0\n",
+        "30,0\n40\n",
+    ],
+)
+def test_forms_of_a_weights_file(run, supply):
+    Path("supply.csv").write_text(supply)
+    assert run(f"ot {WEIGHTED} --header --json").json["value"] == 180
+
+
+def test_doubtful_readings_are_noted(run):
+    Path("c.csv").write_text("0,1,2\n5,3,4\n")
+    assert "line 1 is read as data" in run("ot --cost c.csv").out
+    Path("supply.csv").write_text("first,30\nsecond,40\n")
+    assert "in file order since no name matches" in run(f"ot {WEIGHTED}").out
+
+
 def test_points_are_matched_by_heading_and_names_stay_text(run):
     ran = run("ot a.csv b.csv --metric euclidean --plan plan.csv")
-    assert "a.csv: 2 points from columns x, y; not used: name" in ran.out
+    assert "a.csv: 2 points from columns x, y; not read as numbers: column name" in ran.out
     assert "value   3\n" in ran.out
     assert read_rows("plan.csv")[1] == ["'=cmd()", "1", "0.5"]
 
@@ -163,6 +186,11 @@ def test_a_limit_exits_with_1_and_still_reports(run):
             "1\n1\n",
             "a sums to 2 and b sums to 1, where a is f",
         ),
+        ("ot a.csv b.csv --source-weights f", "1,30\n2,70\n", "numbered weights or decimal commas"),
+        ("ot a.csv b.csv --metric cosine", "", "a.csv, line 2, column x: this is 0.0, but the cos"),
+        ("ot --cost f", ",A,B,C\nP,4,,1\nQ,7,,2\n", "column B holds no costs"),
+        ("ot --cost f", "4,M,1\n7,M,2\n", "column 2 holds no costs"),
+        ("ot --cost f", "Plant,A,B\n1,4,5\n2,7,8\n", "--no-row-names or --row-names"),
         ("ot --cost f", "1,2\n-inf,3\n", "f, line 2, column 1: this is -inf"),
         ("ot --cost f", "p,1,5\nq,inf,inf\n", "by name, q"),
         ("ot a.csv b.csv --plan a.csv", "", "a.csv: this is also an input"),

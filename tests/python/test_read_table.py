@@ -76,6 +76,13 @@ SAME_NUMBERS = {
     "pandas with row names": pd.DataFrame(VALUES, index=list("abc")).to_csv(),
     "r's write.csv": '"","x","y"\n"1",0.5,1.25\n"2",1250.75,-2.5\n"3",3,4\n',
     "r's write.table": '"x" "y"\n"1" 0.5 1.25\n"2" 1250.75 -2.5\n"3" 3 4\n',
+    "r's matrix": '"1" "2"\n"1" 0.5 1.25\n"2" 1250.75 -2.5\n"3" 3 4\n',
+    "quoted numbers as headings": '"1","2"\n' + BODY,
+    "pandas with a repeated index": pd.DataFrame(VALUES, [0, 1, 0], ["x", "y"]).to_csv(),
+    "pandas under a title": "Costs,,\n" + pd.DataFrame(VALUES).to_csv(),
+    "starting at B2": ",,,\n,,1,2\n,P,0.5,1.25\n,Q,1250.75,-2.5\n,R,3,4\n",
+    "crossed corner": "from/to,1,2\n1,0.5,1.25\n2,1250.75,-2.5\n3,3,4\n",
+    "packed dates": "date,x,y\n20240131,0.5,1.25\n20240201,1250.75,-2.5\n20240202,3,4\n",
     "numpy's savetxt": "# x y\n" + BODY.replace(",", " "),
 }
 
@@ -89,6 +96,8 @@ def test_the_table_says_what_it_used(read):
     table = read("Survey\n\n" + NAMED.replace("\n", ",ok\n"))
     assert (table.columns, table.ignored, table.has_header) == (["x", "y"], ["name", "ok"], True)
     assert (table.row_names, list(table.lines)) == (["Zoë", "Site 4", "#3"], [4, 5, 6])
+    assert read(SAME_NUMBERS["units"]).columns == ["x", "y"]
+    assert read(",depot,x\n0,Lille,5\n1,Paris,6\n").row_names == ["Lille", "Paris"]
     assert (read(BODY).columns, read(BODY).has_header) == (["1", "2"], False)
 
 
@@ -96,6 +105,15 @@ def test_the_table_says_what_it_used(read):
     ("content", "options", "values"),
     [
         ("0,1\n1,0\n", {}, [[0, 1], [1, 0]]),
+        ("# cost matrix\n1 2 3\n4 5 6\n", {}, [[1, 2, 3], [4, 5, 6]]),
+        ("Cost matrix\n0 2 3\n2 0 6\n", {}, [[0, 2, 3], [2, 0, 6]]),
+        ("# name: C\n# rows: 2\n# columns: 3\n 1 2 3\n 4 5 6\n", {}, [[1, 2, 3], [4, 5, 6]]),
+        ("row,NO\n1,5\n2,3\n", {}, [[1, 5], [2, 3]]),
+        ('"x"\n"1" 0.2\n"2" 0.8\n', {}, [[0.2], [0.8]]),
+        ("x y\n1 5 6\n2 7 8\n", {"header": True}, [[5, 6], [7, 8]]),
+        ("x y\n1 5 6\n2 7 8\n", {"header": False}, [[1, 5, 6], [2, 7, 8]]),
+        ("Plant,A\n1,4\n2,7\n", {"row_names": True}, [[4], [7]]),
+        ("id,A\n1,4\n2,7\n", {"row_names": False}, [[1, 4], [2, 7]]),
         ("7", {}, [[7]]),
         ("weight\n0.5\n2\n", {}, [[0.5], [2]]),
         ("0,05\n1,5\n", {}, [[0.05], [1.5]]),
@@ -123,7 +141,18 @@ def test_small_tables_and_the_options_that_settle_doubt(read, content, options, 
         (CLEAN.replace("1250.75", ""), "line 3, column x: the value is missing"),
         (CLEAN.replace("0.5,1.25", "NA,NA"), "line 2, column x: the value is missing"),
         (CLEAN.replace("0.5", "O.5"), "line 2, column x: 'O.5' is not a number"),
-        (CLEAN.replace("1250.75", "#DIV/0!"), "line 3, column x: '#DIV/0!' is not a number"),
+        (CLEAN.replace("1250.75", "#DIV/0!"), "line 3, column x: the value is missing"),
+        ("#N/A,2,3\n4,5,6\n7,8,1\n", "line 1, column 1: the value is missing"),
+        ("1;2;3\n#NV;5;6\n7;8;1\n", "line 2, column 1: the value is missing"),
+        ("1;2;3\n######;5;6\n7;8;1\n", "line 2, column 1: the value is missing"),
+        ("1;2;3\n#Wert;5;6\n7;8;1\n", "line 2, column 1: '#Wert' is not a number"),
+        ("A,B,C\n4,x,1\n7,x,2\n1,2,3\n", "line 2, column B: 'x' is not a number"),
+        ("[[1 2 3 4]\n [4 5 6 7]]\n", "line 1, column 1: .* is not a number"),
+        ('x\n0.5\n""\n1.5\n', "line 3, column x: the value is missing"),
+        ("w\n20%\n80%\n", "line 2, column w: '20%' is not a number"),
+        ("Menge\n1.200\n950\n", "line 2: '1.200' could have decimals or thousands"),
+        ("x y\n1 5 6\n2 7 8\n", "line 1: this could be a header or a title"),
+        ("0,1,2\n4.5,5.25,6\n7.5,8.5,9.5\n", "line 1: this could be a header"),
         (CLEAN.replace("1250.75", "1_250"), "line 3, column x: '1_250' is not a number"),
         (CLEAN + "5", "line 5: this row has 1 cells, but the others have 2"),
         (CLEAN.replace("3,4", "3,4,5"), "line 4: this row has 3 cells"),

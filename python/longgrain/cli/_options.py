@@ -21,5 +21,9 @@ Decimal = Annotated[str | None, Option(metavar="MARK", help="The decimal mark: .
 Header = Annotated[
     bool | None, Option("--header/--no-header", help="Whether a table's first row is headings.")
 ]
+RowNames = Annotated[
+    bool | None,
+    Option("--row-names/--no-row-names", help="Whether a first column of numbers is labels."),
+]
 SkipRows = Annotated[int, Option(metavar="N", help="Lines to pass over at the top of a table.")]
 Encoding = Annotated[str | None, Option(metavar="NAME", help="If not Unicode or Latin-1.")]

@@ -54,6 +54,7 @@ def ot(
     delimiter: shared.Delimiter = None,
     decimal: shared.Decimal = None,
     header: shared.Header = None,
+    row_names: shared.RowNames = None,
     skip_rows: shared.SkipRows = 0,
     encoding: shared.Encoding = None,
 ) -> int:
@@ -77,10 +78,12 @@ def ot(
             "delimiter": delimiter,
             "decimal": decimal,
             "header": header,
+            "row_names": row_names,
             "skip_rows": skip_rows,
             "encoding": encoding,
         },
         None if columns is None else [name.strip() for name in columns.split(",")],
+        needs_directions=metric == "cosine",
     )
     matrix = None
     if cost is not None and source is None:

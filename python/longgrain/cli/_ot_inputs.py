@@ -1,5 +1,7 @@
 """From the files given to `longgrain ot` to the arguments of a solve."""
 
+import unicodedata
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -21,6 +23,7 @@ class Side:
     weights: NDArray[Any] | None = None
     points: NDArray[Any] | None = None
     grid: Floats | None = None
+    axes: list[str] | None = None  # The headings of the coordinates.
 
 
 @dataclass
@@ -29,12 +32,15 @@ class Reader:
 
     table_options: dict[str, Any]
     columns: list[str] | None
+    needs_directions: bool
     notes: list[str] = field(default_factory=list)
 
     def cost(self, path: Path) -> tuple[NDArray[Any], Side, Side]:
         table = self._table(path, self.columns)
         _require(path, table, "a cost must be a number or +inf", lambda block: block > -np.inf)
         rows, columns = table.values.shape
+        if self.columns is None and not _is_npy(path):
+            self._check_whole_matrix(path, table)
         self._note(path, f"{rows:,} x {columns:,} costs", table)
         headings = table.columns if table.has_header else None
         return table.values, Side(rows, table.row_names), Side(columns, headings)
@@ -64,9 +70,7 @@ class Reader:
         """Gives `side` the weights in the file, matched by name where both have the same names."""
         if side.weights is not None or side.grid is not None:
             raise ValueError(f"{path}: this side has its masses already")
-        table = self._table(path, None)
-        if min(table.values.shape) > 1 and not _is_npy(path) and path.is_file():
-            table = self._with_decimal_commas(path) or table
+        table = self._table(path, None) if _is_npy(path) else self._weights_table(path)
         if min(table.values.shape) > 1 or table.values.size != side.count:
             rows, columns = table.values.shape
             raise ValueError(
@@ -79,16 +83,57 @@ class Reader:
         weights = table.values.ravel()
         order = _order_by_name(names, side.names, path)
         side.weights = weights if order is None else weights[order]
-        self._note(
-            path, f"{side.count:,} weights{'' if order is None else ', matched by name'}", table
-        )
+        matching = "" if order is None else ", matched by name"
+        if order is None and names and side.names and _folded(names) != _folded(side.names):
+            matching = ", in file order since no name matches"
+        self._note(path, f"{side.count:,} weights", table, matching)
 
-    def _with_decimal_commas(self, path: Path) -> Table | None:
-        """Weights come in one column, so lines such as 0,25 are not two numbers."""
+    def _weights_table(self, path: Path) -> Table:
+        """The options that describe the main table's rows apply only if this file needs them."""
+        options = self.table_options
+        own = {name: options[name] for name in ("delimiter", "decimal", "encoding")}
+        if not path.is_file():  # A pipe can be read only once.
+            return read_table(path, **own)
         try:
-            return read_table(path, **{**self.table_options, "decimal": ","})
-        except ValueError:
-            return None
+            table = read_table(path, **own)
+        except ValueError as error:
+            for other in ({**own, "decimal": ","}, options):
+                with suppress(ValueError):
+                    return read_table(path, **other)
+            raise error from None
+        if table.values.shape[1] != 2 or len(table.values) == 1:
+            return table
+        if table.has_header and len(set(table.values[:, 0])) == len(table.values):
+            return read_table(path, **own, row_names=True)
+        if not table.has_header and _counts_up(table.values[:, 0]):
+            raise ValueError(
+                f"{path}, line {table.lines[0]}: these could be numbered weights or decimal commas; "
+                "put a header such as id,weight above them, or write decimal points"
+            )
+        if not table.has_header:  # Weights come in one column, so 0,25 is not two numbers.
+            with suppress(ValueError):
+                return read_table(path, **{**own, "decimal": ","})
+        return table
+
+    def _check_whole_matrix(self, path: Path, table: Table) -> None:
+        """A column lost or gained would go unnoticed, since a cost matrix may have any shape."""
+        rows, columns = table.values.shape
+        if len(table.ignored) > table.leading_ignored:
+            raise ValueError(
+                f"{path}: column {table.ignored[-1]} holds no costs; write inf to forbid a pair, "
+                "or choose the columns with --columns"
+            )
+        undecided = self.table_options["row_names"] is None and table.row_names is None
+        if (
+            undecided
+            and table.has_header
+            and 1 < rows != columns
+            and _counts_up(table.values[:, 0])
+        ):
+            raise ValueError(
+                f"{path}: column {table.columns[0]} could be costs or row numbers; "
+                "say which with --no-row-names or --row-names"
+            )
 
     def _table(self, path: Path, columns: list[str] | None) -> Table:
         if not _is_npy(path):
@@ -99,7 +144,7 @@ class Reader:
             if not set(columns) <= set(headings):
                 raise ValueError(f"{path}: --columns must be positions from 1 to {len(headings)}")
             values, headings = values[:, [int(column) - 1 for column in columns]], columns
-        return Table(values, headings, False, None, [], [])
+        return Table(values, headings, False, None, [], 0, [])
 
     def _points(self, path: Path, table: Table, weight_column: str | None) -> Side:
         side = Side(len(table.values), table.row_names)
@@ -113,6 +158,10 @@ class Reader:
             side.weights, table = table.values[:, at], _select(table, rest)
         _require(path, table, "a coordinate must be finite", np.isfinite)
         side.points = table.values
+        side.axes = table.columns if table.has_header else None
+        if self.needs_directions:
+            lengths = replace(table, values=abs(table.values).max(axis=1, keepdims=True))
+            _require(path, lengths, "the cosine needs a point that is not all 0", lambda b: b > 0)
         weighted = "" if weight_column is None else f" weighted by {weight_column}"
         self._note(path, f"{side.count:,} points{weighted}", table)
         return side
@@ -125,9 +174,22 @@ class Reader:
         self.notes.append(f"{path}: {width} x {height} pixels, brightness as mass with total 1")
         return Side(masses.size, grid=masses / masses.sum())
 
-    def _note(self, path: Path, what: str, table: Table) -> None:
-        ignored = f"; not used: {_listed(table.ignored)}" if table.ignored else ""
-        self.notes.append(f"{path}: {what} from {_columns(table.columns)}{ignored}")
+    def _note(self, path: Path, what: str, table: Table, how: str = "") -> None:
+        note = f"{path}: {what} from {_columns(table.columns)}{how}"
+        if table.ignored:
+            note += f"; not read as numbers: {_columns(table.ignored)}"
+        first_row = table.values[0]
+        if table.lines and not table.has_header and first_row[0] == 0 and _counts_up(first_row):
+            note += f"; line {table.lines[0]} is read as data (if it is pandas' header: --header)"
+        self.notes.append(note)
+
+
+def _counts_up(values: NDArray[Any]) -> bool:
+    return values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+
+
+def _folded(names: list[str]) -> list[str]:
+    return [unicodedata.normalize("NFC", name).casefold() for name in names]
 
 
 def _is_npy(path: Path) -> bool:
@@ -168,7 +230,11 @@ def _in_order_of(first: Table, second: Table, path: Path) -> Table:
 def _order_by_name(
     names: list[str] | None, wanted: list[str] | None, path: Path
 ) -> list[int] | None:
-    if names is None or wanted is None or names == wanted or set(names).isdisjoint(wanted):
+    if names is None or wanted is None:
+        return None
+    if sorted(names) != sorted(wanted):
+        names, wanted = _folded(names), _folded(wanted)
+    if names == wanted or set(names).isdisjoint(wanted):
         return None
     place = {name: at for at, name in enumerate(names)}
     if sorted(names) != sorted(wanted) or len(place) != len(names):

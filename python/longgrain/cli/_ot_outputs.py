@@ -2,6 +2,7 @@
 
 import csv
 import io
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 _SOURCE_COLOUR, _TARGET_COLOUR = "#1f77b4", "#d95f02"
 _MOST_LINES = 5000
+_MOST_NAMES = 40
 
 
 def write_plan(path: Path, result: Result, sources: Side, targets: Side) -> None:
@@ -59,22 +61,26 @@ def draw_plan(path: Path, result: Result, sources: Side, targets: Side) -> None:
     if sources.grid is not None and targets.grid is not None:
         _draw_grids(figure, result, sources.grid, targets.grid)
     elif sources.points is not None and targets.points is not None:
-        _draw_points(figure.subplots(), result, sources.points, targets.points)
+        _draw_points(figure.subplots(), result, sources.points, targets.points, sources.axes)
     else:
-        _draw_matrix(figure.subplots(), result)
+        _draw_matrix(figure.subplots(), result, sources, targets)
     figure.suptitle(f"value {result.value:.6g} ({result.summary.status})")
-    with atomic_file(path) as file:
+    with atomic_file(path) as file, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # A name in a script that the font lacks.
         figure.savefig(file, format=path.suffix[1:].lower())
 
 
-def _draw_points(axes: "Axes", result: Result, x: Floats, y: Floats) -> None:
+def _draw_points(
+    axes: "Axes", result: Result, x: Floats, y: Floats, headings: list[str] | None
+) -> None:
     from matplotlib.collections import LineCollection
 
     if x.shape[1] == 1:
         x, y = np.c_[x, np.ones(len(x))], np.c_[y, np.zeros(len(y))]
         axes.set_yticks([])
     else:
-        axes.set(xlabel="coordinate 1", ylabel="coordinate 2")
+        across, up = map(_plain, (headings or ["coordinate 1", "coordinate 2"])[:2])
+        axes.set(xlabel=across, ylabel=up)
     plan = result.plan.tocoo()
     shown = np.random.default_rng(0).permutation(plan.nnz)[:_MOST_LINES]
     lines = np.stack([x[plan.row[shown], :2], y[plan.col[shown], :2]], axis=1)
@@ -84,7 +90,7 @@ def _draw_points(axes: "Axes", result: Result, x: Floats, y: Floats) -> None:
     for points, colour, label in ((x, _SOURCE_COLOUR, "source"), (y, _TARGET_COLOUR, "target")):
         size = min(30, max(1, 4000 / len(points)))
         axes.scatter(points[:, 0], points[:, 1], s=size, color=colour, label=label, zorder=2)
-    axes.legend(loc="upper right")
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
 
 
 def _draw_grids(figure: "Figure", result: Result, a: Floats, b: Floats) -> None:
@@ -98,18 +104,38 @@ def _draw_grids(figure: "Figure", result: Result, a: Floats, b: Floats) -> None:
         axes.imshow(masses, cmap="gray", alpha=0.35 if axes is middle else 1)
         axes.set_title(title)
     arrival = result.apply(np.indices(b.shape).reshape(2, -1).T).reshape(*a.shape, 2)
-    stride = max(1, max(a.shape) // 24)
-    rows, columns = np.indices(a.shape)[:, ::stride, ::stride]
+    # A few arrows, from pixels drawn in proportion to their mass.
+    cumulative = np.cumsum(a) / a.sum()
+    drawn = np.unique(
+        np.searchsorted(cumulative, np.random.default_rng(0).random(60) * cumulative[-1])
+    )
+    rows, columns = np.unravel_index(drawn, a.shape)
     down, across = arrival[rows, columns, 0] - rows, arrival[rows, columns, 1] - columns
     middle.quiver(
-        columns, rows, across, down, angles="xy", scale_units="xy", scale=1, color=_TARGET_COLOUR
+        columns,
+        rows,
+        across,
+        down,
+        angles="xy",
+        scale_units="xy",
+        scale=1,
+        width=0.004,
+        color=_TARGET_COLOUR,
     )
 
 
-def _draw_matrix(axes: "Axes", result: Result) -> None:
+def _draw_matrix(axes: "Axes", result: Result, sources: Side, targets: Side) -> None:
     plan = result.plan.tocoo()
     rows, columns = plan.shape
     largest = max(2.0, (300 / max(rows, columns, 8)) ** 2)
     axes.scatter(plan.col, plan.row, s=largest * plan.data / plan.data.max(), marker="s")
     axes.set(xlim=(-0.5, columns - 0.5), ylim=(rows - 0.5, -0.5), xlabel="target", ylabel="source")
     axes.locator_params(integer=True)
+    for axis, side, angle in ((axes.xaxis, targets, 90), (axes.yaxis, sources, 0)):
+        if side.names is not None and side.count <= _MOST_NAMES:
+            axis.set_ticks(range(side.count), [*map(_plain, side.names)], rotation=angle)
+
+
+def _plain(name: str) -> str:
+    """Matplotlib would read text between dollar signs as a formula."""
+    return "".join(filter(str.isprintable, name[:30])).replace("$", r"\$")

@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from longgrain.io._numbers import is_number
+from longgrain.io._numbers import is_missing, is_number
 
 SPACES = " "  # As a delimiter, any run of blanks.
 _SAMPLE_LINES = 200
@@ -20,6 +20,16 @@ _NOT_TWO_NUMBERS = re.compile(r"-0,\d.*|[-+]?\d+,0\d.*")
 class Record(NamedTuple):
     line: int
     cells: list[str]
+    quoted_cells: int = 0
+
+    @property
+    def is_comment(self) -> bool:
+        first, *others = self.cells
+        if not first.startswith(("#", "%", "//")) or (is_missing(first) and first.strip("#")):
+            return False
+        # Beside numbers, "# 5" and "#5" are rows put out of use, but "#what" is a faulty value.
+        attached = len(first) > 1 and first[1] != " " and not is_number(first[1:])
+        return not (attached and others and all(map(is_number, others)))
 
 
 def records(path: Path, lines: Sequence[str], delimiter: str, start: int = 0) -> Iterator[Record]:
@@ -34,8 +44,10 @@ def records(path: Path, lines: Sequence[str], delimiter: str, start: int = 0) ->
             cells = [cell.strip() for cell in row]
             if any("\n" in cell and _hides_rows(cell, delimiter, len(cells)) for cell in row):
                 raise csv.Error("a quotation mark opens here and takes in the rows below")
-            if any(cells) and not cells[0].startswith("```"):
-                yield Record(line, cells)
+            text = lines[line - 1]
+            # A lone pair of quotation marks is how pandas writes a missing value in one column.
+            if (any(cells) or text == '""') and not cells[0].startswith("```"):
+                yield Record(line, cells, text.count('"') // 2)
             line = start + reader.line_num + 1
     except csv.Error as error:
         raise ValueError(f"{path}, line {line}: {error}") from None

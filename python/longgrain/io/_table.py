@@ -11,14 +11,13 @@ from pathlib import Path
 import numpy as np
 
 from longgrain._arrays import Floats
-from longgrain.io._layout import Layout, find_layout, is_comment
-from longgrain.io._numbers import decimal_evidence, is_missing, is_number, to_number
+from longgrain.io._layout import Layout, find_layout
+from longgrain.io._numbers import decimal_evidence, is_missing, is_number, is_whole, to_number
 from longgrain.io._records import SPACES, Record, find_delimiter, records
 from longgrain.io._text import read_lines
 
 _DELIMITER_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": SPACES}
 _SUMMARY_ROW = re.compile(r"(?i)(grand |sub)?(totals?|sum|summe|gesamt|mean|average):?")
-_SPREADSHEET_ERROR = re.compile(r"#N/A|#[A-Z/0]+[!?]")
 _PLAIN = {".": re.compile(r"[-+.eE0-9inf]*"), ",": re.compile(r"[-+,eE0-9inf]*")}
 
 
@@ -31,7 +30,8 @@ class Table:
         columns: The headings of the columns used, or their positions from "1" if they have none.
         has_header: Whether `columns` came from the file.
         row_names: The first column of names or dates, if there is one.
-        ignored: The columns that hold something and were not used.
+        ignored: The columns with a heading or a value that were not used.
+        leading_ignored: How many of those stand before all the columns used.
         lines: The line of the file that each row came from.
     """
 
@@ -40,6 +40,7 @@ class Table:
     has_header: bool
     row_names: list[str] | None
     ignored: list[str]
+    leading_ignored: int
     lines: Sequence[int]
 
 
@@ -50,6 +51,7 @@ def read_table(
     delimiter: str | None = None,
     decimal: str | None = None,
     header: bool | None = None,
+    row_names: bool | None = None,
     skip_rows: int = 0,
     encoding: str | None = None,
 ) -> Table:
@@ -60,6 +62,7 @@ def read_table(
         delimiter: One character, or "comma", "semicolon", "tab" or "space".
         decimal: "." or ",".
         header: Whether the first row of the table names the columns.
+        row_names: Whether the first column names the rows, though it holds numbers.
         skip_rows: Lines to pass over at the top.
         encoding: For a file that is not Unicode or Latin-1.
     """
@@ -77,7 +80,9 @@ def read_table(
     lines = read_lines(path, encoding)
     lines[:skip_rows] = [""] * min(skip_rows, len(lines))
     delimiter = delimiter or find_delimiter(path, lines, decimal)
-    layout = find_layout(path, _sample(records(path, lines, delimiter)), delimiter, header)
+    layout = find_layout(
+        path, _sample(records(path, lines, delimiter)), delimiter, header, row_names
+    )
     used = layout.numeric if columns is None else [_find(path, layout, c) for c in columns]
     if not used:
         raise ValueError(f"{path}: there are no columns of numbers")
@@ -87,7 +92,11 @@ def read_table(
         return _data_rows(path, found, layout, used)
 
     return _convert(
-        path, rows(), layout, used, decimal or _find_decimal(path, rows(), used, delimiter)
+        path,
+        rows(),
+        layout,
+        used,
+        decimal or _find_decimal(path, rows(), used, delimiter if layout.width > 1 else ""),
     )
 
 
@@ -121,7 +130,7 @@ def _data_rows(
     """The rows at the table's full width, without comments, repeated headers and footnotes."""
     footnote = None
     for record in rows:
-        line, cells = record
+        line, cells, _ = record
         if _is_aside(record, layout):
             continue
         if _is_footnote(cells, layout):
@@ -141,29 +150,34 @@ def _data_rows(
 
 def _is_aside(record: Record, layout: Layout) -> bool:
     cells = record.cells
-    if is_comment(record):
-        is_name = 0 not in layout.numeric and len(cells) == layout.width
-        return not is_name and not _SPREADSHEET_ERROR.fullmatch(cells[0])
+    if record.is_comment:
+        return 0 in layout.numeric or len(cells) != layout.width  # A name may begin with #.
     repeated = layout.header is not None and cells == layout.header.cells
     return repeated and not any(map(is_number, cells))
 
 
 def _is_footnote(cells: list[str], layout: Layout) -> bool:
     """Only a phrase counts, so that a row whose numbers are missing is never passed over."""
-    if layout.width == 1 or any(cells[1:]) or not cells[0][0].isalpha():
+    if layout.width == 1 or any(cells[1:]) or not cells[0][:1].isalpha():
         return False
     return ": " in cells[0] or len(cells[0].split()) >= 5
 
 
 def _find_decimal(path: Path, rows: Iterator[Record], used: list[int], delimiter: str) -> str:
-    doubt = None
-    for line, cells in rows:
+    doubt = dotted = None
+    has_hundreds = False
+    for line, cells, _ in rows:
         mark, doubtful = decimal_evidence(cells[column] for column in used)
         if mark is not None:
             return mark
-        # Semicolons are the sign of a locale in which 1.234 may be over a thousand.
-        if doubtful is not None and doubt is None and ("," in doubtful or delimiter == ";"):
-            doubt = line, doubtful
+        if doubtful is not None and "," in doubtful:
+            doubt = doubt or (line, doubtful)
+        elif doubtful is not None:
+            dotted = dotted or (line, doubtful)
+        has_hundreds = has_hundreds or any(len(cells[c]) == 3 and is_whole(cells[c]) for c in used)
+    # 1.234 may be over a thousand where semicolons show the locale, or where it stands beside 950.
+    if delimiter == ";" or (delimiter != "," and has_hundreds):
+        doubt = doubt or dotted
     if doubt is not None:
         raise ValueError(
             f"{path}, line {doubt[0]}: {doubt[1]!r} could have decimals or thousands; "
@@ -178,7 +192,7 @@ def _convert(
     values, lines, names = array("d"), array("q"), []
     unused = sorted(set(range(layout.width)) - set(used))
     name_column = next((column for column in layout.labels if column in unused), None)
-    filled: set[int] = set()
+    filled = {column for column in unused if layout.headings[column]}
     for record in rows:
         values.extend(_numbers(path, record, layout, used, decimal))
         lines.append(record.line)
@@ -197,6 +211,7 @@ def _convert(
         has_header=layout.header is not None,
         row_names=names or None,
         ignored=[layout.column_name(column) for column in sorted(filled)],
+        leading_ignored=sum(column < min(used) for column in filled),
         lines=lines,
     )
 

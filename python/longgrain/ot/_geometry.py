@@ -54,7 +54,9 @@ def solve_grid(a: Any, b: Any, *, metric: str = "sqeuclidean", **options: Any) -
     if metric == "cosine":
         raise ValueError("metric is 'cosine', but that has no meaning for a grid's first cell")
     x, y = (np.indices(grid.shape, dtype=np.float64).reshape(grid.ndim, -1).T for grid in (a, b))
-    return solve(_distances(x, y, metric, "use smaller grids"), a.ravel(), b.ravel(), **options)
+    return solve(
+        _distances(x, y, metric, "shrink the grids or pictures"), a.ravel(), b.ravel(), **options
+    )
 
 
 def _points(points: Any, name: str) -> Floats:
