@@ -34,9 +34,16 @@ std::optional<double> measure_scale(std::span<const Arc> arcs, std::span<const d
                                     std::span<const double> row_transform) {
   std::vector<double> found = regrets(arcs, v, row_transform);
   if (found.empty()) return std::nullopt;
-  const auto middle = found.begin() + (std::ssize(found) / 2);
-  std::ranges::nth_element(found, middle);
-  return *middle;
+  const auto quantile = [&found](Index tenths) {
+    const auto place = found.begin() + (std::ssize(found) * tenths / 10);
+    std::ranges::nth_element(found, place);
+    return *place;
+  };
+  // Where few pairs are allowed, most of a row's next best may be huge stand-ins for forbidden
+  // ones.
+  const double median = quantile(5);
+  const double low = quantile(1);
+  return median > kHugeRatio * low ? low : median;
 }
 
 double probe_scale(const Problem& problem, const Potentials& potentials, Context& context) {

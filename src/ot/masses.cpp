@@ -15,6 +15,7 @@ constexpr int kUnitBits = 61;  // The total is under 2^61, so sums of two totals
 
 // Wide enough for weights that were normalised in float32 and widened afterwards.
 constexpr double kTotalsTolerance = 1e-6;
+constexpr double kFloat16Tolerance = 2e-3;
 
 std::vector<double> checked_weights(std::span<const double> weights, Index count, const char* name,
                                     const char* side) {
@@ -72,7 +73,7 @@ Masses make_masses(std::span<const double> a, Index rows, std::span<const double
   const double total_a = checked_total(masses.rows.weights, "a");
   const double total_b = checked_total(masses.columns.weights, "b");
   const double mismatch = std::abs(total_a - total_b) / std::max(total_a, total_b);
-  if (mismatch > std::max(kTotalsTolerance, 64 * precision)) {
+  if (mismatch > std::clamp(64 * precision, kTotalsTolerance, kFloat16Tolerance)) {
     reject("a sums to ", total_a, " and b sums to ", total_b,
            ", but the totals must be equal; divide each by its sum",
            a.empty() || b.empty() ? " (the side that was left out is uniform with total 1)" : "");
@@ -93,7 +94,8 @@ Masses make_masses(std::span<const double> a, Index rows, std::span<const double
   masses.total_units = total_of(masses.rows);
   const auto total = static_cast<double>(masses.total_units);
   masses.rounding_units =
-      static_cast<Units>(total * ((8 * precision) + (2 * mismatch))) + rows + columns;
+      static_cast<Units>(total * (std::min(8 * precision, kFloat16Tolerance) + (2 * mismatch))) +
+      rows + columns;
   for (Marginal* marginal : {&masses.rows, &masses.columns}) {
     marginal->shares.reserve(marginal->units.size());
     for (const Units units : marginal->units) {

@@ -6,6 +6,21 @@
 #include "ot/cost/passes.hpp"
 
 namespace longgrain::ot {
+namespace {
+
+template <class Term>
+double weighted_sum(const Problem& problem, const Potentials& potentials, const Term& term) {
+  double sum = 0;
+  for (Index i = 0; i < problem.rows(); ++i) {
+    if (problem.a[i] > 0) sum += problem.a[i] * term(potentials.u[i]);
+  }
+  for (Index j = 0; j < problem.columns(); ++j) {
+    if (problem.b[j] > 0) sum += problem.b[j] * term(potentials.v[j]);
+  }
+  return sum;
+}
+
+}  // namespace
 
 std::vector<double> for_nodes_with_mass(std::vector<double> potentials,
                                         std::span<const double> masses) {
@@ -42,15 +57,12 @@ Potentials minima_potentials(const Problem& problem, Context& context) {
   return minima;
 }
 
+double lower_bound(const Problem& problem, const Potentials& potentials) {
+  return weighted_sum(problem, potentials, [](double value) { return value; });
+}
+
 double mean_magnitude(const Problem& problem, const Potentials& potentials) {
-  const auto weighted = [](std::span<const double> masses, std::span<const double> values) {
-    double sum = 0;
-    for (std::size_t node = 0; node < masses.size(); ++node) {
-      if (masses[node] > 0) sum += masses[node] * std::abs(values[node]);
-    }
-    return sum;
-  };
-  return weighted(problem.a, potentials.u) + weighted(problem.b, potentials.v);
+  return weighted_sum(problem, potentials, [](double value) { return std::abs(value); });
 }
 
 }  // namespace longgrain::ot

@@ -25,6 +25,9 @@ Potentials potentials_from_rows(const Problem& problem, std::span<const double> 
 // u from the row minima, and v from the column minima of what remains.
 Potentials minima_potentials(const Problem& problem, Context& context);
 
+// a'u + b'v
+double lower_bound(const Problem& problem, const Potentials& potentials);
+
 // a'|u| + b'|v|: the size of the numbers that a bound is made of.
 double mean_magnitude(const Problem& problem, const Potentials& potentials);
 

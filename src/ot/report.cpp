@@ -117,8 +117,7 @@ Result report_solution(const Problem& problem, Solution solution, bool transpose
   const Marginal& rows = transposed ? problem.masses->columns : problem.masses->rows;
   const std::span<const double> offsets = problem.cost->row_offsets();
   Result result;
-  result.gap =
-      accurate_sum(rows.weights) * duality_gap(problem, solution.plan, solution.potentials);
+  result.gap = accurate_sum(rows.weights) * proved_gap(problem, solution.plan, solution.potentials);
   AccurateSum cost;
   for (Shipment& shipment : solution.plan) {
     const double entry = shipment.cost + offsets[shipment.row];

@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "ot/cost_scale.hpp"
+#include "ot/exact/coarse_to_fine.hpp"
 #include "ot/potentials.hpp"
 
 namespace longgrain::ot {
@@ -50,8 +51,8 @@ std::vector<Arc> flows_of(const Problem& problem, const Plan& plan, bool transpo
 
 }  // namespace
 
-Start start_from_result(const Problem& problem, const Result& earlier, bool transposed,
-                        Context& context) {
+std::optional<Start> start_from_result(const Problem& problem, const Result& earlier,
+                                       bool transposed, Context& context) {
   const Index rows = transposed ? problem.columns() : problem.rows();
   const Index columns = transposed ? problem.rows() : problem.columns();
   check_potentials(earlier.u, rows, "u");
@@ -64,7 +65,9 @@ Start start_from_result(const Problem& problem, const Result& earlier, bool tran
   for (double& potential : v) potential -= shift;
 
   Start start{potentials_from_columns(problem, std::move(v), context), 0, {}};
-  start.cost_scale = probe_scale(problem, start.potentials, context);
+  start.cost_scale = std::min(probe_scale(problem, start.potentials, context),
+                              probe_scale(problem, zero_potentials(problem), context));
+  if (is_misleading(problem, start, context)) return std::nullopt;
   if (!earlier.plan.mass.empty()) start.plan = flows_of(problem, earlier.plan, transposed);
   return start;
 }

@@ -1,12 +1,15 @@
 #pragma once
 
+#include <optional>
+
 #include "longgrain/ot/result.hpp"
 #include "ot/drot/estimate.hpp"
 
 namespace longgrain::ot {
 
-// Checks an earlier result, and adapts it to this problem's costs and masses.
-Start start_from_result(const Problem& problem, const Result& earlier, bool transposed,
-                        Context& context);
+// Checks an earlier result, and adapts it to this problem's costs and masses. Returns nothing
+// if it would be far worse than no start.
+std::optional<Start> start_from_result(const Problem& problem, const Result& earlier,
+                                       bool transposed, Context& context);
 
 }  // namespace longgrain::ot

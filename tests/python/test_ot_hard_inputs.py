@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 from scipy.linalg import block_diag
+from scipy.optimize import linear_sum_assignment
 
 import longgrain as lg
 from transport_checks import assert_certified, assert_optimal
@@ -99,6 +100,63 @@ def test_blocks_that_balance_only_to_rounding_stay_apart(method, apart, dtype):
     expected = np.mean([lg.ot.solve(*block).value + 1 for block in blocks])
     result = lg.ot.solve(cost, a, b, method=method)
     assert result.value == pytest.approx(expected, rel=1e-6 if method == "auto" else 1e-4)
+
+
+MASKS = {
+    "triangle": lambda i, rng: i[:, None] <= i,
+    "staircase": lambda i, rng: i[:, None] // 2 <= i // 2,
+    "one step back": lambda i, rng: i[:, None] <= i + 1,
+    "deadlines": lambda i, rng: i[:, None] <= i + rng.integers(9, size=len(i)),
+    "band": lambda i, rng: abs(i[:, None] - i) <= 5,
+    "scattered": lambda i, rng: (rng.random((len(i),) * 2) < 4 / len(i)) | (i[:, None] == i),
+}
+
+
+@pytest.mark.parametrize("mask", MASKS)
+@pytest.mark.parametrize("blocked", [INF, 1e9, 1e32])
+@pytest.mark.parametrize(("size", "costs"), [(150, "plane"), (400, "uniform"), (900, "plane")])
+def test_one_way_and_sparse_patterns_keep_a_sharp_proof(mask, blocked, size, costs):
+    cost = random_problem(0, size, size, costs, "uniform")[0]
+    cost = np.where(MASKS[mask](np.arange(size), np.random.default_rng(1)), cost, blocked)
+    result = lg.ot.solve(cost)
+    assert_optimal(result, cost)
+    best = cost[linear_sum_assignment(np.where(cost < blocked, cost, INF))].mean()
+    assert result.value == pytest.approx(best, rel=1e-10)
+    assert result.u.mean() + result.v.mean() == pytest.approx(best, rel=1e-9)
+
+
+@pytest.mark.parametrize("blocked", [INF, 1e9, 1e32])
+def test_splitting_is_not_slowed_by_huge_costs(blocked):
+    cost = random_problem(0, 1000, 1000, "uniform", "uniform")[0]
+    cost = np.where(MASKS["band"](np.arange(1000), None), cost, blocked)
+    assert lg.ot.solve(cost, method="drot", max_iter=30_000).summary.status == "converged"
+
+
+def test_classes_that_must_trade_at_a_huge_cost_keep_a_sharp_proof():
+    rng = np.random.default_rng(0)
+    rows, columns = rng.integers(10, size=(2, 1500))
+    cost = np.where(rows[:, None] == columns, rng.random((1500, 1500)), 1e12)
+    result = lg.ot.solve(cost)
+    assert_optimal(result, cost)
+    assert result.u.mean() + result.v.mean() == pytest.approx(result.value, rel=1e-9)
+
+
+def test_a_proof_that_float64_cannot_make_sharp_is_not_called_optimal():
+    cost = np.random.default_rng(0).random((40, 40))
+    cost[:20, 20:] = cost[20:, :20] = 1e20
+    a = np.ones(40)
+    a[[0, 39]] += 1e-11, -1e-11
+    result = lg.ot.solve(cost, a, np.ones(40))
+    assert_certified(result, cost, a, np.ones(40))
+    assert result.summary.status == "converged"
+    assert 1e-9 * result.value < result.gap < 1e-2 * result.value
+
+
+def test_float16_totals_may_differ_only_by_their_rounding():
+    thirds = np.full(3, 1 / 3, np.float16)
+    assert lg.ot.solve(np.ones((3, 2)), thirds).value == pytest.approx(1, abs=1e-3)
+    with pytest.raises(ValueError, match="totals must be equal"):
+        lg.ot.solve(np.eye(2), np.float16(HALVES), np.float16([0.5, 0.51]))
 
 
 def test_a_huge_cost_is_paid_where_it_must_be():

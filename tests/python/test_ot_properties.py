@@ -155,3 +155,12 @@ def test_a_good_warm_start_saves_iterations(method, order):
     warm = lg.ot.solve(moved, a, b, method=method, tol=tol, warm_start=earlier)
     assert_certified(warm, moved, a, b)
     assert warm.summary.iterations < cold.summary.iterations / 3
+
+
+@pytest.mark.parametrize("method", ["drot", "drot-dense"])
+@pytest.mark.parametrize("scale", [1e-6, 30, 300, 1e4, 1e30])
+def test_splitting_recovers_from_a_warm_start_at_another_scale(method, scale):
+    cost, other = np.random.default_rng(0).random((2, 120, 120))
+    start = lg.ot.solve(other * scale)
+    result = lg.ot.solve(cost, method=method, warm_start=start, max_iter=50_000)
+    assert result.summary.status == "converged"

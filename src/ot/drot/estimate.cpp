@@ -48,7 +48,7 @@ void update_scale(Estimate& estimate, std::optional<double> measured) {
   double& scale = estimate.cost_scale;
   const bool first = estimate.refreshes == 1;
   if (measured) {
-    const bool wrong = first && *measured < scale / 4096;
+    const bool wrong = first && (*measured < scale / 4096 || *measured > scale * kHugeRatio * 4096);
     scale = wrong ? *measured : std::clamp(*measured, scale / 2, scale * 2);
   }
   if (first) estimate.least_scale = scale / 8;

@@ -141,13 +141,8 @@ std::optional<Solution> try_assignment(const DenseCost<T>& cost, const Problem& 
   }
   Solution solution{matcher.shipments(problem.masses->rows.units[0]),
                     potentials_from_columns(problem, matcher.v(), context), Status::kOptimal};
-  double cost_in_use = 0;
-  for (const Shipment& shipment : solution.plan) {
-    cost_in_use += problem.share(shipment.units) * std::abs(shipment.cost);
-  }
-  const double doubt = duality_gap(problem, solution.plan, solution.potentials) +
-                       (kEpsilon * mean_magnitude(problem, solution.potentials));
-  if (!(doubt <= 1e-12 * cost_in_use)) return std::nullopt;
+  const double gap = proved_gap(problem, solution.plan, solution.potentials);
+  if (!(gap <= 1e-12 * mean_cost_size(problem, solution.plan))) return std::nullopt;
   context.monitor.count(size);
   return solution;
 }

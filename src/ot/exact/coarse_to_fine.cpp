@@ -53,18 +53,23 @@ Start start_from_coarser(const Problem& problem, Context& context) {
     }
     coarse_scale = solved.cost_scale;
   }
-  Potentials potentials = potentials_from_rows(problem, u, context);
-
+  Start start{potentials_from_rows(problem, u, context), coarse_scale, {}};
   // Where most pairs have a huge cost, the coarse problem may have had to use some.
-  constexpr double kMostDigitsLost = 1e13;
-  const double raw_scale = probe_scale(problem, zero_potentials(problem), context);
-  if (mean_magnitude(problem, potentials) + coarse_scale > kMostDigitsLost * raw_scale) {
-    return cold_start(problem, context);
-  }
-  return {std::move(potentials), coarse_scale, {}};
+  return is_misleading(problem, start, context) ? cold_start(problem, context) : start;
 }
 
 }  // namespace
+
+bool is_misleading(const Problem& problem, const Start& start, Context& context) {
+  constexpr double kMostDigitsLost = 1e13;
+  constexpr double kFarBelow = 256;
+  const double raw_scale = probe_scale(problem, zero_potentials(problem), context);
+  const double size = mean_magnitude(problem, start.potentials) + start.cost_scale;
+  if (size > kMostDigitsLost * raw_scale) return true;
+  const double bound = lower_bound(problem, start.potentials) + (kFarBelow * raw_scale);
+  // The offsets leave row minima of at most 0, so a bound above 0 needs no pass to compare.
+  return bound < 0 && bound < lower_bound(problem, minima_potentials(problem, context));
+}
 
 Start cold_start(const Problem& problem, Context& context) {
   Potentials potentials = minima_potentials(problem, context);

@@ -4,6 +4,10 @@
 
 namespace longgrain::ot {
 
+// Whether feasible potentials are far worse than none: huge beside the differences between costs,
+// or proving much less than the row and column minima do.
+bool is_misleading(const Problem& problem, const Start& start, Context& context);
+
 // The row and column minima.
 Start cold_start(const Problem& problem, Context& context);
 

@@ -7,6 +7,7 @@
 #include "ot/cost/passes.hpp"
 #include "ot/cost_scale.hpp"
 #include "ot/exact/crash_basis.hpp"
+#include "ot/plan/certifier.hpp"
 #include "ot/potentials.hpp"
 
 namespace longgrain::ot {
@@ -55,6 +56,10 @@ SimplexDriver::State SimplexDriver::run_round() {
   if (!pivots) return State::kOutOfBudget;
 
   const Units left = unplaced();
+  if (set_holds_a_plan_ && left > expendable_ && radius_ < kLargestCost) {
+    move_centre(radius_ * kGrowth);
+    return State::kUnfinished;
+  }
   const bool clean = !add_violated_pairs(*pivots == 0);
   if (clean && left == 0) {
     if (refined_ || is_precise()) return State::kOptimal;
@@ -69,7 +74,7 @@ SimplexDriver::State SimplexDriver::run_round() {
     }
     move_centre(std::max(radius_ * kGrowth, crossing));
   } else if (left > 0) {
-    move_centre(std::min(radius_ * kGrowth, kLargestCost));
+    move_centre(std::max(radius_, std::min(radius_ * kGrowth, longest_path())));
   }
   return context_->monitor.exhausted() ? State::kOutOfBudget : State::kUnfinished;
 }
@@ -125,12 +130,18 @@ double SimplexDriver::cheapest_crossing() {
   return cheapest;
 }
 
+// No path of the pairs in use costs more. If mass is unplaced at such a radius, the set lacks
+// pairs, and a larger one would only inflate the potentials.
+double SimplexDriver::longest_path() const {
+  double dearest = estimate_.cost_scale;
+  for (const Shipment& shipment : shipments()) dearest = std::max(dearest, std::abs(shipment.cost));
+  return std::min(static_cast<double>(problem_.rows() + problem_.columns()) * dearest,
+                  kLargestCost);
+}
+
 // A radius that grew large for the sake of a little mass leaves ticks too coarse for the rest.
 bool SimplexDriver::is_precise() const {
-  double cost = 0;
-  for (const Shipment& shipment : shipments()) {
-    cost += problem_.share(shipment.units) * std::abs(shipment.cost);
-  }
+  const double cost = mean_cost_size(problem_, shipments());
   return simplex_.tolerance() <= 1e-11 * cost || cost == 0;
 }
 

@@ -26,7 +26,7 @@ class SimplexDriver {
   [[nodiscard]] Units unplaced() const { return simplex_.unplaced(); }
   [[nodiscard]] const Estimate& estimate() const { return estimate_; }
 
-  // The estimate's v with its c-transform, from the latest pass.
+  // The estimate's v with its c-transform, from the latest pass. Empty before the first.
   [[nodiscard]] const Potentials& bound() const { return bound_; }
 
   // How far the estimate's u lies above that, averaged over the mass.
@@ -35,9 +35,14 @@ class SimplexDriver {
   // For a problem that only provides a start: any amount of mass may go unplaced.
   void avoid_huge_costs() { expendable_ = problem_.masses->total_units; }
 
+  // Then unplaced mass only means that the radius is too small, and it grows no further than it
+  // must.
+  void rely_on_set_holding_a_plan() { set_holds_a_plan_ = true; }
+
  private:
   bool add_violated_pairs(bool stalled);
   double cheapest_crossing();
+  [[nodiscard]] double longest_path() const;
   [[nodiscard]] bool is_precise() const;
   void move_centre(double radius);
 
@@ -51,6 +56,7 @@ class SimplexDriver {
   double jitter_;
   double mean_violation_ = 0;
   Units expendable_;
+  bool set_holds_a_plan_ = false;
   bool refined_ = false;
 };
 

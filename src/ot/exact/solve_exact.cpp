@@ -25,18 +25,21 @@ std::vector<Arc> flows_so_far(const Problem& problem, const SimplexDriver& drive
   return arcs;
 }
 
-Solution solve_from(const Problem& problem, Start start, std::optional<double> tol,
-                    Context& context) {
+// `known_plan` is empty, or the pairs of a feasible plan.
+Solution solve_from(const Problem& problem, Start start, std::span<const Arc> known_plan,
+                    std::optional<double> tol, Context& context) {
   context.monitor.enter_stage("splitting");
   Estimate estimate = rough_estimate(problem, std::move(start), context);
+  if (!known_plan.empty()) estimate.set.merge(known_plan, WorkingSet::Idle::kKeep, *problem.cost);
   context.monitor.enter_stage("simplex");
   SimplexDriver driver(problem, std::move(estimate), context);
+  if (!known_plan.empty()) driver.rely_on_set_holding_a_plan();
   std::optional<Certifier> certifier;
   if (tol) certifier.emplace(problem, *tol, context);
   const Estimate& latest = driver.estimate();
   State state = driver.run_round();
   for (; state == State::kUnfinished; state = driver.run_round()) {
-    if (!certifier) continue;
+    if (!certifier || driver.bound().u.empty()) continue;
     certifier->offer_bound(driver.bound());
     certifier->offer_flows(flows_so_far(problem, driver), latest.potentials, latest.cost_scale,
                            false);
@@ -69,20 +72,17 @@ double cost_in_use(const Problem& problem, std::vector<Shipment> plan) {
     forgiven -= units;
     speck.units -= units;
   }
-  double cost = 0;
-  for (const Shipment& shipment : plan)
-    cost += problem.share(shipment.units) * std::abs(shipment.cost);
-  return cost;
+  return mean_cost_size(problem, plan);
 }
 
 }  // namespace
 
 Solution solve_exact(const Problem& problem, Start start, std::optional<double> tol,
                      Context& context) {
-  Solution solution = solve_from(problem, std::move(start), tol, context);
+  Solution solution = solve_from(problem, std::move(start), {}, tol, context);
   if (solution.status != Status::kOptimal) return solution;
 
-  // A proof is only as sharp as the rounding in its potentials. If the start made them far larger
+  // A proof is only as sharp as the rounding in its potentials. If they have become far larger
   // than the costs in use, solve again from the minima, so that they grow only as far as they must.
   constexpr double kLargestRatio = 0x1p14;
   const double cost = cost_in_use(problem, solution.plan);
@@ -92,7 +92,13 @@ Solution solve_exact(const Problem& problem, Start start, std::optional<double> 
     return {std::move(solution.plan), std::move(start.potentials), Status::kOptimal};
   }
   if (cost > 0) start.cost_scale = std::min(start.cost_scale, std::max(cost, kSmallestScale));
-  return solve_from(problem, std::move(start), tol, context);
+  solution = solve_from(problem, std::move(start), as_arcs(problem, solution.plan), tol, context);
+  if (solution.status == Status::kOptimal &&
+      proved_gap(problem, solution.plan, solution.potentials) >
+          1e-9 * cost_in_use(problem, solution.plan)) {
+    solution.status = Status::kConverged;  // As near as float64 potentials can prove.
+  }
+  return solution;
 }
 
 }  // namespace longgrain::ot

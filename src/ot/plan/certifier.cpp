@@ -10,6 +10,13 @@
 
 namespace longgrain::ot {
 
+double mean_cost_size(const Problem& problem, std::span<const Shipment> plan) {
+  double size = 0;
+  for (const Shipment& shipment : plan)
+    size += problem.share(shipment.units) * std::abs(shipment.cost);
+  return size;
+}
+
 double duality_gap(const Problem& problem, std::span<const Shipment> plan,
                    const Potentials& feasible) {
   double gap = 0;
@@ -17,6 +24,13 @@ double duality_gap(const Problem& problem, std::span<const Shipment> plan,
     gap += problem.share(units) * std::max(0.0, (cost - feasible.v[column]) - feasible.u[row]);
   }
   return gap;
+}
+
+double proved_gap(const Problem& problem, std::span<const Shipment> plan,
+                  const Potentials& feasible) {
+  const double rounding = kEpsilon * mean_magnitude(problem, feasible);
+  const bool shows = rounding > 1e-13 * mean_cost_size(problem, plan);
+  return duality_gap(problem, plan, feasible) + (shows ? rounding : 0);
 }
 
 Certifier::Certifier(const Problem& problem, double tol, Context& context)

@@ -7,10 +7,17 @@
 
 namespace longgrain::ot {
 
+// The mean of |cost| over a plan's mass.
+double mean_cost_size(const Problem& problem, std::span<const Shipment> plan);
+
 // The plan's cost less the bound a'u + b'v, for a total mass of 1. It is summed as flow times
 // reduced cost, which is the same thing with no cancellation.
 double duality_gap(const Problem& problem, std::span<const Shipment> plan,
                    const Potentials& feasible);
+
+// The same, plus the rounding error of the potentials if they are large enough for it to show.
+double proved_gap(const Problem& problem, std::span<const Shipment> plan,
+                  const Potentials& feasible);
 
 // Keeps the best plan and the best bound that an iteration has produced, and judges the pair.
 //

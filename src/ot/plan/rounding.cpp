@@ -98,10 +98,14 @@ class Rounder {
     for (const double limit : {huge_, kLargestCost}) {
       // The jitter spreads the pairs out, so that few rounds are needed.
       const double jitter = huge_ / kHugeRatio;
-      Priced priced = price(
-          *problem_.cost, across,
-          {.per_row = 4, .per_column = 4, .jitter = jitter, .seed = passes_++, .limit = limit},
-          *context_);
+      const int wanted = 4 << std::min<std::uint64_t>(passes_ / 4, 3);
+      Priced priced = price(*problem_.cost, across,
+                            {.per_row = wanted,
+                             .per_column = wanted,
+                             .jitter = jitter,
+                             .seed = passes_++,
+                             .limit = limit},
+                            *context_);
       problem_.cost->gather(priced.arcs);
       for (const Arc& arc : priced.arcs) allow(arc);
       if (!priced.arcs.empty()) return true;
