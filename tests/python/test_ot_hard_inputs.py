@@ -132,6 +132,16 @@ def test_splitting_is_not_slowed_by_huge_costs(blocked):
     assert lg.ot.solve(cost, method="drot", max_iter=30_000).summary.status == "converged"
 
 
+@pytest.mark.parametrize("blocked", [1e6, 1e12, 1e32])
+@pytest.mark.parametrize("weights", ["random", "counts", "zeros"])
+@pytest.mark.parametrize("size", [72, 400])
+def test_a_pattern_with_no_room_to_spare_sends_no_speck_at_a_huge_cost(blocked, weights, size):
+    for seed in range(5):
+        cost, a, b = random_problem(seed, size, size + 50, "uniform", weights)
+        cost[~feasible_mask(seed, a, b, 0)] = blocked
+        assert_optimal(lg.ot.solve(cost, a, b), cost, a, b)
+
+
 def test_classes_that_must_trade_at_a_huge_cost_keep_a_sharp_proof():
     rng = np.random.default_rng(0)
     rows, columns = rng.integers(10, size=(2, 1500))

@@ -22,6 +22,11 @@ int partners_wanted(Index own_side, Index other_side) {
       std::clamp<double>(std::round(kUsualPartners * std::sqrt(ratio)), 2, kMostPartners));
 }
 
+// Pairs dearer than this are out of reach for now. Leaving them out makes a huge cost act as inf.
+double horizon(const Estimate& estimate) {
+  return std::min(1024 * estimate.cost_scale, kLargestCost);
+}
+
 // The set's own arcs bound each column's k-th lowest reduced cost, so pricing can skip the rest.
 std::vector<double> column_limits(const Estimate& estimate, int wanted) {
   std::vector<double> limits(estimate.set.columns());
@@ -36,7 +41,7 @@ std::vector<double> column_limits(const Estimate& estimate, int wanted) {
         carried = higher;
       }
     }
-    limits[j] = std::min(lowest[wanted - 1] + (estimate.cost_scale / 1024), kLargestCost);
+    limits[j] = std::min(lowest[wanted - 1] + (estimate.cost_scale / 1024), horizon(estimate));
   }
   return limits;
 }
@@ -48,7 +53,7 @@ void update_scale(Estimate& estimate, std::optional<double> measured) {
   double& scale = estimate.cost_scale;
   const bool first = estimate.refreshes == 1;
   if (measured) {
-    const bool wrong = first && (*measured < scale / 4096 || *measured > scale * kHugeRatio * 4096);
+    const bool wrong = first && *measured < scale / 4096;
     scale = wrong ? *measured : std::clamp(*measured, scale / 2, scale * 2);
   }
   if (first) estimate.least_scale = scale / 8;
@@ -71,6 +76,7 @@ Refreshed refresh(const Problem& problem, Estimate& estimate, Context& context) 
                          .per_column = per_column,
                          .jitter = estimate.cost_scale / 3,
                          .seed = estimate.refreshes++,
+                         .limit = horizon(estimate),
                          .column_limits = column_limits(estimate, per_column)},
                         context);
   const std::span<const Arc> added =

@@ -86,7 +86,7 @@ void SparseIterate<T>::fill(const Problem& problem, const WorkingSet& set,
     return std::sqrt(mass * kUsualDegree / std::max(degree, 1.0));
   };
   const auto node_step = [boldness](double arc_steps, double mass) {
-    return static_cast<T>(arc_steps > 0 ? 0.5 / std::max(arc_steps, 1.5 * boldness * mass) : 0);
+    return static_cast<T>(mass > 0 ? 0.5 / std::max(arc_steps, 1.5 * boldness * mass) : 0);
   };
   std::vector<double> row_factor(set.rows());
   for (const Arc& arc : set.arcs()) ++row_factor[arc.row];

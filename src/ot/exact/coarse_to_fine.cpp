@@ -54,6 +54,11 @@ Start start_from_coarser(const Problem& problem, Context& context) {
     coarse_scale = solved.cost_scale;
   }
   Start start{potentials_from_rows(problem, u, context), coarse_scale, {}};
+  // The coarse problem may have had too few allowed pairs to show any scale.
+  if (coarse_scale <=
+      (kHugeRatio * kEpsilon * mean_magnitude(problem, start.potentials)) + kSmallestScale) {
+    start.cost_scale = probe_scale(problem, start.potentials, context);
+  }
   // Where most pairs have a huge cost, the coarse problem may have had to use some.
   return is_misleading(problem, start, context) ? cold_start(problem, context) : start;
 }

@@ -65,16 +65,19 @@ SimplexDriver::State SimplexDriver::run_round() {
     if (refined_ || is_precise()) return State::kOptimal;
     refined_ = true;
     move_centre(0x1p16 * simplex_.tolerance());
-  } else if (clean) {
-    const double crossing = cheapest_crossing();
-    const double huge = kHugeRatio * (radius_ + mean_magnitude(problem_, estimate_.potentials));
-    if (crossing >= kLargestCost || radius_ >= kLargestCost ||
-        (crossing > huge && left <= expendable_)) {
+  } else if (left > 0) {
+    // No path of the pairs in use costs more than this. If mass is unplaced at such a radius, it
+    // needs other pairs, and a larger radius would only inflate the potentials.
+    const double dearest = dearest_in_use();
+    const double longest_path = static_cast<double>(problem_.rows() + problem_.columns()) * dearest;
+    const double crossing = clean ? cheapest_crossing() : 0;
+    const bool is_speck = problem_.share(left) < 64 * kEpsilon;
+    const double too_dear = is_speck ? longest_path : std::max(longest_path, kHugeRatio * dearest);
+    if (crossing >= kLargestCost || (crossing > too_dear && left <= expendable_)) {
       return State::kBlocked;
     }
-    move_centre(std::max(radius_ * kGrowth, crossing));
-  } else if (left > 0) {
-    move_centre(std::max(radius_, std::min(radius_ * kGrowth, longest_path())));
+    move_centre(
+        std::max({radius_, crossing, std::min({radius_ * kGrowth, longest_path, kLargestCost})}));
   }
   return context_->monitor.exhausted() ? State::kOutOfBudget : State::kUnfinished;
 }
@@ -130,13 +133,10 @@ double SimplexDriver::cheapest_crossing() {
   return cheapest;
 }
 
-// No path of the pairs in use costs more. If mass is unplaced at such a radius, the set lacks
-// pairs, and a larger one would only inflate the potentials.
-double SimplexDriver::longest_path() const {
+double SimplexDriver::dearest_in_use() const {
   double dearest = estimate_.cost_scale;
   for (const Shipment& shipment : shipments()) dearest = std::max(dearest, std::abs(shipment.cost));
-  return std::min(static_cast<double>(problem_.rows() + problem_.columns()) * dearest,
-                  kLargestCost);
+  return dearest;
 }
 
 // A radius that grew large for the sake of a little mass leaves ticks too coarse for the rest.

@@ -42,7 +42,7 @@ class SimplexDriver {
  private:
   bool add_violated_pairs(bool stalled);
   double cheapest_crossing();
-  [[nodiscard]] double longest_path() const;
+  [[nodiscard]] double dearest_in_use() const;
   [[nodiscard]] bool is_precise() const;
   void move_centre(double radius);
 

@@ -75,6 +75,13 @@ double cost_in_use(const Problem& problem, std::vector<Shipment> plan) {
   return mean_cost_size(problem, plan);
 }
 
+bool is_sharp(const Problem& problem, const Solution& solution) {
+  double size = cost_in_use(problem, solution.plan);
+  const std::span<const double> offsets = problem.cost->row_offsets();
+  for (Index i = 0; i < problem.rows(); ++i) size += problem.a[i] * std::abs(offsets[i]);
+  return proved_gap(problem, solution.plan, solution.potentials) <= 1e-9 * size;
+}
+
 }  // namespace
 
 Solution solve_exact(const Problem& problem, Start start, std::optional<double> tol,
@@ -93,9 +100,7 @@ Solution solve_exact(const Problem& problem, Start start, std::optional<double> 
   }
   if (cost > 0) start.cost_scale = std::min(start.cost_scale, std::max(cost, kSmallestScale));
   solution = solve_from(problem, std::move(start), as_arcs(problem, solution.plan), tol, context);
-  if (solution.status == Status::kOptimal &&
-      proved_gap(problem, solution.plan, solution.potentials) >
-          1e-9 * cost_in_use(problem, solution.plan)) {
+  if (solution.status == Status::kOptimal && !is_sharp(problem, solution)) {
     solution.status = Status::kConverged;  // As near as float64 potentials can prove.
   }
   return solution;
