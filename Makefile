@@ -17,7 +17,7 @@ help:
 	@echo "make test-full   those, the sanitizers, and every way of installing"
 	@echo "make sanitize    the C++ tests under the address, undefined-behaviour and thread sanitizers"
 	@echo "make lint        clang-format, clang-tidy, ruff and mypy (make format mends the layout)"
-	@echo "make bench       the benchmarks, beside their peers (NAME=exact, memory or dense-step for one)"
+	@echo "make bench       the benchmarks, beside their peers (NAME=exact, for example, runs one)"
 
 $(VENV)/ready:
 	@$(PYTHON) scripts/check_toolchain.py "$(CXX)"

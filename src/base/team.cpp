@@ -5,6 +5,11 @@
 #include <system_error>
 #include <utility>
 
+#ifdef __linux__
+#include <pthread.h>
+#include <sched.h>
+#endif
+
 namespace longgrain {
 namespace {
 
@@ -13,6 +18,18 @@ void relax_cpu() {
   __builtin_ia32_pause();
 #elif defined(__aarch64__)
   asm volatile("yield");  // NOLINT(portability-no-assembler)
+#endif
+}
+
+// Linux may queue a new or waking thread behind its caller, and take milliseconds to move it to an
+// idle core: longer than many solves. This is only a hint, so a refusal does not matter.
+void keep_off_this_core([[maybe_unused]] std::thread& thread) {
+#ifdef __linux__
+  cpu_set_t cores;
+  const int own = sched_getcpu();
+  if (own < 0 || sched_getaffinity(0, sizeof(cores), &cores) != 0 || CPU_COUNT(&cores) < 2) return;
+  CPU_CLR(own, &cores);
+  pthread_setaffinity_np(thread.native_handle(), sizeof(cores), &cores);
 #endif
 }
 
@@ -49,7 +66,7 @@ void Team::hire(int helpers) {
     Mailbox& mailbox = mailboxes_.emplace_back();
     const auto part = static_cast<int>(mailboxes_.size());
     try {
-      threads_.emplace_back([this, &mailbox, part] { serve(mailbox, part); });
+      keep_off_this_core(threads_.emplace_back([this, &mailbox, part] { serve(mailbox, part); }));
     } catch (const std::system_error&) {
       continue;  // The system is out of threads. The caller runs this part itself.
     }

@@ -12,7 +12,7 @@ from transport_problems import COSTS, random_problem
 @pytest.mark.parametrize("costs", COSTS)
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_matchings_equal_scipys(costs, dtype):
-    sizes = [*range(1, 20), 63, 64, 65, 128, 257, 384, 385]
+    sizes = [*range(1, 20), 63, 64, 65, 128, 257, 512, 513]
     batch = [random_problem(n, n, n, costs, "uniform")[0].astype(dtype) for n in sizes]
     for cost, result in zip(batch, lg.ot.solve_batch(batch), strict=True):
         assert_optimal(result, cost)

@@ -7,13 +7,14 @@
 #include <utility>
 #include <vector>
 
+#include "ot/cost/passes.hpp"
 #include "ot/plan/certifier.hpp"
 #include "ot/potentials.hpp"
 
 namespace longgrain::ot {
 namespace {
 
-constexpr Index kLargestMatching = 384;  // Paths lengthen with size, and the simplex overtakes.
+constexpr Index kLargestMatching = 512;  // Paths lengthen with size, and the simplex overtakes.
 constexpr Node kFree = -1;
 
 // Keeps a partial matching in which each row has a column of least cost - v, and grows it.
@@ -55,6 +56,7 @@ class Matcher {
     }
   }
 
+  [[nodiscard]] Index latest_search() const { return std::ssize(visits_); }
   [[nodiscard]] const std::vector<double>& v() const { return v_; }
 
   [[nodiscard]] std::vector<Shipment> shipments(Units each) const {
@@ -120,6 +122,48 @@ class Matcher {
   std::vector<Visit> visits_;
 };
 
+template <class T>
+std::optional<Matcher<T>> match(const DenseCost<T>& cost, const Problem& problem, Context& context);
+
+// Potentials for the columns, from matching a quarter of the rows and columns.
+template <class T>
+std::optional<std::vector<double>> coarse_v(const DenseCost<T>& cost, const Problem& problem,
+                                            Context& context) {
+  const Index size = problem.rows() / 4;
+  const CoarseProblem coarse = cost.coarsen(problem.a, problem.b, size, size, context);
+  const auto& coarse_cost = dynamic_cast<const DenseCost<T>&>(*coarse.cost);
+  const Masses even = make_masses({}, size, {}, size, kEpsilon);
+  const std::optional<Matcher<T>> matcher = match(coarse_cost, Problem(coarse_cost, even), context);
+  if (!matcher) return std::nullopt;
+  const std::vector<double> coarse_u = row_transform(coarse_cost, matcher->v(), context);
+  std::vector<double> u(problem.rows(), kAbsent);
+  for (Index i = 0; i < size; ++i) u[coarse.rows.representatives[i]] = coarse_u[i];
+  return for_nodes_with_mass(column_transform(cost, u, context), problem.b);
+}
+
+// Long searches while most columns are still free show that the minima are a poor start, as between
+// clouds that lie apart. Only then is a coarse problem worth its price.
+template <class T>
+std::optional<Matcher<T>> match(const DenseCost<T>& cost, const Problem& problem,
+                                Context& context) {
+  constexpr Index kSmallestToCoarsen = 48;
+  const Index size = problem.rows();
+  Matcher<T> matcher(cost, minima_potentials(problem, context).v, context.isa);
+  bool may_restart = size >= kSmallestToCoarsen;
+  Index visits = 0;
+  for (Node row = 0; row < size;) {
+    if (!matcher.augment(row++)) return std::nullopt;
+    visits += matcher.latest_search();
+    if (!may_restart || 2 * row > size || 2 * visits < 3 * size) continue;
+    may_restart = false;
+    if (auto v = coarse_v(cost, problem, context)) {
+      matcher = Matcher<T>(cost, std::move(*v), context.isa);
+      row = 0;
+    }
+  }
+  return matcher;
+}
+
 bool is_small_matching(const Problem& problem) {
   const Units each = problem.masses->rows.units[0];
   const auto is_even = [each](Units units) { return units == each; };
@@ -135,12 +179,10 @@ std::optional<Solution> try_assignment(const DenseCost<T>& cost, const Problem& 
                                        Context& context) {
   const Index size = problem.rows();
   if (!is_small_matching(problem) || context.monitor.allowance(size) < size) return std::nullopt;
-  Matcher<T> matcher(cost, minima_potentials(problem, context).v, context.isa);
-  for (Node row = 0; row < size; ++row) {
-    if (!matcher.augment(row)) return std::nullopt;
-  }
-  Solution solution{matcher.shipments(problem.masses->rows.units[0]),
-                    potentials_from_columns(problem, matcher.v(), context), Status::kOptimal};
+  const std::optional<Matcher<T>> matcher = match(cost, problem, context);
+  if (!matcher) return std::nullopt;
+  Solution solution{matcher->shipments(problem.masses->rows.units[0]),
+                    potentials_from_columns(problem, matcher->v(), context), Status::kOptimal};
   const double gap = proved_gap(problem, solution.plan, solution.potentials);
   if (!(gap <= 1e-12 * mean_cost_size(problem, solution.plan))) return std::nullopt;
   context.monitor.count(size);
