@@ -88,6 +88,11 @@ def test_forms_of_a_weights_file(run, supply):
     assert run(f"ot {WEIGHTED} --header --json").json["value"] == 180
 
 
+def test_names_and_remarks_may_follow_the_costs(run):
+    Path("costs.csv").write_text("Lyon,Nice,Metz,depot,remark\n2,4,5,north,\n3,1,7,south,new\n")
+    assert run(f"ot {WEIGHTED} --json").json["value"] == 180
+
+
 def test_doubtful_readings_are_noted(run):
     Path("c.csv").write_text("0,1,2\n5,3,4\n")
     assert "line 1 is read as data" in run("ot --cost c.csv").out
@@ -189,6 +194,7 @@ def test_a_limit_exits_with_1_and_still_reports(run):
         ("ot a.csv b.csv --source-weights f", "1,30\n2,70\n", "numbered weights or decimal commas"),
         ("ot a.csv b.csv --metric cosine", "", "a.csv, line 2, column x: this is 0.0, but the cos"),
         ("ot --cost f", ",A,B,C\nP,4,,1\nQ,7,,2\n", "column B holds no costs"),
+        ("ot --cost f", "4,1,M\n7,2,M\n", "column 3 holds no costs"),
         ("ot --cost f", "4,M,1\n7,M,2\n", "column 2 holds no costs"),
         ("ot --cost f", "Plant,A,B\n1,4,5\n2,7,8\n", "--no-row-names or --row-names"),
         ("ot --cost f", "1,2\n-inf,3\n", "f, line 2, column 1: this is -inf"),

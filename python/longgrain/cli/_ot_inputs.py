@@ -118,9 +118,9 @@ class Reader:
     def _check_whole_matrix(self, path: Path, table: Table) -> None:
         """A column lost or gained would go unnoticed, since a cost matrix may have any shape."""
         rows, columns = table.values.shape
-        if len(table.ignored) > table.leading_ignored:
+        if table._holes:
             raise ValueError(
-                f"{path}: column {table.ignored[-1]} holds no costs; write inf to forbid a pair, "
+                f"{path}: column {table._holes[0]} holds no costs; write inf to forbid a pair, "
                 "or choose the columns with --columns"
             )
         undecided = self.table_options["row_names"] is None and table.row_names is None
@@ -144,7 +144,7 @@ class Reader:
             if not set(columns) <= set(headings):
                 raise ValueError(f"{path}: --columns must be positions from 1 to {len(headings)}")
             values, headings = values[:, [int(column) - 1 for column in columns]], columns
-        return Table(values, headings, False, None, [], 0, [])
+        return Table(values, headings, False, None, [], [])
 
     def _points(self, path: Path, table: Table, weight_column: str | None) -> Side:
         side = Side(len(table.values), table.row_names)

@@ -3,7 +3,7 @@
 import re
 from array import array
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -31,7 +31,6 @@ class Table:
         has_header: Whether `columns` came from the file.
         row_names: The first column of names or dates, if there is one.
         ignored: The columns with a heading or a value that were not used.
-        leading_ignored: How many of those stand before all the columns used.
         lines: The line of the file that each row came from.
     """
 
@@ -40,8 +39,9 @@ class Table:
     has_header: bool
     row_names: list[str] | None
     ignored: list[str]
-    leading_ignored: int
     lines: Sequence[int]
+    # Ignored columns that look like holes in a matrix, not like names or remarks beside it.
+    _holes: Sequence[str] = field(default=(), repr=False)
 
 
 def read_table(
@@ -193,10 +193,12 @@ def _convert(
     unused = sorted(set(range(layout.width)) - set(used))
     name_column = next((column for column in layout.labels if column in unused), None)
     filled = {column for column in unused if layout.headings[column]}
+    worded: set[int] = set()
     for record in rows:
         values.extend(_numbers(path, record, layout, used, decimal))
         lines.append(record.line)
         filled.update(column for column in unused if record.cells[column])
+        worded.update(column for column in unused if len(record.cells[column]) > 1)
         if name_column is not None:
             names.append(record.cells[name_column])
     if not lines:
@@ -211,8 +213,12 @@ def _convert(
         has_header=layout.header is not None,
         row_names=names or None,
         ignored=[layout.column_name(column) for column in sorted(filled)],
-        leading_ignored=sum(column < min(used) for column in filled),
         lines=lines,
+        _holes=[
+            layout.column_name(column)
+            for column in sorted(filled)
+            if column > min(used) and (column < max(used) or column not in worded)
+        ],
     )
 
 
