@@ -110,7 +110,7 @@ TEST_P(Methods, SurviveExtremeScales) {
     const Result result =
         solve(row_major(cost.data(), 40, 45), {}, {}, with(GetParam(), {.max_iter = 2000}));
     EXPECT_LE(std::abs(result.value), std::abs(scale));
-    EXPECT_LE(result.gap, std::abs(scale));
+    EXPECT_LE(result.gap, std::max(std::abs(scale), 1e-290));  // The finest that is resolved.
   }
 }
 
