@@ -107,7 +107,7 @@ class Reader:
             return read_table(path, **own, row_names=True)
         if not table.has_header and _counts_up(table.values[:, 0]):
             raise ValueError(
-                f"{path}, line {table.lines[0]}: these could be numbered weights or decimal commas; "
+                f"{path}, line {table.lines[0]}: this could be numbered weights or decimal commas; "
                 "put a header such as id,weight above them, or write decimal points"
             )
         if not table.has_header:  # Weights come in one column, so 0,25 is not two numbers.
