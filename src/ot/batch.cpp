@@ -42,7 +42,7 @@ class Batch {
     // Largest first, so that no thread is left with a long problem at the end.
     std::vector<Index> order(items_.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater{}, [this](Index at) { return entries(at); });
+    std::ranges::sort(order, std::greater{}, [this](Index at) { return entries(at); });
     const auto small =
         std::ranges::find_if(order, [this](Index at) { return entries(at) < kLargeEntries; });
     context_.monitor.enter_stage("batch");

@@ -83,7 +83,7 @@ class Matcher {
 
   // Of several, a free one: among ties, that keeps the search short.
   [[nodiscard]] Node nearest_column() const {
-    Node found = kFree;
+    Node found = 0;
     for (Node chunk = 0; chunk < std::ssize(nearest_); ++chunk) {
       const std::uint64_t free = nearest_[chunk] & free_columns_[chunk];
       if (free != 0) return (chunk * kChunk) + std::countr_zero(free);
@@ -154,7 +154,7 @@ std::optional<Matcher<T>> match(const DenseCost<T>& cost, const Problem& problem
   for (Node row = 0; row < size;) {
     if (!matcher.augment(row++)) return std::nullopt;
     visits += matcher.latest_search();
-    if (!may_restart || 2 * row > size || 2 * visits < 3 * size) continue;
+    if (!may_restart || row > size / 2 || 2 * visits < 3 * size) continue;
     may_restart = false;
     if (auto v = coarse_v(cost, problem, context)) {
       matcher = Matcher<T>(cost, std::move(*v), context.isa);
