@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from longgrain import _core
-from longgrain._summary import ConvergenceWarning, Progress, Status, Summary
+from longgrain._summary import ConvergenceWarning, Progress, Status, Summary, is_cut_short
 
 ProgressOption: TypeAlias = bool | Callable[[Progress], object] | None
 
@@ -48,7 +48,7 @@ def check_device(device: object) -> None:
 
 
 def warn_if_cut_short(summary: Summary, gap: float, subject: str = "") -> None:
-    if summary.status in (Status.OPTIMAL, Status.CONVERGED):
+    if not is_cut_short(summary):
         return
     limit = "max_iter" if summary.status == Status.ITERATION_LIMIT else "time_limit"
     warnings.warn(

@@ -31,6 +31,10 @@ class Summary:
     threads: int
 
 
+def is_cut_short(summary: Summary) -> bool:
+    return summary.status not in (Status.OPTIMAL, Status.CONVERGED)
+
+
 @dataclass(frozen=True)
 class Progress:
     """What a `progress` callback receives, about ten times a second."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, TextIO
 
-from longgrain import Status
+from longgrain._summary import Status, is_cut_short
 
 if TYPE_CHECKING:
     from longgrain.ot import Result
@@ -36,7 +36,7 @@ def report_transport(result: "Result", notes: Sequence[str], as_json: bool) -> i
             f"time    {summary.seconds:.3g} s ({summary.method}, {threads})",
         ):
             print(printable(line, sys.stdout))
-    if summary.status in (Status.OPTIMAL, Status.CONVERGED):
+    if not is_cut_short(summary):
         return SOLVED
     limit = "--max-iter" if summary.status == Status.ITERATION_LIMIT else "--time-limit"
     print(f"longgrain: stopped at {limit}; the plan is feasible but not optimal", file=sys.stderr)

@@ -5,7 +5,7 @@ import numpy as np
 from longgrain import _core
 from longgrain._arrays import float_matrix, is_sparse, real_array
 from longgrain._controls import ProgressOption, check_device, controls, warn_if_cut_short
-from longgrain._summary import Status
+from longgrain._summary import is_cut_short
 from longgrain.ot._inputs import cost_matrix, weight_vector
 from longgrain.ot._result import Result, make_result
 
@@ -57,8 +57,7 @@ def solve_batch(
     with controls(threads, tol, max_iter, time_limit, progress) as limits:
         solved = _core.ot_solve_batch(problems, precision, str(method), limits)
     results = [make_result(fields) for fields in solved]
-    finished = (Status.OPTIMAL, Status.CONVERGED)
-    if short := [at for at, result in enumerate(results) if result.summary.status not in finished]:
+    if short := [at for at, result in enumerate(results) if is_cut_short(result.summary)]:
         first = results[short[0]]
         subject = f"{len(short)} of {len(results)} problems were cut short; problem {short[0]} "
         warn_if_cut_short(first.summary, first.gap, subject)
