@@ -34,7 +34,7 @@ $(VENV)/%.group: pyproject.toml $(VENV)/ready
 install: $(VENV)/build.group
 	$(PIP) --no-build-isolation --config-settings build-dir=build/python --editable .
 
-demo: install $(VENV)/demo.group
+demo: install
 	@mkdir -p build
 	$(BIN)/python examples/recolor_demo.py build/recolored.png
 
@@ -79,7 +79,7 @@ format: $(VENV)/lint.group
 	$(BIN)/ruff check --select I --fix
 	$(BIN)/ruff format
 
-bench: install $(VENV)/test.group
+bench: install $(VENV)/bench.group
 	$(call build,bench,-DLONGGRAIN_BENCHMARKS=ON,all)
 	$(BIN)/python benchmarks/run.py $(NAME)
 

@@ -29,6 +29,7 @@ target_sources(longgrain PRIVATE
   ot/kernels/reference/pricing.cpp
   ot/kernels/reference/sparse_step.cpp
   ot/masses.cpp
+  ot/objective.cpp
   ot/plan/barycentric_map.cpp
   ot/plan/certifier.cpp
   ot/plan/max_flow.cpp
@@ -39,7 +40,10 @@ target_sources(longgrain PRIVATE
   ot/warm_start.cpp
   ot/working_set.cpp)
 
+add_subdirectory(ot/entropic)
+
 set(simd_sources
+  ${entropic_simd_sources}
   ot/kernels/simd/dense_step.cpp
   ot/kernels/simd/pricing.cpp
   ot/kernels/simd/sparse_step.cpp)

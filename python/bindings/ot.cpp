@@ -19,6 +19,32 @@ using PlanArrays =
     std::tuple<InputVector<std::int64_t>, InputVector<std::int64_t>, InputVector<double>>;
 using WarmStart = std::tuple<InputVector<double>, InputVector<double>, std::optional<PlanArrays>>;
 
+// The kind, the weight, the labels and the matrix of one term.
+using Term = std::tuple<std::string, double, std::optional<InputVector<std::int64_t>>,
+                        std::optional<InputMatrix<double>>>;
+using Objective =
+    std::tuple<std::vector<Term>, std::optional<double>, std::optional<std::tuple<double, double>>>;
+
+ot::Regulariser to_regulariser(const Term& term) {
+  const auto& [kind, weight, labels, matrix] = term;
+  if (kind == "quadratic") return ot::Quadratic{weight};
+  if (kind == "entropic") return ot::Entropic{weight};
+  if (kind == "group_lasso" && labels) return ot::GroupLasso{weight, as_span(*labels)};
+  if (kind == "weighted_l1" && matrix) return ot::WeightedL1{as_view(*matrix)};
+  if (kind == "capacity" && matrix) return ot::Capacity{as_view(*matrix)};
+  throw std::invalid_argument("reg has an unknown term");
+}
+
+ot::Options to_options(const Objective& objective, double weight_precision, std::string_view method,
+                       const Controls& controls) {
+  const auto& [terms, mass, unbalanced] = objective;
+  ot::Options options{controls, ot::parse_method(method), nullptr, weight_precision};
+  for (const Term& term : terms) options.reg.push_back(to_regulariser(term));
+  options.mass = mass;
+  if (unbalanced) options.unbalanced = {std::get<0>(*unbalanced), std::get<1>(*unbalanced)};
+  return options;
+}
+
 std::span<const double> weights(const Weights& side) {
   return side ? as_span(*side) : std::span<const double>();
 }
@@ -38,14 +64,15 @@ nb::tuple to_python(ot::Result result) {
                      to_numpy(std::move(result.plan.column)),
                      to_numpy(std::move(result.plan.mass))),
       nb::make_tuple(to_string(summary.status), summary.iterations, summary.seconds, summary.method,
-                     summary.device, summary.threads));
+                     summary.device, summary.threads),
+      result.mass_price, std::move(result.entropic_plan));
 }
 
 template <class T>
 nb::tuple solve(const InputMatrix<T>& cost, const Weights& a, const Weights& b,
-                double weight_precision, std::string_view method,
+                const Objective& objective, double weight_precision, std::string_view method,
                 const std::optional<WarmStart>& warm_start, const Controls& controls) {
-  ot::Options options{controls, ot::parse_method(method), nullptr, weight_precision};
+  ot::Options options = to_options(objective, weight_precision, method, controls);
   ot::Result earlier;
   if (warm_start) {
     const auto& [u, v, plan] = *warm_start;
@@ -64,7 +91,9 @@ nb::tuple solve(const InputMatrix<T>& cost, const Weights& a, const Weights& b,
 
 template <class T>
 nb::list solve_batch(const std::vector<std::tuple<InputMatrix<T>, Weights, Weights>>& problems,
-                     double weight_precision, std::string_view method, const Controls& controls) {
+                     const Objective& objective, double weight_precision, std::string_view method,
+                     const Controls& controls) {
+  const ot::Options options = to_options(objective, weight_precision, method, controls);
   std::vector<ot::BatchItem<T>> items;
   items.reserve(problems.size());
   for (const auto& [cost, a, b] : problems)
@@ -72,8 +101,7 @@ nb::list solve_batch(const std::vector<std::tuple<InputMatrix<T>, Weights, Weigh
   std::vector<ot::Result> results;
   {
     const nb::gil_scoped_release released;
-    results =
-        ot::solve_batch(items, {controls, ot::parse_method(method), nullptr, weight_precision});
+    results = ot::solve_batch(items, options);
   }
   nb::list converted;
   for (ot::Result& result : results) converted.append(to_python(std::move(result)));
@@ -102,10 +130,10 @@ void translate_infeasible(const std::exception_ptr& thrown, void* /*payload*/) {
 template <class T>
 void bind_solve(nb::module_& module) {
   using namespace nb::literals;
-  module.def("ot_solve", solve<T>, "cost"_a.noconvert(), "a"_a.none(), "b"_a.none(),
+  module.def("ot_solve", solve<T>, "cost"_a.noconvert(), "a"_a.none(), "b"_a.none(), "objective"_a,
              "weight_precision"_a, "method"_a, "warm_start"_a.none(), "controls"_a);
-  module.def("ot_solve_batch", solve_batch<T>, "problems"_a.noconvert(), "weight_precision"_a,
-             "method"_a, "controls"_a);
+  module.def("ot_solve_batch", solve_batch<T>, "problems"_a.noconvert(), "objective"_a,
+             "weight_precision"_a, "method"_a, "controls"_a);
 }
 
 }  // namespace

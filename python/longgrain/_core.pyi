@@ -7,11 +7,16 @@ from numpy.typing import NDArray
 _Floats: TypeAlias = NDArray[np.float64]
 _Plan: TypeAlias = tuple[NDArray[np.int64], NDArray[np.int64], _Floats]
 _Summary: TypeAlias = tuple[str, int, float, str, str, int]
-_Solved: TypeAlias = tuple[float, float, float, _Floats, _Floats, _Plan, _Summary]
+_Solved: TypeAlias = tuple[
+    float, float, float, _Floats, _Floats, _Plan, _Summary, float, EntropicPlan | None
+]
+_Term: TypeAlias = tuple[str, float, NDArray[np.int64] | None, _Floats | None]
+_Objective: TypeAlias = tuple[list[_Term], float | None, tuple[float, float] | None]
 
 __version__: str
 
 class Controls: ...
+class EntropicPlan: ...
 
 def make_controls(
     threads: int | None,
@@ -28,6 +33,7 @@ def ot_solve(
     cost: NDArray[np.floating[Any]],
     a: _Floats | None,
     b: _Floats | None,
+    objective: _Objective,
     weight_precision: float,
     method: str,
     warm_start: tuple[_Floats, _Floats, _Plan | None] | None,
@@ -35,8 +41,15 @@ def ot_solve(
 ) -> _Solved: ...
 def ot_solve_batch(
     problems: Sequence[tuple[NDArray[np.floating[Any]], _Floats | None, _Floats | None]],
+    objective: _Objective,
     weight_precision: float,
     method: str,
     controls: Controls,
 ) -> list[_Solved]: ...
 def ot_barycentric_map(plan: _Plan, columns: int, targets: _Floats) -> _Floats: ...
+def ot_entropic_dense(
+    plan: EntropicPlan, cost: NDArray[np.floating[Any]], controls: Controls
+) -> _Floats: ...
+def ot_entropic_map(
+    plan: EntropicPlan, cost: NDArray[np.floating[Any]], targets: _Floats, controls: Controls
+) -> _Floats: ...

@@ -89,10 +89,9 @@ class Batch {
 
   // Bad input is recorded. Problems before it still run, so the error does not depend on timing.
   void solve_one(Index at, int threads, bool on_calling_thread) {
-    Options options{{.threads = threads, .tol = options_->tol, .max_iter = options_->max_iter},
-                    options_->method,
-                    nullptr,
-                    options_->weight_precision};
+    Options options = *options_;
+    static_cast<Controls&>(options) = {
+        .threads = threads, .tol = options_->tol, .max_iter = options_->max_iter};
     if (options_->time_limit) {
       options.time_limit = std::max(0.0, *options_->time_limit - context_.monitor.seconds());
     }

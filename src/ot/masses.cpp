@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 #include <numeric>
+#include <utility>
 
 #include "base/summation.hpp"
 #include "base/text.hpp"
@@ -63,17 +64,42 @@ Units total_of(const Marginal& marginal) {
   return std::reduce(marginal.units.begin(), marginal.units.end());
 }
 
+double totals_tolerance(double precision) {
+  return std::clamp(64 * precision, kTotalsTolerance, kFloat16Tolerance);
+}
+
 }  // namespace
+
+Weights::Weights(std::span<const double> given_a, Index rows, std::span<const double> given_b,
+                 Index columns)
+    : a(checked_weights(given_a, rows, "a", "rows")),
+      b(checked_weights(given_b, columns, "b", "columns")),
+      total_a(checked_total(a, "a")),
+      total_b(checked_total(b, "b")) {}
+
+double checked_mass(double mass, const Weights& weights, double precision) {
+  const double most = std::min(weights.total_a, weights.total_b);
+  if (!(mass > 0 && mass <= most * (1 + totals_tolerance(precision)))) {
+    reject("mass is ", mass, ", but must be above 0 and at most the smaller total, ", most);
+  }
+  return mass >= most * (1 - (4 * precision)) ? most : mass;
+}
+
+Masses make_partial_masses(Weights weights, double mass, double precision) {
+  mass = checked_mass(mass, weights, precision);
+  weights.a.push_back(weights.total_b - mass);
+  weights.b.push_back(weights.total_a - mass);
+  return make_masses(weights.a, std::ssize(weights.a), weights.b, std::ssize(weights.b), precision);
+}
 
 Masses make_masses(std::span<const double> a, Index rows, std::span<const double> b, Index columns,
                    double precision) {
+  auto [row_weights, column_weights, total_a, total_b] = Weights(a, rows, b, columns);
   Masses masses;
-  masses.rows.weights = checked_weights(a, rows, "a", "rows");
-  masses.columns.weights = checked_weights(b, columns, "b", "columns");
-  const double total_a = checked_total(masses.rows.weights, "a");
-  const double total_b = checked_total(masses.columns.weights, "b");
+  masses.rows.weights = std::move(row_weights);
+  masses.columns.weights = std::move(column_weights);
   const double mismatch = std::abs(total_a - total_b) / std::max(total_a, total_b);
-  if (mismatch > std::clamp(64 * precision, kTotalsTolerance, kFloat16Tolerance)) {
+  if (mismatch > totals_tolerance(precision)) {
     reject("a sums to ", total_a, " and b sums to ", total_b,
            ", but the totals must be equal; divide each by its sum",
            a.empty() || b.empty() ? " (the side that was left out is uniform with total 1)" : "");

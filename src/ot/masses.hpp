@@ -24,9 +24,28 @@ struct Masses {
   Units rounding_units = 0;
 };
 
-// Checks the weights, and scales b to the total of a. An empty span means uniform with total 1.
+// The caller's weights, checked. An empty span means uniform with total 1.
+struct Weights {
+  Weights(std::span<const double> given_a, Index rows, std::span<const double> given_b,
+          Index columns);
+
+  std::vector<double> a;
+  std::vector<double> b;
+  double total_a;
+  double total_b;
+};
+
+// Checks the weights, and scales b to the total of a.
 // `precision` is the relative rounding error that each weight may carry.
 Masses make_masses(std::span<const double> a, Index rows, std::span<const double> b, Index columns,
                    double precision);
+
+// Checks the mass that partial transport is to move. One that is all of a side but for rounding
+// becomes exactly that.
+double checked_mass(double mass, const Weights& weights, double precision);
+
+// Partial transport as a balanced problem. A last column takes what the rows keep, and a last row
+// supplies what the columns go without.
+Masses make_partial_masses(Weights weights, double mass, double precision);
 
 }  // namespace longgrain::ot

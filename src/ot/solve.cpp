@@ -8,9 +8,11 @@
 #include "ot/drot/cpu_dense_iterate.hpp"
 #include "ot/drot/solve_dense.hpp"
 #include "ot/drot/solve_sparse.hpp"
+#include "ot/entropic/solve_entropic.hpp"
 #include "ot/exact/assignment.hpp"
 #include "ot/exact/coarse_to_fine.hpp"
 #include "ot/exact/solve_exact.hpp"
+#include "ot/objective.hpp"
 #include "ot/report.hpp"
 #include "ot/warm_start.hpp"
 
@@ -61,6 +63,20 @@ Result solve_matrix(MatrixView<T> matrix, std::span<const double> a, std::span<c
   Context context(options);
   check_size(matrix.rows, matrix.columns);
   if (matrix.data == nullptr) reject("cost has no data");
+  const Objective objective = read_objective(options, matrix.rows, matrix.columns, context);
+  if (objective.entropic > 0) {
+    Result result = solve_entropic(matrix, a, b, objective.entropic, options, context);
+    result.summary = {result.summary.status,
+                      context.monitor.iterations(),
+                      context.monitor.seconds(),
+                      "sinkhorn",
+                      "cpu",
+                      context.team.threads_used()};
+    return result;
+  }
+  if (objective.needs_prox() || !objective.surcharges.empty() || options.mass) {
+    reject("this build cannot solve with that reg or mass");
+  }
   Masses masses = make_masses(a, matrix.rows, b, matrix.columns, options.weight_precision);
   const auto [cost, transposed] = read_dense_input(matrix, context);
   if (transposed) std::swap(masses.rows, masses.columns);
@@ -91,7 +107,8 @@ Method parse_method(std::string_view name) {
   if (name == "auto") return Method::kAuto;
   if (name == "drot") return Method::kDrot;
   if (name == "drot-dense") return Method::kDrotDense;
-  reject("method is '", name, "', but must be 'auto', 'drot' or 'drot-dense'");
+  if (name == "sinkhorn") return Method::kSinkhorn;
+  reject("method is '", name, "', but must be 'auto', 'drot', 'drot-dense' or 'sinkhorn'");
 }
 
 Result solve(MatrixView<double> cost, std::span<const double> a, std::span<const double> b,

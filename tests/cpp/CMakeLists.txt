@@ -10,6 +10,8 @@ add_executable(longgrain_tests
   base/resources_test.cpp
   base/team_test.cpp
   ot/dense_iterate_test.cpp
+  ot/entropic_kernels_test.cpp
+  ot/entropic_test.cpp
   ot/kernels_test.cpp
   ot/network_simplex_test.cpp
   ot/passes_test.cpp

@@ -1,35 +1,29 @@
 #pragma once
 
-#include <cstdint>
+#include <optional>
 #include <vector>
 
-#include "longgrain/base/matrix_view.hpp"
 #include "longgrain/base/summary.hpp"
+#include "longgrain/ot/entropic_plan.hpp"
+#include "longgrain/ot/plan.hpp"
 
 namespace longgrain::ot {
 
-/// A transport plan in compressed sparse rows, with each row's columns in rising order.
-struct Plan {
-  std::int64_t rows = 0;
-  std::int64_t columns = 0;
-  std::vector<std::int64_t> row_start;  ///< rows + 1 offsets into the two arrays below.
-  std::vector<std::int64_t> column;
-  std::vector<double> mass;
-};
-
-/// The plan is feasible and u_i + v_j <= C_ij holds, whatever the status.
+/// Whatever the status, the plan is feasible and the potentials prove the gap. With no regulariser
+/// they satisfy u_i + v_j + mass_price <= C_ij.
 struct Result {
-  double value = 0;  ///< The objective.
+  double value = 0;  ///< The objective: <C, X> + h(X), and the penalties if it is unbalanced.
   double cost = 0;   ///< <C, X>
-  double gap = 0;    ///< `value` less the lower bound a'u + b'v.
-  Plan plan;
+  double gap = 0;    ///< `value` less the lower bound, which with no regulariser is a'u + b'v.
+  Plan plan;         ///< Empty if the regulariser is Entropic.
   std::vector<double> u;
   std::vector<double> v;
   Summary summary;
-};
 
-/// The barycentric map: row i is the mean of the rows of `targets`, weighted by row i of the plan.
-/// It comes in row-major order, with NaN for a row that sends no mass.
-[[nodiscard]] std::vector<double> barycentric_map(const Plan& plan, MatrixView<double> targets);
+  /// The potential of the constraint `mass`, and 0 without it. With it, u <= 0 and v <= 0, and the
+  /// lower bound gains mass * mass_price.
+  double mass_price = 0;
+  std::optional<EntropicPlan> entropic_plan;
+};
 
 }  // namespace longgrain::ot

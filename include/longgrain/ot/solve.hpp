@@ -1,26 +1,30 @@
-// Optimal transport: minimise <C, X> over X >= 0 with X 1 = a and X' 1 = b.
+// Optimal transport: minimise <C, X> + h(X) over X >= 0 with X 1 = a and X' 1 = b.
 #pragma once
 
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "longgrain/base/controls.hpp"
 #include "longgrain/base/errors.hpp"
 #include "longgrain/base/matrix_view.hpp"
 #include "longgrain/ot/infeasible.hpp"
+#include "longgrain/ot/regulariser.hpp"
 #include "longgrain/ot/result.hpp"
 
 namespace longgrain::ot {
 
 enum class Method : std::uint8_t {
-  kAuto,       ///< The exact optimum, with its proof.
+  kAuto,       ///< Exact with no regulariser, and otherwise the fastest method for it.
   kDrot,       ///< Douglas-Rachford splitting on a working set, to a relative gap of `tol`.
   kDrotDense,  ///< The same on the whole matrix, in the precision of the costs.
+  kSinkhorn,   ///< For Entropic alone.
 };
 
-/// From "auto", "drot" or "drot-dense". Throws std::invalid_argument for any other name.
+/// From "auto", "drot", "drot-dense" or "sinkhorn". Throws std::invalid_argument otherwise.
 [[nodiscard]] Method parse_method(std::string_view name);
 
 /// The most rows plus columns that a problem may have.
@@ -34,6 +38,15 @@ struct Options : Controls {
 
   /// The relative rounding error of the weights. Raise it if they were ever held in float32.
   double weight_precision = std::numeric_limits<double>::epsilon();
+
+  /// The terms of h. WeightedL1 adds to any but Entropic, and Quadratic to GroupLasso or Capacity.
+  std::vector<Regulariser> reg = {};
+
+  /// Moves only this much, with X 1 <= a and X' 1 <= b. The totals of a and b may then differ.
+  std::optional<double> mass = {};
+
+  /// Needs Entropic. The totals of a and b may then differ.
+  std::optional<Unbalanced> unbalanced = {};
 };
 
 /// An infinite cost forbids a pair. Empty weights mean uniform with total 1. The matrix is read in

@@ -7,6 +7,7 @@ from longgrain._arrays import float_matrix, is_sparse, real_array
 from longgrain._controls import ProgressOption, check_device, controls, warn_if_cut_short
 from longgrain._summary import is_cut_short
 from longgrain.ot._inputs import cost_matrix, weight_vector
+from longgrain.ot._regularisers import Regulariser, objective
 from longgrain.ot._result import Result, make_result
 
 
@@ -15,6 +16,9 @@ def solve_batch(
     a: Any = None,
     b: Any = None,
     *,
+    reg: Regulariser | None = None,
+    mass: float | None = None,
+    unbalanced: float | tuple[float, float] | None = None,
     method: str = "auto",
     device: str | None = None,
     threads: int | None = None,
@@ -55,8 +59,12 @@ def solve_batch(
         problems = [(np.asarray(cost, np.float64), a, b) for cost, a, b in problems]
 
     with controls(threads, tol, max_iter, time_limit, progress) as limits:
-        solved = _core.ot_solve_batch(problems, precision, str(method), limits)
-    results = [make_result(fields) for fields in solved]
+        solved = _core.ot_solve_batch(
+            problems, objective(reg, mass, unbalanced), precision, str(method), limits
+        )
+    results = [
+        make_result(fields, cost) for fields, (cost, _, _) in zip(solved, problems, strict=True)
+    ]
     if short := [at for at, result in enumerate(results) if is_cut_short(result.summary)]:
         first = results[short[0]]
         subject = f"{len(short)} of {len(results)} problems were cut short; problem {short[0]} "

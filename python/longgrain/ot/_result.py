@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from longgrain import _core
 from longgrain._arrays import Floats, float64_array, real_array
 from longgrain._summary import Status, Summary
+from longgrain.ot._entropic import EntropicPlan
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -32,11 +33,15 @@ class Result:
     u: Floats = field(repr=False)
     v: Floats = field(repr=False)
     summary: Summary
+    mass_price: float = field(repr=False)
     _compressed: tuple[NDArray[np.int64], NDArray[np.int64], Floats] = field(repr=False)
+    _entropic: EntropicPlan | None = field(repr=False)
 
     @cached_property
     def plan(self) -> "csr_array":
-        """The mass that each row sends to each column."""
+        """The mass that each row sends to each column. For Entropic it is a dense array."""
+        if self._entropic is not None:
+            return self._entropic.dense()
         from scipy.sparse import csr_array
 
         row_start, column, mass = self._compressed
@@ -55,13 +60,18 @@ class Result:
                 f"{len(self.v)} columns"
             )
         flat = float64_array(targets).reshape(len(targets), targets[0].size)
-        mapped = _core.ot_barycentric_map(self._compressed, len(self.v), flat)
+        if self._entropic is not None:
+            mapped = self._entropic.apply(flat)
+        else:
+            mapped = _core.ot_barycentric_map(self._compressed, len(self.v), flat)
         return mapped.reshape(len(self.u), *targets.shape[1:])
 
 
-def make_result(solved: "_core._Solved") -> Result:
-    value, cost, gap, u, v, plan, used = solved
-    return Result(value, cost, gap, u, v, Summary(Status(used[0]), *used[1:]), plan)
+def make_result(solved: "_core._Solved", costs: NDArray[np.floating[Any]]) -> Result:
+    value, cost, gap, u, v, plan, used, mass_price, entropic = solved
+    summary = Summary(Status(used[0]), *used[1:])
+    dense = None if entropic is None else EntropicPlan(entropic, costs)
+    return Result(value, cost, gap, u, v, summary, mass_price, plan, dense)
 
 
 class InfeasibleError(ValueError):

@@ -3,6 +3,7 @@ from typing import Any
 from longgrain import _core
 from longgrain._controls import ProgressOption, check_device, controls, warn_if_cut_short
 from longgrain.ot._inputs import cost_matrix, warm_start_arrays, weight_vector
+from longgrain.ot._regularisers import Regulariser, objective
 from longgrain.ot._result import Result, make_result
 
 
@@ -11,6 +12,9 @@ def solve(
     a: Any = None,
     b: Any = None,
     *,
+    reg: Regulariser | None = None,
+    mass: float | None = None,
+    unbalanced: float | tuple[float, float] | None = None,
     method: str = "auto",
     warm_start: Result | tuple[Any, Any] | None = None,
     device: str | None = None,
@@ -25,7 +29,12 @@ def solve(
     Args:
         cost: An m x n matrix. `inf` forbids a pair, as does an absent entry of a sparse matrix.
         a, b: The m and n weights, with equal totals. Each defaults to uniform with total 1.
-        method: "auto" is exact. "drot" and "drot-dense" are first-order, and stop at `tol`.
+        reg: Quadratic, GroupLasso, WeightedL1, Capacity, a sum of those, or Entropic.
+        mass: Moves only this much. The totals of a and b may then differ.
+        unbalanced: tau or (tau_a, tau_b). With Entropic, replaces the constraints by the penalties
+            tau_a KL(X 1 | a) + tau_b KL(X' 1 | b). The totals may then differ.
+        method: "auto" is exact with no regulariser, and otherwise the fastest method for it.
+            "drot", "drot-dense" and "sinkhorn" stop at `tol`.
         warm_start: The result of a similar problem of the same shape, or its potentials (u, v).
         device: None or "cpu".
         threads: The most threads to use. By default, all cores that this process may use.
@@ -47,11 +56,12 @@ def solve(
     matrix = cost_matrix(cost)
     a, a_precision = weight_vector(a, "a")
     b, b_precision = weight_vector(b, "b")
+    terms = objective(reg, mass, unbalanced)
     start = warm_start_arrays(warm_start)
     with controls(threads, tol, max_iter, time_limit, progress) as limits:
         solved = _core.ot_solve(
-            matrix, a, b, max(a_precision, b_precision), str(method), start, limits
+            matrix, a, b, terms, max(a_precision, b_precision), str(method), start, limits
         )
-    result = make_result(solved)
+    result = make_result(solved, matrix)
     warn_if_cut_short(result.summary, result.gap)
     return result

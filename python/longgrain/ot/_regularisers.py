@@ -1,0 +1,142 @@
+"""The terms that h(X) may have in <C, X> + h(X). X is in the caller's masses."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from longgrain import _core
+from longgrain._arrays import Floats, float64_array, real_array
+
+
+class Regulariser:
+    """Any of the terms, or a sum of them made with `+`."""
+
+    def __add__(self, other: object) -> "Regulariser":
+        if not isinstance(other, Regulariser):
+            return NotImplemented
+        return _Sum((*self._parts(), *other._parts()))
+
+    def _parts(self) -> tuple["Regulariser", ...]:
+        return (self,)
+
+    def _term(self) -> "_core._Term":
+        raise ValueError(f"reg is a {type(self).__name__}, but a new term must be written in C++")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _Sum(Regulariser):
+    parts: tuple[Regulariser, ...]
+
+    def __repr__(self) -> str:
+        return " + ".join(map(repr, self.parts))
+
+    def _parts(self) -> tuple[Regulariser, ...]:
+        return self.parts
+
+
+@dataclass(frozen=True)
+class Quadratic(Regulariser):
+    """(w / 2) sum X^2. The plan is unique, and sparse unless w is large."""
+
+    w: float
+
+    def _term(self) -> "_core._Term":
+        return "quadratic", _number(self.w, "Quadratic's w"), None, None
+
+
+@dataclass(frozen=True, eq=False)
+class GroupLasso(Regulariser):
+    """w times the sum of the norms of X's groups. A group is the rows of one label in one column.
+
+    It leads each column to take its mass from one class. `labels` has a number or a name for each
+    row, in any order.
+    """
+
+    w: float
+    labels: Any
+
+    def _term(self) -> "_core._Term":
+        return "group_lasso", _number(self.w, "GroupLasso's w"), label_codes(self.labels), None
+
+
+@dataclass(frozen=True, eq=False)
+class WeightedL1(Regulariser):
+    """The sum of W X, for W >= 0: a number, or an array that broadcasts to the cost's shape."""
+
+    W: Any
+
+    def _term(self) -> "_core._Term":
+        return "weighted_l1", 0.0, None, _matrix(self.W, "WeightedL1's W")
+
+
+@dataclass(frozen=True, eq=False)
+class Capacity(Regulariser):
+    """The constraint X <= U: a number, or an array that broadcasts to the cost's shape."""
+
+    U: Any
+
+    def _term(self) -> "_core._Term":
+        return "capacity", 0.0, None, _matrix(self.U, "Capacity's U")
+
+
+@dataclass(frozen=True)
+class Entropic(Regulariser):
+    """eps KL(X | a b'), solved by Sinkhorn's method. The plan is dense."""
+
+    eps: float
+
+    def _term(self) -> "_core._Term":
+        return "entropic", _number(self.eps, "Entropic's eps"), None, None
+
+
+def objective(reg: object, mass: Any, unbalanced: Any) -> "_core._Objective":
+    """The three options as C++ takes them. It checks their values; this checks their forms."""
+    if reg is not None and not isinstance(reg, Regulariser):
+        raise ValueError(
+            f"reg is {reg!r}, but must be None or a regulariser, such as Quadratic(w) or "
+            "Entropic(eps)"
+        )
+    terms = [] if reg is None else [part._term() for part in reg._parts()]
+    return terms, None if mass is None else _number(mass, "mass"), _penalties(unbalanced)
+
+
+def label_codes(labels: Any, name: str = "GroupLasso's labels") -> NDArray[np.int64]:
+    """Numbers the distinct labels from 0, in order of first appearance."""
+    if np.ndim(labels) == 2 and np.shape(labels)[1] == 1:
+        labels = np.asarray(labels)[:, 0]
+    if np.ndim(labels) != 1:
+        raise ValueError(f"{name} has shape {np.shape(labels)}, but must have one for each row")
+    codes: dict[object, int] = {}
+    listed = labels.tolist() if hasattr(labels, "tolist") else list(labels)
+    for row, label in enumerate(listed):
+        if (label == label) is False:
+            raise ValueError(f"{name}[{row}] is {label}, but must be a number or a name")
+    return np.array([codes.setdefault(label, len(codes)) for label in listed], np.int64)
+
+
+def _number(value: Any, name: str) -> float:
+    array = real_array(value, name)
+    if array.size != 1 or array.dtype == bool:
+        raise ValueError(f"{name} is {value!r}, but must be a number")
+    return float(array.item())
+
+
+def _matrix(values: Any, name: str) -> Floats:
+    array = np.atleast_2d(real_array(values, name))
+    if array.ndim != 2:
+        raise ValueError(f"{name} has shape {array.shape}, but must be a number or a matrix")
+    if array.dtype == np.float64 and array.flags.aligned:
+        return array
+    _core.require_memory(8.0 * array.size, f"a float64 copy of {name}", "float64 is read in place")
+    return float64_array(array)
+
+
+def _penalties(unbalanced: Any) -> tuple[float, float] | None:
+    if unbalanced is None:
+        return None
+    taus = real_array(unbalanced, "unbalanced")
+    if taus.size not in (1, 2) or taus.dtype == bool:
+        raise ValueError(f"unbalanced is {unbalanced!r}, but must be tau or (tau_a, tau_b)")
+    return float(taus.flat[0]), float(taus.flat[-1])

@@ -1,0 +1,4 @@
+target_sources(longgrain PRIVATE
+  solve_entropic.cpp)
+
+set(entropic_simd_sources "" PARENT_SCOPE)

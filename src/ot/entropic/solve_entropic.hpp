@@ -1,0 +1,15 @@
+#pragma once
+
+#include <span>
+
+#include "base/context.hpp"
+#include "longgrain/ot/solve.hpp"
+
+namespace longgrain::ot {
+
+// Fills in all of the result but the summary, of which it sets the status alone.
+template <class T>
+Result solve_entropic(MatrixView<T> cost, std::span<const double> a, std::span<const double> b,
+                      double eps, const Options& options, Context& context);
+
+}  // namespace longgrain::ot
