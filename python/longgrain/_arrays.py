@@ -16,6 +16,15 @@ def is_sparse(data: object) -> bool:
     return sparse is not None and bool(sparse.issparse(data))
 
 
+def is_tensor(data: object) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(data, torch.Tensor)
+
+
+def is_sparse_tensor(data: Any) -> bool:
+    return is_tensor(data) and "sparse" in str(data.layout)
+
+
 def real_array(data: Any, name: str) -> NDArray[Any]:
     """The data as a NumPy array of real numbers, in its own dtype and uncopied where possible."""
     if type(data) is not np.ndarray:
@@ -59,10 +68,8 @@ def entry_name(name: str, place: tuple[Any, ...]) -> str:
 
 
 def _to_numpy(data: Any, name: str) -> NDArray[Any]:
-    torch = sys.modules.get("torch")
-    if torch is not None and isinstance(data, torch.Tensor):
-        data = data.detach().cpu()
-        return np.asarray(data.float() if data.dtype == torch.bfloat16 else data)
+    if is_tensor(data):
+        return _from_tensor(data, name)
     if is_sparse(data):
         _core.require_memory(
             np.prod(data.shape, dtype=float) * data.dtype.itemsize,
@@ -77,6 +84,24 @@ def _to_numpy(data: Any, name: str) -> NDArray[Any]:
         return np.asarray(data)
     except ValueError as error:
         raise ValueError(f"{name} is not a rectangular array: {error}") from None
+    except (RuntimeError, TypeError):
+        if isinstance(data, list | tuple) and any(map(is_tensor, data)):
+            raise ValueError(f"{name} is a list of tensors, but must be one; stack them") from None
+        raise
+
+
+def _from_tensor(tensor: Any, name: str) -> NDArray[Any]:
+    torch = sys.modules["torch"]
+    numpy_floats = (torch.float16, torch.float32, torch.float64)
+    widen = tensor.is_floating_point() and tensor.dtype not in numpy_floats
+    if widen or is_sparse_tensor(tensor) or not tensor.is_cpu:
+        _core.require_memory(
+            float(tensor.numel()) * (4 if widen else tensor.element_size()),
+            f"a copy of {name}",
+            "a dense float32 or float64 tensor on the CPU is read in place",
+        )
+        tensor = tensor.detach().cpu().to_dense()
+    return np.asarray((tensor.float() if widen else tensor).numpy(force=True))
 
 
 def _from_objects(array: NDArray[Any], name: str) -> Floats:

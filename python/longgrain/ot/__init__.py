@@ -2,6 +2,7 @@
 
 from longgrain.ot._batch import solve_batch
 from longgrain.ot._geometry import solve_grid, solve_points
+from longgrain.ot._loss import cost_loss, loss
 from longgrain.ot._regularisers import (
     Capacity,
     Entropic,
@@ -22,6 +23,8 @@ __all__ = [
     "Regulariser",
     "Result",
     "WeightedL1",
+    "cost_loss",
+    "loss",
     "solve",
     "solve_batch",
     "solve_grid",

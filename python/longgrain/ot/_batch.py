@@ -1,14 +1,16 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from longgrain import _core
-from longgrain._arrays import float_matrix, is_sparse, real_array
+from longgrain._arrays import float_matrix, is_sparse, is_tensor, real_array
 from longgrain._controls import ProgressOption, check_device, controls, warn_if_cut_short
 from longgrain._summary import is_cut_short
-from longgrain.ot._inputs import cost_matrix, weight_vector
+from longgrain.ot._inputs import cost_matrix, weight_vectors
 from longgrain.ot._regularisers import Regulariser, objective
-from longgrain.ot._result import Result, make_result
+from longgrain.ot._result import Result, in_format, make_result
+from longgrain.ot._tensors import dense_cost, tensor_format
 
 
 def solve_batch(
@@ -40,23 +42,24 @@ def solve_batch(
         [3.0, 1.0]
     """
     check_device(device)
+    output = tensor_format(costs, a, b)
     if not isinstance(costs, list | tuple):
-        costs = real_array(costs, "costs")
+        costs = real_array(dense_cost(costs), "costs")
         if costs.ndim != 3:
             raise ValueError(f"costs has shape {costs.shape}, but must be (B, m, n) or a list")
         costs = float_matrix(costs, "costs")
-    sides = zip(costs, _for_each(a, len(costs), "a"), _for_each(b, len(costs), "b"), strict=True)
-    problems, precision = [], 0.0
+    sides = zip(costs, for_each(a, len(costs), "a"), for_each(b, len(costs), "b"), strict=True)
+    balanced = mass is None and unbalanced is None
+    matrices, weights, precision = [], [], 0.0
     for position, (cost, own_a, own_b) in enumerate(sides):
         try:
-            own_a, a_precision = weight_vector(own_a, "a")
-            own_b, b_precision = weight_vector(own_b, "b")
-            problems.append((cost_matrix(cost), own_a, own_b))
+            own_a, own_b, own_precision = weight_vectors(own_a, own_b, balanced)
+            matrices.append(cost_matrix(cost))
         except ValueError as error:
             raise ValueError(f"problem {position}: {error}") from None
-        precision = max(precision, a_precision, b_precision)
-    if len({cost.dtype for cost, _, _ in problems}) > 1:
-        problems = [(np.asarray(cost, np.float64), a, b) for cost, a, b in problems]
+        weights.append((own_a, own_b))
+        precision = max(precision, own_precision)
+    problems = [(cost, *own) for cost, own in zip(_in_one_dtype(matrices), weights, strict=True)]
 
     with controls(threads, tol, max_iter, time_limit, progress) as limits:
         solved = _core.ot_solve_batch(
@@ -69,22 +72,35 @@ def solve_batch(
         first = results[short[0]]
         subject = f"{len(short)} of {len(results)} problems were cut short; problem {short[0]} "
         warn_if_cut_short(first.summary, first.gap, subject)
-    return results
+    return [in_format(result, output) for result in results]
 
 
-def _for_each(weights: Any, count: int, name: str) -> Any:
+def for_each(weights: Any, count: int, name: str) -> Any:
+    """The weights of each problem. Tensors stay tensors, and keep their gradients."""
     if weights is None:
         return [None] * count
     if not isinstance(weights, list | tuple):
-        weights = real_array(weights, name)
+        weights = weights.to_dense() if is_tensor(weights) else real_array(weights, name)
         shared = weights.ndim < 2
     else:
         shared = bool(weights) and all(_is_scalar(entry) for entry in weights)
     if shared:
-        return [real_array(weights, name)] * count
+        return [weights if is_tensor(weights) else real_array(weights, name)] * count
     if len(weights) != count:
         raise ValueError(f"{name} has {len(weights)} vectors, but there are {count} problems")
     return weights
+
+
+def _in_one_dtype(matrices: list[NDArray[Any]]) -> list[NDArray[Any]]:
+    narrow = [matrix for matrix in matrices if matrix.dtype == np.float32]
+    if len(narrow) in (0, len(matrices)):
+        return matrices
+    _core.require_memory(
+        8.0 * sum(matrix.size for matrix in narrow),
+        "a float64 copy of the float32 costs",
+        "costs of one dtype are read in place",
+    )
+    return [np.asarray(matrix, np.float64) for matrix in matrices]
 
 
 def _is_scalar(entry: Any) -> bool:

@@ -3,14 +3,13 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from longgrain import _core
-from longgrain._arrays import Floats, entry_name, float64_array, real_array, require_finite
-from longgrain.ot._result import Result
+from longgrain._arrays import entry_name, is_tensor, real_array, require_finite
+from longgrain.ot._distances import distances
+from longgrain.ot._points import point_sets
+from longgrain.ot._result import Result, in_format
 from longgrain.ot._solve import solve
-
-METRICS = ("sqeuclidean", "euclidean", "cityblock", "chebyshev", "cosine")
+from longgrain.ot._tensors import tensor_format
 
 
 def solve_points(
@@ -28,15 +27,9 @@ def solve_points(
         >>> solve_points([[0, 0], [4, 0]], [[4, 3], [0, 3]], metric="euclidean").value
         3.0
     """
-    x, y = _points(x, "x"), _points(y, "y")
-    if x.shape[1] != y.shape[1]:
-        raise ValueError(
-            f"x has {x.shape[1]} coordinates and y has {y.shape[1]}, but they must have the same"
-        )
-    if metric == "cosine":
-        _reject_origin(x, "x")
-        _reject_origin(y, "y")
-    return solve(_distances(x, y, metric, "use fewer points"), a, b, **options)
+    output = tensor_format(x, y, a, b)
+    cost = distances(*point_sets(x, y, metric), metric)
+    return in_format(solve(cost, a, b, **options), output)
 
 
 def solve_grid(a: Any, b: Any, *, metric: str = "sqeuclidean", **options: Any) -> Result:
@@ -48,34 +41,18 @@ def solve_grid(a: Any, b: Any, *, metric: str = "sqeuclidean", **options: Any) -
         >>> solve_grid([[1, 0], [0, 0]], [[0, 0], [0, 1]]).value
         2.0
     """
+    output = tensor_format(a, b)
     a, b = _grid(a, "a"), _grid(b, "b")
     if a.ndim != b.ndim:
         raise ValueError(f"a has {a.ndim} axes and b has {b.ndim}, but they must have the same")
     if metric == "cosine":
         raise ValueError("metric is 'cosine', but that has no meaning for a grid's first cell")
     x, y = (np.indices(grid.shape, dtype=np.float64).reshape(grid.ndim, -1).T for grid in (a, b))
-    return solve(
-        _distances(x, y, metric, "shrink the grids or pictures"), a.ravel(), b.ravel(), **options
-    )
+    cost = distances(x, y, metric, "shrink the grids or pictures")
+    return in_format(solve(cost, a.ravel(), b.ravel(), **options), output)
 
 
-def _points(points: Any, name: str) -> Floats:
-    array = real_array(points, name)
-    if array.ndim not in (1, 2) or array.size == 0:
-        raise ValueError(f"{name} has shape {array.shape}, but must have a row for each point")
-    require_finite(array, name)
-    return float64_array(array).reshape(len(array), -1)
-
-
-def _reject_origin(points: Floats, name: str) -> None:
-    has_direction = points.any(axis=1)
-    if not np.all(has_direction):
-        raise ValueError(
-            f"{name}[{np.argmin(has_direction)}] is all zeros, but the cosine needs a direction"
-        )
-
-
-def _grid(masses: Any, name: str) -> NDArray[Any]:
+def _grid(masses: Any, name: str) -> Any:
     array = real_array(masses, name)
     if array.ndim == 0 or array.size == 0:
         raise ValueError(f"{name} has shape {array.shape}, but must be an array of masses")
@@ -83,20 +60,4 @@ def _grid(masses: Any, name: str) -> NDArray[Any]:
     if array.min() < 0:
         place = np.unravel_index(np.argmin(array), array.shape)
         raise ValueError(f"{entry_name(name, place)} is {array[place]}, but must be at least 0")
-    return array
-
-
-def _distances(x: Floats, y: Floats, metric: str, way_out: str) -> Floats:
-    from scipy.spatial.distance import cdist
-
-    if metric not in METRICS:
-        raise ValueError(f"metric is {metric!r}, but must be one of {', '.join(METRICS)}")
-    _core.require_memory(8.0 * len(x) * len(y), f"a {len(x):,} x {len(y):,} cost matrix", way_out)
-    distances = np.empty((len(x), len(y)))
-    rows = max(1, 2**26 // y.size)  # Blocks short enough that Ctrl-C is noticed between them.
-    for first in range(0, len(x), rows):
-        block = distances[first : first + rows]
-        cdist(x[first : first + rows], y, metric, out=block)
-        if not np.isfinite(block.max()):
-            raise ValueError("the distances from x to y do not fit float64; scale them toward 1")
-    return distances
+    return masses.to_dense() if is_tensor(masses) else array  # NumPy would forget a bfloat16.

@@ -2,9 +2,10 @@ from typing import Any
 
 from longgrain import _core
 from longgrain._controls import ProgressOption, check_device, controls, warn_if_cut_short
-from longgrain.ot._inputs import cost_matrix, warm_start_arrays, weight_vector
+from longgrain.ot._inputs import cost_matrix, warm_start_arrays, weight_vectors
 from longgrain.ot._regularisers import Regulariser, objective
-from longgrain.ot._result import Result, make_result
+from longgrain.ot._result import Result, in_format, make_result
+from longgrain.ot._tensors import tensor_format
 
 
 def solve(
@@ -54,14 +55,12 @@ def solve(
     """
     check_device(device)
     matrix = cost_matrix(cost)
-    a, a_precision = weight_vector(a, "a")
-    b, b_precision = weight_vector(b, "b")
+    output = tensor_format(cost, a, b)
+    a, b, precision = weight_vectors(a, b, balanced=mass is None and unbalanced is None)
     terms = objective(reg, mass, unbalanced)
     start = warm_start_arrays(warm_start)
     with controls(threads, tol, max_iter, time_limit, progress) as limits:
-        solved = _core.ot_solve(
-            matrix, a, b, terms, max(a_precision, b_precision), str(method), start, limits
-        )
+        solved = _core.ot_solve(matrix, a, b, terms, precision, str(method), start, limits)
     result = make_result(solved, matrix)
     warn_if_cut_short(result.summary, result.gap)
-    return result
+    return in_format(result, output)

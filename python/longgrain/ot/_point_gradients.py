@@ -1,0 +1,73 @@
+"""The derivatives of sum X_ij d(x_i, y_j) in the points, with the plan X held fixed."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from longgrain._arrays import Floats
+from longgrain.ot._distances import blocks
+
+# A pair closer than this share of the points' spread would lose its direction in a product.
+_CLOSE = 2.0**-20
+
+
+def point_gradient(plan: Any, x: Floats, y: Floats, cost: Floats, metric: str) -> Floats:
+    """The gradient in x. The plan is a dense array or a `csr_array`; transpose all for y.
+
+    Where a distance has a kink, as between coincident points, this is one of its subgradients.
+    """
+    if metric == "cosine":
+        return _cosine_gradient(plan, x, y)
+    if isinstance(plan, np.ndarray) and metric == "sqeuclidean":
+        return 2 * _weighted_differences(plan, x, y)
+    if isinstance(plan, np.ndarray) and metric == "euclidean":
+        far = cost > _CLOSE * cost.max()
+        pull = np.divide(plan, cost, out=np.zeros_like(plan), where=far)
+        close = _pair_by_pair(np.where(far, 0, plan), x, y, metric)
+        return _weighted_differences(pull, x, y) + close
+    return _pair_by_pair(plan, x, y, metric)
+
+
+def _weighted_differences(weights: Floats, x: Floats, y: Floats) -> Floats:
+    """sum_j weights_ij (x_i - y_j), about a centre that keeps the digits of distant points."""
+    centre = y.mean(axis=0)
+    differences: Floats = weights.sum(axis=1)[:, None] * (x - centre) - weights @ (y - centre)
+    return differences
+
+
+def _cosine_gradient(plan: Any, x: Floats, y: Floats) -> Floats:
+    lengths = np.linalg.norm(x, axis=1, keepdims=True)
+    directions = x / lengths
+    pull = plan @ (y / np.linalg.norm(y, axis=1, keepdims=True))
+    along = np.einsum("ij,ij->i", pull, directions)[:, None]
+    gradient: Floats = (along * directions - pull) / lengths
+    return gradient
+
+
+def _pair_by_pair(plan: Any, x: Floats, y: Floats, metric: str) -> Floats:
+    from scipy.sparse import csr_array
+
+    gradient = np.zeros_like(x)
+    support = csr_array(plan)
+    rows = np.repeat(np.arange(len(x)), np.diff(support.indptr))
+    for pairs in blocks(support.nnz, 2**16 // x.shape[1]):
+        own = rows[pairs]
+        slopes = _slopes(x[own] - y[support.indices[pairs]], metric)
+        starts = np.searchsorted(own, np.arange(own[0], own[-1] + 2))
+        sum_by_row = csr_array((support.data[pairs], np.arange(len(own)), starts))
+        gradient[own[0] : own[-1] + 1] += sum_by_row @ slopes
+    return gradient
+
+
+def _slopes(differences: Floats, metric: str) -> NDArray[Any]:
+    """The gradient of the distance, for each row of differences."""
+    if metric == "sqeuclidean":
+        return 2 * differences
+    if metric == "euclidean":
+        lengths = np.linalg.norm(differences, axis=1, keepdims=True)
+        return differences / np.where(lengths > 0, lengths, 1)
+    signs: Floats = np.sign(differences)
+    if metric == "chebyshev":
+        signs *= np.arange(differences.shape[1]) == np.abs(differences).argmax(axis=1)[:, None]
+    return signs

@@ -1,0 +1,81 @@
+"""Tensors in, tensors out. PyTorch is touched only once the caller has passed a tensor."""
+
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from longgrain import _core
+from longgrain._arrays import is_sparse_tensor, is_tensor
+
+
+@dataclass(frozen=True)
+class TensorFormat:
+    """The device and the dtype of a call's outputs."""
+
+    device: Any
+    dtype: Any
+
+    def dense(self, array: NDArray[Any] | float) -> Any:
+        return sys.modules["torch"].as_tensor(array, dtype=self.dtype, device=self.device)
+
+    def indices(self, array: NDArray[np.int64]) -> Any:
+        return sys.modules["torch"].as_tensor(array, device=self.device)
+
+    def sparse(
+        self,
+        rows: NDArray[np.int64],
+        columns: NDArray[np.int64],
+        values: NDArray[Any],
+        shape: tuple[int, int],
+    ) -> Any:
+        places = self.indices(np.stack([rows, columns]))
+        return (
+            sys.modules["torch"]
+            .sparse_coo_tensor(places, self.dense(values.copy()), shape, check_invariants=False)
+            .coalesce()
+        )
+
+
+def tensor_format(*arguments: Any) -> TensorFormat | None:
+    """The first tensor's device, and float32 unless a tensor is float64 or none holds floats.
+
+    An argument may be a list of tensors. With no tensor at all there is no format.
+    """
+    torch = sys.modules.get("torch")
+    if torch is None:
+        return None
+    tensors = [
+        entry
+        for argument in arguments
+        for entry in (argument if isinstance(argument, list | tuple) else [argument])
+        if isinstance(entry, torch.Tensor)
+    ]
+    if not tensors:
+        return None
+    floats = {tensor.dtype for tensor in tensors if tensor.is_floating_point()}
+    narrow = floats and torch.float64 not in floats
+    return TensorFormat(tensors[0].device, torch.float32 if narrow else torch.float64)
+
+
+def wants_gradient(data: Any) -> bool:
+    return is_tensor(data) and data.requires_grad and sys.modules["torch"].is_grad_enabled()
+
+
+def dense_cost(cost: Any) -> Any:
+    """A sparse tensor as a dense one with inf at its absent pairs. Gradients pass through."""
+    if not is_sparse_tensor(cost):
+        return cost
+    torch = sys.modules["torch"]
+    entries = cost.to_sparse_coo().coalesce()
+    values = entries.values()
+    values = values if values.is_floating_point() else values.double()
+    _core.require_memory(
+        float(cost.numel()) * values.element_size(),
+        "a dense copy of the sparse cost",
+        "solve its connected blocks one at a time",
+    )
+    dense = torch.full(cost.shape, torch.inf, dtype=values.dtype)
+    return dense.index_put_(tuple(entries.indices().cpu()), values.cpu())
