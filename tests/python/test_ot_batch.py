@@ -107,3 +107,9 @@ def test_an_exception_from_progress_stops_every_thread():
     costs = np.random.default_rng(0).random((8, 700, 701))
     with pytest.raises(ValueError, match=r"^enough$"):
         lg.ot.solve_batch(costs, method="drot-dense", tol=0, threads=3, progress=give_up)
+
+
+def test_mixed_dtypes_are_refused_if_their_copy_cannot_fit():
+    huge = np.broadcast_to(np.float32(1), (10**6, 10**6))
+    with pytest.raises(MemoryError, match="float64 copy of the float32 costs needs 7450"):
+        lg.ot.solve_batch([np.eye(2), huge])

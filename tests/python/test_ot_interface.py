@@ -306,13 +306,13 @@ def test_importing_loads_nothing_heavy():
         import sys, longgrain as lg
         heavy = {"numpy", "scipy", "typer", "rich", "matplotlib", "PIL", "torch", "sklearn"}
         print(heavy & set(sys.modules), end=" ")
-        lg.ot.solve([[1]])
+        lg.ot.solve([[1]]), lg.ot.cost_loss([[1]]), lg.ot.pair([0, 1], [3, 0]), dir(lg.ot)
         print(heavy & set(sys.modules))
     """)
     assert ran.stdout == "set() {'numpy'}\n"
 
 
-@pytest.mark.parametrize("function", ["solve", "solve_batch", "solve_points", "solve_grid"])
+@pytest.mark.parametrize("function", ["solve", "solve_batch", "solve_points", "loss", "pair"])
 def test_docstring_examples(function):
     failed, attempted = doctest.testmod(sys.modules[getattr(lg.ot, function).__module__])
     assert (failed, attempted > 0) == (0, True)

@@ -5,6 +5,8 @@ import pickle
 import numpy as np
 import pytest
 import torch
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
 from torch.autograd import gradcheck
 
 import longgrain as lg
@@ -134,3 +136,151 @@ def test_batches_have_a_value_and_gradients_for_each_problem():
     assert gradcheck(points, (x, y, a, b))
     assert gradcheck(stacked, generic((2, 4, 3), 4, (2, 3)))
     assert gradcheck(ragged, generic((2, 3), (4, 3), 4))
+
+
+def test_arrays_give_plain_numbers():
+    assert lg.ot.loss([0, 4], [1, 7]) == 5
+    assert lg.ot.loss([[0, 4], [0, 0]], [[1], [2]], batched=True).tolist() == [5, 4]
+    assert lg.ot.cost_loss(np.stack([COST, 2 * COST])) / lg.ot.cost_loss(COST) == pytest.approx(
+        [1, 2]
+    )
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("dimensions", [2, 40])
+def test_coincident_points_have_no_loss_and_no_gradient(metric, dimensions):
+    (x,) = generic((6, dimensions))
+    value = lg.ot.loss(x, x.flip(0), metric=metric)
+    value.backward()
+    assert value.item() <= (1e-15 if metric == "cosine" else 0)
+    assert x.grad.abs().max() <= (1e-15 if metric == "cosine" else 0)
+
+
+@pytest.mark.parametrize("dimensions", [1, 64])
+def test_float32_points_far_from_the_origin_keep_their_digits(dimensions):
+    x = torch.tensor([1e4, -1e4, 9e3]).outer(torch.ones(dimensions)).requires_grad_()
+    value = lg.ot.loss(x, x.detach() + 1)
+    value.backward()
+    assert value.item() == dimensions
+    torch.testing.assert_close(x.grad, torch.full_like(x, -2 / 3))
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_half_floats_are_upcast_and_a_scaled_loss_keeps_small_gradients(dtype):
+    x, y = torch.zeros(1024, 1, dtype=dtype, requires_grad=True), torch.full((1, 1), 2.0**-20)
+    with torch.autocast("cpu", dtype):
+        value = lg.ot.loss(x, y.to(dtype))
+    (value * 2**20).backward()
+    assert (value.dtype, value.item()) == (torch.float32, 2.0**-40)
+    assert (x.grad.dtype, x.grad.unique().item()) == (dtype, -(2.0**-9))
+
+
+def test_the_graph_holds_only_the_gradient_and_survives_a_change_in_place():
+    x, y = generic((300, 2), (200, 2))
+    moved, saved = x + 0, []
+    with torch.autograd.graph.saved_tensors_hooks(lambda t: saved.append(t) or t, lambda t: t):
+        value = lg.ot.loss(moved, y.detach())
+    assert [tensor.shape for tensor in saved] == [x.shape]
+    moved *= 3
+    value.backward()
+    torch.testing.assert_close(x.grad, (x - lg.ot.solve_points(x, y).apply(y)) / 150)
+
+
+def test_a_second_derivative_is_refused():
+    x, y = generic((4, 2), (4, 2))
+    (slope,) = torch.autograd.grad(lg.ot.loss(x, y) + x.pow(3).sum(), x, create_graph=True)
+    with pytest.raises(RuntimeError, match="differentiated only once"):
+        slope.sum().backward()
+
+
+def optimal_partners(x, y):
+    x, y = (torch.as_tensor(points).flatten(1).double() for points in (x, y))
+    return linear_sum_assignment(cdist(x - x.mean(0), y - y.mean(0), "sqeuclidean"))[1].tolist()
+
+
+@pytest.mark.parametrize("shape", [(2,), (3, 8, 8)])
+@pytest.mark.parametrize("dtype", [torch.float64, torch.float32, torch.float16, torch.bfloat16])
+def test_pair_is_the_optimal_matching(shape, dtype):
+    x, y = (points.to(dtype) for points in generic((50, *shape), (50, *shape)))
+    state, copies = torch.get_rng_state(), (x.clone(), y.clone())
+    with torch.autocast("cpu", torch.bfloat16):
+        i, j = lg.ot.pair(x, y)
+    assert (i.dtype, j.dtype) == (torch.int64, torch.int64)
+    x, y = x.detach(), y.detach()
+    assert (i.tolist(), j.tolist()) == (list(range(50)), optimal_partners(x, y))
+    assert torch.equal(state, torch.get_rng_state())
+    assert all(map(torch.equal, (x, y), copies))
+
+
+@pytest.mark.parametrize("convert", [np.asarray, torch.tensor])
+@pytest.mark.parametrize(
+    "place",
+    [
+        lambda points, _: points + 1e4,
+        lambda points, side: points + 1e4 * side,
+        lambda points, _: points + 1e4 * (-1) ** np.arange(40)[:, None],
+        lambda points, _: points * 1e25,
+        lambda points, _: points * 1e-25,
+    ],
+    ids=["far", "far apart", "far clusters", "huge", "tiny"],
+)
+def test_pair_is_right_where_a_float32_product_is_not(convert, place):
+    clouds = np.random.default_rng(0).normal(size=(2, 40, 64))
+    x, y = (place(points, side).astype("f4") for side, points in enumerate(clouds))
+    j = lg.ot.pair(convert(x), convert(y))[1]
+    assert type(j) is type(convert(x))
+    assert j.tolist() == optimal_partners(x, y)
+
+
+def assert_pairs_follow_the_plan(x, y, **options):
+    repeats = 2000
+    i, j = lg.ot.pair(
+        *(np.tile(z, (repeats, 1)) for z in (x, y)), batched=True, generator=0, **options
+    )
+    frequencies = np.zeros((len(x), len(y)))
+    np.add.at(frequencies, (i, j), 1 / i.size)
+    plan = lg.ot.solve_points(torch.tensor(x), y, **options).plan.to_dense().numpy()
+    np.testing.assert_allclose(frequencies, plan, atol=0.015)
+    assert not frequencies[plan == 0].any()
+
+
+def test_pair_samples_the_plan_of_unequal_sets():
+    assert_pairs_follow_the_plan([0.0, 2, 1], [0.0, 3, 1, 2, 5])
+
+
+def test_pair_draws_repeat_with_their_seed():
+    x, y = generic(50, 77)
+
+    def draw(generator=None):
+        return lg.ot.pair(x, y, generator=generator)[1].tolist()
+
+    for seeded in (int, np.random.default_rng, torch.Generator().manual_seed):
+        assert draw(seeded(1)) == draw(seeded(1)) != draw(seeded(2))
+    with torch.random.fork_rng():
+        first, second = (torch.manual_seed(1) and draw() for _ in range(2))
+        assert first == second != draw()
+
+
+@pytest.mark.parametrize("function", [lg.ot.loss, lg.ot.pair])
+@pytest.mark.parametrize(
+    ("x", "y", "batched", "message"),
+    [
+        (torch.ones(2, 3), torch.ones(2, 2, 2), False, "x has 3 coordinates and y has 4"),
+        (torch.ones(0, 3), torch.ones(2, 3), False, r"x has shape \(0, 3\)"),
+        (torch.ones(2), torch.ones(2), True, r"x has shape \(2,\), but must be \(sets"),
+        (torch.ones(2, 3), torch.ones(4, 3), True, "x has 2 sets and y has 4"),
+        (torch.ones(2, 8, 8), 1 / torch.eye(8).expand(2, 8, 8), False, r"y\[0, 0, 1\] is inf"),
+        (torch.ones(2, dtype=torch.cfloat), torch.ones(2), False, "x has dtype complex64"),
+        (generic(2, 2), torch.ones(2, 2), False, "x is a list of tensors"),
+    ],
+)
+def test_bad_points_are_named(function, x, y, batched, message):
+    with pytest.raises(ValueError, match=message):
+        function(x, y, batched=batched)
+
+
+def test_bad_options_of_pair_are_named():
+    with pytest.raises(ValueError, match="mass is set"):
+        lg.ot.pair([0], [0], mass=0.5)
+    with pytest.raises(ValueError, match="generator is 'seed'"):
+        lg.ot.pair([0], [0, 1], generator="seed")

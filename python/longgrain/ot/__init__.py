@@ -3,6 +3,7 @@
 from longgrain.ot._batch import solve_batch
 from longgrain.ot._geometry import solve_grid, solve_points
 from longgrain.ot._loss import cost_loss, loss
+from longgrain.ot._pair import pair
 from longgrain.ot._regularisers import (
     Capacity,
     Entropic,
@@ -25,6 +26,7 @@ __all__ = [
     "WeightedL1",
     "cost_loss",
     "loss",
+    "pair",
     "solve",
     "solve_batch",
     "solve_grid",
