@@ -5,7 +5,8 @@ function(longgrain_configure_target target)
   set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON
                                              CXX_VISIBILITY_PRESET hidden)
   # Without contraction, a kernel and its scalar caller round alike on every instruction set.
-  target_compile_options(${target} PRIVATE -ffp-contract=off -Wall -Wextra -Wshadow
+  # Without errno, square roots vectorise.
+  target_compile_options(${target} PRIVATE -ffp-contract=off -fno-math-errno -Wall -Wextra -Wshadow
                                            -Wno-missing-field-initializers)
   if(LONGGRAIN_WERROR)
     target_compile_options(${target} PRIVATE -Werror)

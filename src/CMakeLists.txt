@@ -6,6 +6,7 @@ target_sources(longgrain PRIVATE
   base/summary.cpp
   base/team.cpp
   ot/batch.cpp
+  ot/cost/bordered_cost.cpp
   ot/cost/clustering.cpp
   ot/cost/dense_cost.cpp
   ot/cost/dense_input.cpp
@@ -13,8 +14,11 @@ target_sources(longgrain PRIVATE
   ot/cost/passes.cpp
   ot/cost_scale.cpp
   ot/drot/cpu_dense_iterate.cpp
+  ot/drot/dense_duals.cpp
   ot/drot/estimate.cpp
+  ot/drot/penalised_dense_iterate.cpp
   ot/drot/solve_dense.cpp
+  ot/drot/solve_penalised.cpp
   ot/drot/solve_sparse.cpp
   ot/drot/sparse_iterate.cpp
   ot/exact/assignment.cpp
@@ -29,7 +33,11 @@ target_sources(longgrain PRIVATE
   ot/kernels/reference/pricing.cpp
   ot/kernels/reference/sparse_step.cpp
   ot/masses.cpp
+  ot/methods.cpp
   ot/objective.cpp
+  ot/penalty/column_dual.cpp
+  ot/penalty/penalty.cpp
+  ot/penalty/support.cpp
   ot/plan/barycentric_map.cpp
   ot/plan/certifier.cpp
   ot/plan/max_flow.cpp

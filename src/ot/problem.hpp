@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -8,6 +9,8 @@
 #include "ot/masses.hpp"
 
 namespace longgrain::ot {
+
+class Penalty;
 
 // Costs and masses, at any level of coarseness.
 struct Problem {
@@ -24,13 +27,20 @@ struct Problem {
   const Masses* masses;
   std::span<const double> a;  // Each adds up to 1.
   std::span<const double> b;
+  const Penalty* penalty = nullptr;  // Null for a linear problem.
 };
 
-// A feasible plan, and feasible potentials that bound its distance from the optimum.
+inline Index count_with_mass(std::span<const double> masses) {
+  return std::ranges::count_if(masses, [](double mass) { return mass > 0; });
+}
+
+// A feasible plan, and potentials that bound its distance from the optimum.
 struct Solution {
   std::vector<Shipment> plan;
   Potentials potentials;
   Status status = Status::kOptimal;
+  double penalty = 0;    // h of the plan
+  double conjugate = 0;  // h* of the potentials, which the bound must give up
 };
 
 }  // namespace longgrain::ot

@@ -2,13 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <string>
 #include <utility>
 
+#include "base/bucket_sort.hpp"
 #include "base/summation.hpp"
 #include "base/text.hpp"
 #include "ot/cost/passes.hpp"
+#include "ot/penalty/penalty.hpp"
 #include "ot/plan/certifier.hpp"
 
 namespace longgrain::ot {
@@ -64,21 +65,52 @@ double mass_of(Units units, const Marginal& rows, Node row) {
          (rows.weights[row] / std::ldexp(static_cast<double>(rows.units[row]), -61));
 }
 
-// Sorts the shipments into rows, and joins those of the same pair.
-Plan compress(std::vector<Shipment> shipments, const Marginal& rows, Index columns) {
-  Plan plan{std::ssize(rows.units), columns, std::vector<Index>(rows.units.size() + 1), {}, {}};
-  std::ranges::sort(shipments, {}, [&](const Shipment& s) { return (s.row * columns) + s.column; });
-  Units units = 0;
-  for (auto at = shipments.begin(); at != shipments.end(); ++at) {
-    units += at->units;
-    const auto next = at + 1;
-    if (next != shipments.end() && next->row == at->row && next->column == at->column) continue;
-    ++plan.row_start[at->row + 1];
-    plan.column.push_back(at->column);
-    plan.mass.push_back(mass_of(std::exchange(units, 0), rows, at->row));
+// Sorts the shipments into the caller's rows, and joins those of the same pair.
+Plan compress(const Problem& problem, std::vector<Shipment> shipments, Framing framing) {
+  const Marginal& rows = framing.transposed ? problem.masses->columns : problem.masses->rows;
+  const Index border = framing.mass ? 1 : 0;
+  Plan plan{problem.rows() - border, problem.columns() - border, {0}, {}, {}};
+  if (framing.transposed) {
+    std::swap(plan.rows, plan.columns);
+    for (Shipment& shipment : shipments) std::swap(shipment.row, shipment.column);
   }
-  std::partial_sum(plan.row_start.begin(), plan.row_start.end(), plan.row_start.begin());
+  const auto capacity = [&](Node i, Node j) {
+    if (problem.penalty == nullptr) return kInfinity;
+    return framing.transposed ? problem.penalty->given_capacity(j, i)
+                              : problem.penalty->given_capacity(i, j);
+  };
+  Buckets<Shipment> by_row =
+      bucket_sort<Shipment>(shipments, plan.rows, [](const Shipment& s) { return s.row; });
+  plan.column.reserve(shipments.size());
+  plan.mass.reserve(shipments.size());
+  for (Node i = 0; i < plan.rows; ++i) {
+    const std::span<Shipment> row = by_row[i];
+    if (!std::ranges::is_sorted(row, {}, &Shipment::column))
+      std::ranges::sort(row, {}, &Shipment::column);
+    for (auto at = row.begin(); at != row.end();) {
+      const Node j = at->column;
+      Units units = 0;
+      for (; at != row.end() && at->column == j; ++at) units += at->units;
+      plan.column.push_back(j);
+      plan.mass.push_back(std::min(mass_of(units, rows, i), capacity(i, j)));
+    }
+    plan.row_start.push_back(std::ssize(plan.mass));
+  }
   return plan;
+}
+
+// The border's potentials become the price of the mass, and the others' distance from being unused.
+void report_partial_potentials(Potentials potentials, double offset, Result& result) {
+  auto& [u, v] = potentials;
+  const double last_u = u.back();
+  const double last_v = v.back();
+  u.pop_back();
+  v.pop_back();
+  for (double& value : u) value = std::min(0.0, sum_rounded_down(value, last_v));
+  for (double& value : v) value = std::min(0.0, sum_rounded_down(value, last_u));
+  result.mass_price = sum_rounded_down(offset, sum_rounded_down(-last_u, -last_v));
+  result.u = std::move(u);
+  result.v = std::move(v);
 }
 
 struct NodeSet {
@@ -111,36 +143,47 @@ std::string describe(const NodeSet& set, std::string_view kind) {
 
 }  // namespace
 
-Result report_solution(const Problem& problem, Solution solution, bool transposed,
+Result report_solution(const Problem& problem, Solution solution, Framing framing,
                        Context& context) {
   check_unserved_nodes(problem, solution, context);
-  const Marginal& rows = transposed ? problem.masses->columns : problem.masses->rows;
+  const Marginal& rows = framing.transposed ? problem.masses->columns : problem.masses->rows;
   const std::span<const double> offsets = problem.cost->row_offsets();
+  const double total_mass = accurate_sum(rows.weights);
   Result result;
-  result.gap = accurate_sum(rows.weights) * proved_gap(problem, solution.plan, solution.potentials);
-  AccurateSum cost;
-  for (Shipment& shipment : solution.plan) {
-    const double entry = shipment.cost + offsets[shipment.row];
-    if (transposed) std::swap(shipment.row, shipment.column);
-    cost.add(mass_of(shipment.units, rows, shipment.row) * entry);
+  result.gap = total_mass * proved_gap(problem, solution);
+  if (framing.mass) {
+    std::erase_if(solution.plan, [&](const Shipment& shipment) {
+      return shipment.row + 1 == problem.rows() || shipment.column + 1 == problem.columns();
+    });
   }
-  result.value = result.cost = cost.value();
+  AccurateSum cost;
+  for (const Shipment& shipment : solution.plan) {
+    const Node row = framing.transposed ? shipment.column : shipment.row;
+    cost.add(mass_of(shipment.units, rows, row) * (shipment.cost + offsets[shipment.row]));
+  }
+  result.cost = cost.value();
+  result.value = result.cost + (total_mass * solution.penalty);
   if (!std::isfinite(result.value)) {
     reject("the plan's cost overflows float64; scale cost or the weights toward 1");
   }
-  result.plan =
-      compress(std::move(solution.plan), rows, transposed ? problem.rows() : problem.columns());
+  result.plan = compress(problem, std::move(solution.plan), framing);
 
   fill_absent_nodes(problem, solution.potentials, context);
-  result.u = std::move(solution.potentials.u);
-  result.v = std::move(solution.potentials.v);
-  std::ranges::transform(result.u, offsets, result.u.begin(), sum_rounded_down);
-  if (transposed) result.u.swap(result.v);
+  if (framing.mass) {
+    report_partial_potentials(std::move(solution.potentials), offsets.front(), result);
+  } else {
+    result.u = std::move(solution.potentials.u);
+    result.v = std::move(solution.potentials.v);
+    std::ranges::transform(result.u, offsets, result.u.begin(), sum_rounded_down);
+  }
+  if (framing.transposed) result.u.swap(result.v);
   return result;
 }
 
-// No pair leads from the rows inside to the columns outside. Seen transposed, the sides swap.
-Infeasible report_blocked(const Problem& problem, const Blocked& blocked, bool transposed) {
+// No pair with room leads from the rows inside to the columns outside. Seen transposed, the sides
+// swap.
+Infeasible report_blocked(const Problem& problem, const Blocked& blocked, Framing framing) {
+  const bool transposed = framing.transposed;
   const auto rows_where = [&](bool blocking) {
     return transposed ? nodes_where(blocked.columns, !blocking, problem.masses->columns)
                       : nodes_where(blocked.rows, blocking, problem.masses->rows);
@@ -151,6 +194,22 @@ Infeasible report_blocked(const Problem& problem, const Blocked& blocked, bool t
   };
   NodeSet rows = rows_where(true);
   NodeSet columns = columns_where(true);
+  const bool capped = problem.penalty != nullptr && problem.penalty->has_capacity();
+  const double stuck = problem.share(blocked.unplaced) * accurate_sum(problem.masses->rows.weights);
+  if (framing.mass) {
+    std::erase(rows.nodes, (transposed ? problem.columns() : problem.rows()) - 1);
+    std::erase(columns.nodes, (transposed ? problem.rows() : problem.columns()) - 1);
+    std::string message = concat("mass is ", *framing.mass, ", but the allowed pairs ",
+                                 capped ? "and Capacity " : "", "cannot carry that much");
+    if (stuck > 0) message += concat(": at most ", std::max(0.0, *framing.mass - stuck));
+    return {message, std::move(rows.nodes), std::move(columns.nodes)};
+  }
+  if (capped) {
+    std::string message = concat("cost and Capacity allow no plan: ", describe(rows, "row"),
+                                 " cannot ship everything");
+    if (stuck > 0) message += concat("; ", stuck, " is left over");
+    return {message, std::move(rows.nodes), std::move(columns.nodes)};
+  }
   std::string message = concat("cost allows no plan: ", describe(rows, "row"), " may ship to ",
                                columns.nodes.empty() ? "" : "only ", describe(columns, "column"));
   if (const NodeSet starved = columns_where(false); starved.nodes.size() < columns.nodes.size()) {

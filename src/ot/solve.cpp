@@ -1,26 +1,22 @@
 #include "longgrain/ot/solve.hpp"
 
+#include <memory>
 #include <optional>
 #include <utility>
 
+#include "base/summation.hpp"
 #include "base/text.hpp"
+#include "ot/cost/bordered_cost.hpp"
 #include "ot/cost/dense_input.hpp"
-#include "ot/drot/cpu_dense_iterate.hpp"
-#include "ot/drot/solve_dense.hpp"
-#include "ot/drot/solve_sparse.hpp"
 #include "ot/entropic/solve_entropic.hpp"
-#include "ot/exact/assignment.hpp"
-#include "ot/exact/coarse_to_fine.hpp"
-#include "ot/exact/solve_exact.hpp"
+#include "ot/methods.hpp"
 #include "ot/objective.hpp"
+#include "ot/penalty/penalty.hpp"
 #include "ot/report.hpp"
 #include "ot/warm_start.hpp"
 
 namespace longgrain::ot {
 namespace {
-
-constexpr double kDefaultDrotTol = 1e-4;
-constexpr Index kDefaultDrotMaxIter = 1'000'000;
 
 void check_size(Index rows, Index columns) {
   constexpr double kBytesPerNode = 1200;  // The working set and all that is built on it.
@@ -34,27 +30,67 @@ void check_size(Index rows, Index columns) {
                  "merge nearby rows or columns, and add up their weights");
 }
 
+// Of the summary, this and the next set only the status and the method.
 template <class T>
-Solution run_method(const DenseCost<T>& cost, const Problem& problem, std::optional<Start> start,
-                    const Options& options, Context& context) {
-  const double drot_tol = options.tol.value_or(kDefaultDrotTol);
-  if (options.method != Method::kAuto) context.monitor.set_default_max_iter(kDefaultDrotMaxIter);
-  if (options.method == Method::kDrotDense) {
-    CpuDenseIterate<T> iterate(cost, problem, context);
-    return solve_dense(problem, iterate, std::move(start), drot_tol, context);
+Result solve_for_sparse_plan(MatrixView<T> matrix, std::span<const double> a,
+                             std::span<const double> b, const Objective& objective,
+                             const Options& options, Context& context) {
+  Masses masses = options.mass
+                      ? make_partial_masses({a, matrix.rows, b, matrix.columns}, *options.mass,
+                                            options.weight_precision)
+                      : make_masses(a, matrix.rows, b, matrix.columns, options.weight_precision);
+  const double total_mass = accurate_sum(masses.rows.weights);
+  auto [dense, transposed] = read_dense_input(
+      matrix, context,
+      {.may_transpose = !objective.couples_a_column(), .one_offset = options.mass.has_value()});
+  if (transposed) std::swap(masses.rows, masses.columns);
+  const Framing framing{transposed, options.mass};
+  const Penalty::Shape inner{dense->rows(), dense->columns()};
+  const DenseCost<T>* plain = options.mass ? nullptr : dense.get();
+  std::unique_ptr<CostSource> cost = std::move(dense);
+  if (options.mass) cost = std::make_unique<BorderedCost>(std::move(cost));
+
+  Problem problem(*cost, masses);
+  std::optional<Penalty> penalty;
+  if (objective.needs_prox()) {
+    problem.penalty = &penalty.emplace(objective, inner, problem.rows(), total_mass, transposed);
   }
-  if (options.method == Method::kAuto && !start) {
-    if (auto matching = try_assignment(cost, problem, context)) return std::move(*matching);
+  std::optional<Start> start;
+  if (options.warm_start != nullptr)
+    start = start_from_result(problem, *options.warm_start, framing, context);
+  try {
+    auto [solution, method] = run_method(problem, plain, std::move(start), options, context);
+    const Status status = solution.status;
+    Result result = report_solution(problem, std::move(solution), framing, context);
+    result.summary = {.status = status, .method = method};
+    return result;
+  } catch (const Blocked& blocked) {
+    throw report_blocked(problem, blocked, framing);
   }
-  if (!start) start = coarse_start(problem, context);
-  return options.method == Method::kDrot
-             ? solve_sparse(problem, std::move(*start), drot_tol, context)
-             : solve_exact(problem, std::move(*start), options.tol, context);
 }
 
-const char* method_used(Method method) {
-  if (method == Method::kAuto) return "exact";
-  return method == Method::kDrot ? "drot" : "drot-dense";
+template <class T>
+Result solve_objective(MatrixView<T> matrix, std::span<const double> a, std::span<const double> b,
+                       const Options& options, Context& context) {
+  const Objective objective = read_objective(options, matrix.rows, matrix.columns, context);
+  if (objective.entropic > 0) {
+    Result result = solve_entropic(matrix, a, b, objective.entropic, options, context);
+    result.summary.method = "sinkhorn";
+    return result;
+  }
+  if (objective.surcharges.empty())
+    return solve_for_sparse_plan(matrix, a, b, objective, options, context);
+  const Buffer<double> sum = add_surcharges(matrix, objective.surcharges, context);
+  Result result = solve_for_sparse_plan(row_major(sum.data(), matrix.rows, matrix.columns), a, b,
+                                        objective, options, context);
+  AccurateSum cost;
+  for (Index i = 0; i < matrix.rows; ++i) {
+    for (Index at = result.plan.row_start[i]; at < result.plan.row_start[i + 1]; ++at) {
+      cost.add(result.plan.mass[at] * matrix(i, result.plan.column[at]));
+    }
+  }
+  result.cost = cost.value();
+  return result;
 }
 
 template <class T>
@@ -63,42 +99,12 @@ Result solve_matrix(MatrixView<T> matrix, std::span<const double> a, std::span<c
   Context context(options);
   check_size(matrix.rows, matrix.columns);
   if (matrix.data == nullptr) reject("cost has no data");
-  const Objective objective = read_objective(options, matrix.rows, matrix.columns, context);
-  if (objective.entropic > 0) {
-    Result result = solve_entropic(matrix, a, b, objective.entropic, options, context);
-    result.summary = {result.summary.status,
-                      context.monitor.iterations(),
-                      context.monitor.seconds(),
-                      "sinkhorn",
-                      "cpu",
-                      context.team.threads_used()};
-    return result;
-  }
-  if (objective.needs_prox() || !objective.surcharges.empty() || options.mass) {
-    reject("this build cannot solve with that reg or mass");
-  }
-  Masses masses = make_masses(a, matrix.rows, b, matrix.columns, options.weight_precision);
-  const auto [cost, transposed] = read_dense_input(matrix, context);
-  if (transposed) std::swap(masses.rows, masses.columns);
-  const Problem problem(*cost, masses);
-  std::optional<Start> start;
-  if (options.warm_start != nullptr) {
-    start = start_from_result(problem, *options.warm_start, transposed, context);
-  }
-  try {
-    Solution solution = run_method(*cost, problem, std::move(start), options, context);
-    const Status status = solution.status;
-    Result result = report_solution(problem, std::move(solution), transposed, context);
-    result.summary = {.status = status,
-                      .iterations = context.monitor.iterations(),
-                      .seconds = context.monitor.seconds(),
-                      .method = method_used(options.method),
-                      .device = "cpu",
-                      .threads = context.team.threads_used()};
-    return result;
-  } catch (const Blocked& blocked) {
-    throw report_blocked(problem, blocked, transposed);
-  }
+  Result result = solve_objective(matrix, a, b, options, context);
+  result.summary.iterations = context.monitor.iterations();
+  result.summary.seconds = context.monitor.seconds();
+  result.summary.device = "cpu";
+  result.summary.threads = context.team.threads_used();
+  return result;
 }
 
 }  // namespace

@@ -4,12 +4,13 @@
 
 #include "longgrain/ot/result.hpp"
 #include "ot/drot/estimate.hpp"
+#include "ot/framing.hpp"
 
 namespace longgrain::ot {
 
 // Checks an earlier result, and adapts it to this problem's costs and masses. Returns nothing
 // if it would be far worse than no start.
 std::optional<Start> start_from_result(const Problem& problem, const Result& earlier,
-                                       bool transposed, Context& context);
+                                       Framing framing, Context& context);
 
 }  // namespace longgrain::ot

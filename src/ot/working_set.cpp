@@ -36,6 +36,16 @@ void WorkingSet::gather_and_index(const CostSource& cost) {
   std::partial_sum(start_.begin(), start_.end(), start_.begin());
 }
 
+Buckets<Arc> WorkingSet::take_scratch() {
+  return {std::vector<Index>(start_.size()), std::move(merged_)};
+}
+
+void WorkingSet::replace(Buckets<Arc> columns) {
+  start_ = std::move(columns.start);
+  merged_ = std::exchange(arcs_, std::move(columns.items));
+  holds_all_ = false;
+}
+
 std::span<const Arc> WorkingSet::merge(std::span<const Arc> pairs, Idle idle,
                                        const CostSource& cost) {
   std::vector<Index> pair_end(columns() + 1);

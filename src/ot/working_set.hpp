@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
+#include "base/bucket_sort.hpp"
 #include "ot/cost/cost_source.hpp"
 
 namespace longgrain::ot {
@@ -35,6 +37,10 @@ class WorkingSet {
   // if it has flow or is named again.
   std::span<const Arc> merge(std::span<const Arc> pairs, Idle idle, const CostSource& cost);
 
+  // For a caller that builds the next set itself: memory to build it in, and the handing over.
+  [[nodiscard]] Buckets<Arc> take_scratch();
+  void replace(Buckets<Arc> columns);
+
  private:
   void gather_and_index(const CostSource& cost);
 
@@ -48,5 +54,11 @@ class WorkingSet {
   std::vector<Arc> added_;
   std::vector<Index> added_place_;
 };
+
+// How many parts a pass over arcs deserves, if each part must also go over `own_nodes` by itself.
+inline int parts_for_arcs(Index arcs, Index own_nodes, const Context& context) {
+  constexpr Index kArcsWorthAThread = 4096;
+  return context.team.parts_for(arcs, std::max(kArcsWorthAThread, 2 * own_nodes));
+}
 
 }  // namespace longgrain::ot

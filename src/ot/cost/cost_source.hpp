@@ -35,6 +35,12 @@ struct PricingJob {
   std::span<double> transform;  // Set to min_j cost_ij - v_j, for the rows that are not absent.
 };
 
+// The pairs of some rows, one row after another.
+struct PairList {
+  std::vector<Node> columns;
+  std::vector<double> costs;
+};
+
 // All that a solver knows of C. A cost here is C_ij - row_offsets()[i]: taking a large constant out
 // of a row keeps the plan and saves digits. Calls on different blocks may run at the same time.
 class CostSource {
@@ -52,6 +58,10 @@ class CostSource {
 
   // Offers the shortlists at least those pairs of the block that would stay on them.
   virtual void price(Range block, const PricingJob& job) const = 0;
+
+  // Appends the pairs of one row that have cost_ij - v_j < u, by rising column.
+  virtual void list_below(Index row, double u, std::span<const double> v,
+                          PairList& pairs) const = 0;
 
   // Fills in each arc's cost.
   virtual void gather(std::span<Arc> arcs) const = 0;

@@ -36,6 +36,22 @@ void DenseCost<T>::price(Range block, const PricingJob& job) const {
 }
 
 template <class T>
+void DenseCost<T>::list_below(Index i, double u, std::span<const double> v, PairList& pairs) const {
+  constexpr Index kStretch = 1024;
+  // NOLINTBEGIN(*-member-init): the kernel writes what is read, and clearing would cost as much.
+  std::array<Node, kStretch> found;
+  std::array<double, kStretch> costs;
+  // NOLINTEND(*-member-init)
+  for (Index first = 0; first < columns(); first += kStretch) {
+    const Index count =
+        kernels_.list_below(row(i, u), v.data(), first, std::min(first + kStretch, columns()),
+                            found.data(), costs.data());
+    pairs.columns.insert(pairs.columns.end(), found.begin(), found.begin() + count);
+    pairs.costs.insert(pairs.costs.end(), costs.begin(), costs.begin() + count);
+  }
+}
+
+template <class T>
 void DenseCost<T>::gather(std::span<Arc> arcs) const {
   for (Arc& arc : arcs) arc.cost = matrix_(arc.row, arc.column) - offsets_[arc.row];
 }

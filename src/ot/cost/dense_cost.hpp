@@ -23,6 +23,7 @@ class DenseCost final : public CostSource {
   [[nodiscard]] std::span<const double> row_offsets() const override { return offsets_; }
 
   void price(Range block, const PricingJob& job) const override;
+  void list_below(Index i, double u, std::span<const double> v, PairList& pairs) const override;
   void gather(std::span<Arc> arcs) const override;
   void transform_rows(Range block, std::span<const double> v, std::span<double> u) const override;
   void transform_columns(Range block, std::span<const double> u,

@@ -13,7 +13,7 @@ namespace {
 template <class T>
 Buffer<T> contiguous_copy(MatrixView<T> matrix, Context& context) {
   require_memory(static_cast<double>(matrix.rows) * static_cast<double>(matrix.columns) * sizeof(T),
-                 "a contiguous copy of cost", "a matrix in C or Fortran order is read in place");
+                 "a contiguous copy of cost", "a matrix in C order is read in place");
   Buffer<T> copy(matrix.rows * matrix.columns);
   context.sweep(context.parts_for_pass(matrix.rows, matrix.columns), matrix.rows,
                 4 * matrix.columns, [&](int, Range block) {
@@ -46,11 +46,12 @@ double offset_for(RowScan scan) {
 }  // namespace
 
 template <class T>
-DenseInput<T> read_dense_input(MatrixView<T> matrix, Context& context) {
+DenseInput<T> read_dense_input(MatrixView<T> matrix, Context& context, DenseReading reading) {
   const auto has_contiguous_rows = [](MatrixView<T> view) {
     return view.column_stride == 1 || view.columns == 1;
   };
-  const bool transposed = !has_contiguous_rows(matrix) && has_contiguous_rows(matrix.transposed());
+  const bool transposed = reading.may_transpose && !has_contiguous_rows(matrix) &&
+                          has_contiguous_rows(matrix.transposed());
   if (transposed) matrix = matrix.transposed();
   Buffer<T> storage;
   if (!has_contiguous_rows(matrix)) {
@@ -58,21 +59,53 @@ DenseInput<T> read_dense_input(MatrixView<T> matrix, Context& context) {
     matrix = row_major(storage.data(), matrix.rows, matrix.columns);
   }
   const Kernels<T> kernels = kernels_for<T>(context.isa);
-  std::vector<double> offsets(matrix.rows);
+  std::vector<RowScan> scans(matrix.rows);
   context.sweep(context.parts_for_pass(matrix.rows, matrix.columns), matrix.rows, matrix.columns,
                 [&](int, Range block) {
                   for (Index i = block.begin; i < block.end; ++i) {
-                    const RowScan scan = kernels.scan_row(&matrix(i, 0), matrix.columns);
-                    if (!is_valid(scan.lowest)) reject_row(matrix, i, transposed);
-                    offsets[i] = offset_for(scan);
+                    scans[i] = kernels.scan_row(&matrix(i, 0), matrix.columns);
+                    if (!is_valid(scans[i].lowest)) reject_row(matrix, i, transposed);
                   }
                 });
+  if (reading.one_offset) {
+    std::ranges::fill(
+        scans, RowScan{std::ranges::min(scans, {}, &RowScan::lowest).lowest,
+                       std::ranges::min(scans, {}, &RowScan::least_magnitude).least_magnitude});
+  }
+  std::vector<double> offsets(matrix.rows);
+  std::ranges::transform(scans, offsets.begin(), offset_for);
   return {
       std::make_unique<DenseCost<T>>(matrix, std::move(offsets), context.isa, std::move(storage)),
       transposed};
 }
 
-template DenseInput<float> read_dense_input(MatrixView<float>, Context&);
-template DenseInput<double> read_dense_input(MatrixView<double>, Context&);
+template <class T>
+Buffer<double> add_surcharges(MatrixView<T> cost, std::span<const MatrixView<double>> surcharges,
+                              Context& context) {
+  require_memory(
+      static_cast<double>(cost.rows) * static_cast<double>(cost.columns) * sizeof(double),
+      "the sum of cost and WeightedL1's W", "add W to cost in place");
+  Buffer<double> sum(cost.rows * cost.columns);
+  context.sweep(context.parts_for_pass(cost.rows, cost.columns), cost.rows, 4 * cost.columns,
+                [&](int, Range block) {
+                  for (Index i = block.begin; i < block.end; ++i) {
+                    double* row = sum.data() + (i * cost.columns);
+                    for (Index j = 0; j < cost.columns; ++j) {
+                      if (!is_valid(cost(i, j))) reject_row(cost, i, false);
+                      row[j] = cost(i, j);
+                      for (const MatrixView<double>& surcharge : surcharges)
+                        row[j] += surcharge(i, j);
+                    }
+                  }
+                });
+  return sum;
+}
+
+template DenseInput<float> read_dense_input(MatrixView<float>, Context&, DenseReading);
+template DenseInput<double> read_dense_input(MatrixView<double>, Context&, DenseReading);
+template Buffer<double> add_surcharges(MatrixView<float>, std::span<const MatrixView<double>>,
+                                       Context&);
+template Buffer<double> add_surcharges(MatrixView<double>, std::span<const MatrixView<double>>,
+                                       Context&);
 
 }  // namespace longgrain::ot

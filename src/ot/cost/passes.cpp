@@ -61,4 +61,33 @@ Priced price(const CostSource& cost, const Potentials& potentials, PricingReques
   return priced;
 }
 
+void require_support_memory(Index pairs) {
+  constexpr double kBytesPerPair = 200;  // The working set, an iterate and a plan.
+  require_memory(kBytesPerPair * static_cast<double>(pairs), "the support of the regularised plan",
+                 "a weaker regulariser gives a sparser plan");
+}
+
+ListedPairs list_below(const CostSource& cost, std::span<const double> u, std::span<const double> v,
+                       Context& context) {
+  constexpr Index kPairsPerCheck = Index{1} << 20;
+  const int parts = context.parts_for_pass(cost.rows(), cost.columns());
+  ListedPairs listed;
+  listed.parts_.resize(parts);
+  listed.places_.resize(cost.rows());
+  context.sweep(parts, cost.rows(), cost.columns(), [&](int part, Range block) {
+    PairList pairs = std::move(listed.parts_[part]);  // Off the cache line that the parts share.
+    for (Index i = block.begin; i < block.end; ++i) {
+      const Index before = std::ssize(pairs.columns);
+      if (u[i] != kAbsent) cost.list_below(i, u[i], v, pairs);
+      const Index after = std::ssize(pairs.columns);
+      listed.places_[i] = {part, {before, after}};
+      if (after / kPairsPerCheck == before / kPairsPerCheck) continue;
+      require_support_memory(after * parts);
+    }
+    listed.parts_[part] = std::move(pairs);
+  });
+  for (const PairList& pairs : listed.parts_) listed.size_ += std::ssize(pairs.columns);
+  return listed;
+}
+
 }  // namespace longgrain::ot

@@ -33,4 +33,38 @@ struct Priced {
 Priced price(const CostSource& cost, const Potentials& potentials, PricingRequest request,
              Context& context);
 
+class ListedPairs {
+ public:
+  struct Row {
+    std::span<const Node> columns;
+    std::span<const double> costs;
+  };
+
+  [[nodiscard]] Index size() const { return size_; }
+  [[nodiscard]] Row row(Index i) const {
+    const auto& [part, at] = places_[i];
+    return {std::span(parts_[part].columns).subspan(at.begin, at.size()),
+            std::span(parts_[part].costs).subspan(at.begin, at.size())};
+  }
+
+ private:
+  friend ListedPairs list_below(const CostSource& cost, std::span<const double> u,
+                                std::span<const double> v, Context& context);
+  struct Place {
+    int part = 0;
+    Range at;
+  };
+
+  std::vector<PairList> parts_;
+  std::vector<Place> places_;
+  Index size_ = 0;
+};
+
+// Throws OutOfMemory if a solver could not work on that many pairs.
+void require_support_memory(Index pairs);
+
+// Every pair with cost_ij - v_j < u_i, from one read of C, if there is memory for them.
+ListedPairs list_below(const CostSource& cost, std::span<const double> u, std::span<const double> v,
+                       Context& context);
+
 }  // namespace longgrain::ot

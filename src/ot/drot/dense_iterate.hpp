@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "base/resources.hpp"
 #include "ot/types.hpp"
 
 namespace longgrain::ot {
@@ -27,8 +28,14 @@ class DenseIterate {
   virtual void set_rho(double rho) = 0;
   [[nodiscard]] virtual Potentials potentials() const = 0;
 
-  // The positive entries of X, without costs. If there are over `most`, the larger ones.
+  // The positive entries of X, without costs. If there are over `most`, it may give only the
+  // larger ones.
   [[nodiscard]] virtual std::vector<Arc> support(Index most) const = 0;
 };
+
+inline void require_dense_memory(double bytes) {
+  require_memory(bytes, "the dense plan of method 'drot-dense'",
+                 "methods 'auto' and 'drot' keep the plan sparse");
+}
 
 }  // namespace longgrain::ot

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <utility>
 
-#include "ot/cost/passes.hpp"
 #include "ot/cost_scale.hpp"
 #include "ot/drot/sparse_iterate.hpp"
 
@@ -69,16 +68,20 @@ Estimate::Estimate(const Problem& problem, Start start)
   if (!start.plan.empty()) set.assign(start.plan, *problem.cost);
 }
 
-Refreshed refresh(const Problem& problem, Estimate& estimate, Context& context) {
+Priced shortlist(const Problem& problem, Estimate& estimate, Context& context) {
   const int per_column = partners_wanted(problem.columns(), problem.rows());
-  Priced priced = price(*problem.cost, estimate.potentials,
-                        {.per_row = partners_wanted(problem.rows(), problem.columns()),
-                         .per_column = per_column,
-                         .jitter = estimate.cost_scale / 3,
-                         .seed = estimate.refreshes++,
-                         .limit = horizon(estimate),
-                         .column_limits = column_limits(estimate, per_column)},
-                        context);
+  return price(*problem.cost, estimate.potentials,
+               {.per_row = partners_wanted(problem.rows(), problem.columns()),
+                .per_column = per_column,
+                .jitter = estimate.cost_scale / 3,
+                .seed = estimate.refreshes++,
+                .limit = horizon(estimate),
+                .column_limits = column_limits(estimate, per_column)},
+               context);
+}
+
+Refreshed refresh(const Problem& problem, Estimate& estimate, Context& context) {
+  Priced priced = shortlist(problem, estimate, context);
   const std::span<const Arc> added =
       estimate.set.merge(priced.arcs, WorkingSet::Idle::kDrop, *problem.cost);
   const auto missed = std::ranges::count_if(added, [&](const Arc& arc) {
@@ -113,8 +116,7 @@ Estimate rough_estimate(const Problem& problem, Start start, Context& context) {
     const double missed = refresh(problem, estimate, context).missed;
     if (context.monitor.exhausted()) break;
     sizes.cost_scale = estimate.cost_scale;
-    SparseIterate<float> iterate(problem, estimate.set, estimate.potentials, sizes, nullptr,
-                                 context);
+    SparseIterate<float> iterate(problem, estimate.set, estimate.potentials, sizes, context);
     sizes.boldness *= iterate.run_epoch(steps).rebalancing(0.25);
     iterate.store(estimate.set, estimate.potentials);
     if ((round > 0 || has_plan) && missed < kFewMissed) break;

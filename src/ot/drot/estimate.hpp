@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "ot/cost/passes.hpp"
 #include "ot/problem.hpp"
 #include "ot/working_set.hpp"
 
@@ -33,6 +34,9 @@ struct Refreshed {
   std::vector<double> row_transform;  // Of the estimate's v.
   double missed = 0;                  // Violated pairs that the old set lacked, per node.
 };
+
+// Each node's lowest reduced costs, from one pass over C.
+Priced shortlist(const Problem& problem, Estimate& estimate, Context& context);
 
 // Prices all of C, and makes the set the arcs with flow plus each node's lowest reduced costs.
 Refreshed refresh(const Problem& problem, Estimate& estimate, Context& context);

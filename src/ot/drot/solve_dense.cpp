@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <tuple>
 #include <utility>
 
 #include "ot/cost_scale.hpp"
 #include "ot/drot/movement.hpp"
+#include "ot/penalty/support.hpp"
 #include "ot/plan/certifier.hpp"
 #include "ot/potentials.hpp"
 
@@ -57,15 +59,34 @@ Movement movement(const Snapshot& from, const Snapshot& to, double rho) {
   return {std::sqrt(primal), std::sqrt(dual) / 2};  // Leaning to a larger rho proved faster.
 }
 
+// The start of a regularised problem, with the flows that go with its potentials.
+Start lifted(const Problem& problem, Start start, Context& context) {
+  Estimate estimate = lift(problem, std::move(start), context);
+  const double scale = estimate.cost_scale + mean_height(estimate.set, estimate.potentials);
+  std::vector<Arc> plan;
+  std::ranges::copy_if(estimate.set.arcs(), std::back_inserter(plan),
+                       [](const Arc& arc) { return arc.flow > 0; });
+  return {std::move(estimate.potentials), scale, std::move(plan)};
+}
+
+PenalisedBound bound_from(const Problem& problem, const Potentials& potentials, Context& context) {
+  if (problem.penalty == nullptr)
+    return {potentials_from_columns(problem, potentials.v, context), 0};
+  WorkingSet set(problem.rows(), problem.columns());
+  cover(problem, set, potentials, 0, {}, context);
+  return penalised_bound(problem, set, potentials, 0, context);
+}
+
 }  // namespace
 
 Solution solve_dense(const Problem& problem, DenseIterate& iterate, std::optional<Start> warm_start,
                      double tol, Context& context) {
   context.monitor.enter_stage("splitting");
   Certifier certifier(problem, tol, context);
-  const Start start =
+  Start start =
       warm_start ? std::move(*warm_start)
                  : Start{certifier.minima(), probe_scale(problem, certifier.minima(), context), {}};
+  if (problem.penalty != nullptr) start = lifted(problem, std::move(start), context);
   const Index nodes = problem.rows() + problem.columns();
   const double first_rho = 1 / (start.cost_scale * std::pow(static_cast<double>(nodes), 1.5));
   double rho = first_rho;
@@ -76,12 +97,12 @@ Solution solve_dense(const Problem& problem, DenseIterate& iterate, std::optiona
     const Index pairs = std::clamp<Index>(context.monitor.iterations() / 16, 16, 2048);
     const bool last = !advance(iterate, pairs, problem.rows() * problem.columns(), context.monitor);
     Snapshot now{iterate.potentials(), iterate.support(32 * nodes)};
-    std::ranges::sort(now.support, {}, position);
     problem.cost->gather(now.support);
-    const Potentials bound = potentials_from_columns(problem, now.potentials.v, context);
-    certifier.offer_bound(bound);
+    const auto [bound, conjugate] = bound_from(problem, now.potentials, context);
+    certifier.offer_bound(bound, conjugate);
     certifier.offer_flows(now.support, bound, start.cost_scale, last);
     if (last || certifier.converged()) return std::move(certifier).finish();
+    std::ranges::sort(now.support, {}, position);
     rho *= movement(before, now, rho).rebalancing(0.5);
     rho = std::clamp(rho, first_rho * 1e-12, first_rho * 1e12);
     iterate.set_rho(rho);

@@ -8,27 +8,12 @@
 #include "ot/potentials.hpp"
 
 namespace longgrain::ot {
-namespace {
-
-constexpr double kLeastReach = 16;
-constexpr double kFloat32Tol = 1e-5;   // Below this, or after
-constexpr Index kFloat32Steps = 8192;  // this many steps, the steps are taken in float64.
-
-template <class T>
-Movement run_epoch(const Problem& problem, Estimate& estimate, StepSizes sizes, Index steps,
-                   Context& context) {
-  SparseIterate<T> iterate(problem, estimate.set, estimate.potentials, sizes, nullptr, context);
-  const Movement moved = iterate.run_epoch(steps);
-  iterate.store(estimate.set, estimate.potentials);
-  return moved;
-}
-
-}  // namespace
 
 Solution solve_sparse(const Problem& problem, Start start, double tol, Context& context) {
   context.monitor.enter_stage("splitting");
   Certifier certifier(problem, tol, context);
   Estimate estimate(problem, std::move(start));
+  constexpr double kLeastReach = 16;
   StepSizes sizes{.reach = kLeastReach};
   for (;;) {
     std::vector<double> u = refresh(problem, estimate, context).row_transform;
@@ -42,13 +27,8 @@ Solution solve_sparse(const Problem& problem, Start start, double tol, Context& 
     sizes.cost_scale = estimate.cost_scale;
 
     // Halpern's method gains most from long epochs, once the set has stopped changing.
-    const Index done = context.monitor.iterations();
-    const Index steps = std::clamp<Index>(done / 8, 64, 8192);
-    const Movement moved = tol >= kFloat32Tol && done < kFloat32Steps
-                               ? run_epoch<float>(problem, estimate, sizes, steps, context)
-                               : run_epoch<double>(problem, estimate, sizes, steps, context);
-    sizes.boldness = std::clamp(sizes.boldness * moved.rebalancing(0.5), 1e-8, 1e8);
-    sizes.reach = std::clamp(sizes.reach * (moved.held_back ? 4 : 0.5), kLeastReach, 1e12);
+    const Index steps = std::clamp<Index>(context.monitor.iterations() / 8, 64, 8192);
+    sizes.adapt(run_epoch(problem, estimate, sizes, steps, tol, context), kLeastReach);
   }
 }
 

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "ot/penalty/penalty.hpp"
+
 namespace longgrain::ot {
 namespace {
 
@@ -26,11 +28,10 @@ double squared_distance(const std::vector<T>& from, const std::vector<T>& to,
 
 template <class T>
 SparseIterate<T>::SparseIterate(const Problem& problem, const WorkingSet& set,
-                                const Potentials& potentials, StepSizes sizes, const Prox* prox,
-                                Context& context)
+                                const Potentials& potentials, StepSizes sizes, Context& context)
     : context_(&context),
       kernels_(kernels_for<T>(context.isa)),
-      prox_(prox),
+      penalty_(problem.penalty),
       cost_unit_(sizes.cost_scale),
       mass_unit_(1 / static_cast<double>(std::max(set.rows(), set.columns()))),
       reach_(static_cast<T>(sizes.reach)),
@@ -59,11 +60,8 @@ void SparseIterate<T>::lay_out(const WorkingSet& set) {
     start_.push_back(start_.back() + (degree_at_[at] * kSliceWidth));
   }
 
-  // Each part sums all rows for itself, so it must have several entries for each.
-  constexpr Index kEntriesWorthAThread = 4096;
   const Index entries = start_.back();
-  const int parts =
-      context_->team.parts_for(entries, std::max(kEntriesWorthAThread, 2 * set.rows()));
+  const int parts = parts_for_arcs(entries, set.rows(), *context_);
   for (int part = 0; part < parts; ++part) {
     part_start_.push_back(std::ranges::lower_bound(start_, entries * part / parts) -
                           start_.begin());
@@ -72,6 +70,10 @@ void SparseIterate<T>::lay_out(const WorkingSet& set) {
   row_sums_.resize(parts * rows_.mass.size());
   row_.resize(entries);
   for (std::vector<T>* array : {&cost_, &step_, &anchor_, &x_, &image_}) array->resize(entries);
+  if (penalty_ == nullptr) return;
+  link_.resize(entries);
+  if (penalty_->has_capacity()) capacity_.resize(entries);
+  if (penalty_->group_weight() > 0) scratch_.resize(parts * start_[1]);
 }
 
 // Any positive arc steps converge, if a node's step is at most 1 / (2 * the sum of its arcs'). An
@@ -102,18 +104,22 @@ void SparseIterate<T>::fill(const Problem& problem, const WorkingSet& set,
     const Node j = column_at_[place];
     const double mass = problem.b[j] / mass_unit_;
     const double factor = boldness * root_of_share(mass, static_cast<double>(degree_at_[place]));
-    double column_steps = 0;
-    Index at = start_[place / kSliceWidth] + (place % kSliceWidth);
-    for (const Arc& arc : set.column(j)) {
+    const Index first = start_[place / kSliceWidth] + (place % kSliceWidth);
+    for (Index at = first; const Arc& arc : set.column(j)) {
       const double reduced =
           std::clamp(arc.reduced_cost(potentials) / cost_unit_, -kFarthest, kFarthest);
-      const double step = factor * row_factor[arc.row] / (1 + (1.5 * std::max(0.0, reduced)));
       row_[at] = arc.row;
       cost_[at] = static_cast<T>(reduced);
-      step_[at] = static_cast<T>(step);
+      step_[at] =
+          static_cast<T>(factor * row_factor[arc.row] / (1 + (1.5 * std::max(0.0, reduced))));
       x_[at] = static_cast<T>(arc.flow / mass_unit_);
-      row_steps[arc.row] += step;
-      column_steps += step;
+      at += kSliceWidth;
+    }
+    if (penalty_ != nullptr) fill_penalty(first, set.column(j));
+    double column_steps = 0;
+    for (Index at = first; const Arc& arc : set.column(j)) {
+      row_steps[arc.row] += step_[at];
+      column_steps += step_[at];
       at += kSliceWidth;
     }
     columns_.mass[place] = static_cast<T>(mass);
@@ -122,21 +128,49 @@ void SparseIterate<T>::fill(const Problem& problem, const WorkingSet& set,
   for (Index i = 0; i < set.rows(); ++i) rows_.step[i] = node_step(row_steps[i], rows_.mass[i]);
 }
 
+// A group's prox is in closed form only if its entries have one step, so they get their mean.
 template <class T>
-void SparseIterate<T>::apply_prox(const void* self, Index slice, T* image) {
+void SparseIterate<T>::fill_penalty(Index at, std::span<const Arc> column) {
+  for (auto arc = column.begin(); arc != column.end();) {
+    const Index opener = at;
+    const Node group = penalty_->group(arc->row);
+    const bool covered = penalty_->covers(arc->row, arc->column);
+    double steps = 0;
+    for (; arc != column.end() && penalty_->group(arc->row) == group; ++arc, at += kSliceWidth) {
+      link_[at] = !covered ? kExempt : (at == opener ? kOpensGroup : kJoinsGroup);
+      steps += step_[at];
+      if (capacity_.empty()) continue;
+      capacity_[at] =
+          static_cast<T>(std::min(penalty_->capacity(arc->row, arc->column), 1e9) / mass_unit_);
+    }
+    if (!covered || !penalty_->has_groups()) continue;
+    const auto mean = static_cast<T>(steps * kSliceWidth / static_cast<double>(at - opener));
+    for (Index member = opener; member < at; member += kSliceWidth) step_[member] = mean;
+  }
+}
+
+template <class T>
+void SparseIterate<T>::apply_custom_prox(const void* self, Index slice, T* image) {
   const auto& iterate = *static_cast<const SparseIterate*>(self);
-  const Index first = slice * kSliceWidth;
-  const Index lanes = std::min<Index>(kSliceWidth, std::ssize(iterate.column_at_) - first);
-  for (Index lane = 0; lane < lanes && iterate.degree_at_[first + lane] > 0; ++lane) {
-    const Index at = iterate.start_[slice] + lane;
-    iterate.prox_->apply(ProxColumn<T>{.column = iterate.column_at_[first + lane],
-                                       .size = iterate.degree_at_[first + lane],
-                                       .stride = kSliceWidth,
-                                       .rows = &iterate.row_[at],
-                                       .steps = &iterate.step_[at],
-                                       .flows = image + lane,
-                                       .mass_unit = iterate.mass_unit_,
-                                       .step_unit = iterate.mass_unit_ / iterate.cost_unit_});
+  const Index first = iterate.start_[slice];
+  const Index size = iterate.start_[slice + 1] - first;
+  std::vector<Node> rows;
+  std::vector<double> x;
+  for (Index lane = 0; lane < kSliceWidth; ++lane) {
+    rows.clear();
+    x.clear();
+    for (Index at = lane; at < size && iterate.link_[first + at] != T{kExempt}; at += kSliceWidth) {
+      rows.push_back(iterate.row_[first + at]);
+      x.push_back(iterate.mass_unit_ * image[at]);
+    }
+    if (rows.empty()) continue;
+    const double step = iterate.step_[first + lane] * iterate.mass_unit_ / iterate.cost_unit_;
+    iterate.penalty_->custom_prox({iterate.column_at_[(slice * kSliceWidth) + lane], rows}, x,
+                                  step);
+    for (Index at = lane; const double flow : x) {
+      image[at] = static_cast<T>(flow / iterate.mass_unit_);
+      at += kSliceWidth;
+    }
   }
 }
 
@@ -144,6 +178,16 @@ template <class T>
 void SparseIterate<T>::step(T keep, bool keep_image) {
   const int parts = static_cast<int>(part_start_.size()) - 1;
   const Index rows = std::ssize(rows_.mass);
+  const bool custom = penalty_ != nullptr && penalty_->is_custom();
+  const bool shrinks = penalty_ != nullptr && !custom;
+  Shrinkage<T> shrinkage{};
+  if (shrinks) {
+    constexpr double kStrongest = 1e30;  // Keeps the weights within float32.
+    shrinkage = {
+        static_cast<T>(std::min(penalty_->quadratic() * mass_unit_ / cost_unit_, kStrongest)),
+        static_cast<T>(std::min(penalty_->group_weight() / cost_unit_, kStrongest)),
+        capacity_.empty() ? nullptr : capacity_.data()};
+  }
   context_->team.run(parts, [&](int part) {
     // A part's first slice is its tallest, so its place in `image_` can serve as the scratch.
     T* image = image_.data() + (keep_image ? 0 : start_[part_start_[part]]);
@@ -160,7 +204,10 @@ void SparseIterate<T>::step(T keep, bool keep_image) {
                           .keep = keep,
                           .u = rows_.potential.data(),
                           .columns = columns_.view(reach_),
-                          .prox = prox_ != nullptr ? apply_prox : nullptr,
+                          .link = shrinks ? link_.data() : nullptr,
+                          .shrinkage = shrinkage,
+                          .scratch = scratch_.data() + (part * (std::ssize(scratch_) / parts)),
+                          .prox = custom ? apply_custom_prox : nullptr,
                           .prox_state = this,
                           .row_sums = &row_sums_[part * rows]});
   });
@@ -206,5 +253,20 @@ void SparseIterate<T>::store(WorkingSet& set, Potentials& potentials) const {
 
 template class SparseIterate<float>;
 template class SparseIterate<double>;
+
+Movement run_epoch(const Problem& problem, Estimate& estimate, StepSizes sizes, Index steps,
+                   double tol, Context& context) {
+  constexpr double kFloat32Tol = 1e-5;
+  constexpr Index kFloat32Steps = 8192;
+  const auto run = [&]<class T>(SparseIterate<T> iterate) {
+    const Movement moved = iterate.run_epoch(steps);
+    iterate.store(estimate.set, estimate.potentials);
+    return moved;
+  };
+  if (tol >= kFloat32Tol && context.monitor.iterations() < kFloat32Steps) {
+    return run(SparseIterate<float>(problem, estimate.set, estimate.potentials, sizes, context));
+  }
+  return run(SparseIterate<double>(problem, estimate.set, estimate.potentials, sizes, context));
+}
 
 }  // namespace longgrain::ot

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
+#include "ot/drot/estimate.hpp"
 #include "ot/drot/movement.hpp"
-#include "ot/drot/prox.hpp"
 #include "ot/kernels/kernels.hpp"
 #include "ot/problem.hpp"
 #include "ot/working_set.hpp"
@@ -15,9 +16,15 @@ struct StepSizes {
   double boldness = 0.25;  // Larger moves the plan faster and the potentials slower.
   double reach = 8;        // How far a potential may move, in units of cost_scale. Without a bound,
                            // they run away on a set that holds no feasible plan.
+
+  void adapt(const Movement& moved, double least_reach) {
+    boldness = std::clamp(boldness * moved.rebalancing(0.5), 1e-8, 1e8);
+    reach = std::clamp(reach * (moved.held_back ? 4 : 0.5), least_reach, 1e12);
+  }
 };
 
-// DROT on a working set, with a step for each arc and each node, and Halpern's acceleration.
+// DROT on a working set, with a step for each arc and each node, and Halpern's acceleration. If
+// the problem has a penalty, each column of the set must be in the penalty's order.
 //
 // It holds the change in the potentials and the reduced costs at the start, both in units of
 // cost_scale, so float32 is enough however large the costs are beside their differences.
@@ -25,7 +32,7 @@ template <class T>
 class SparseIterate {
  public:
   SparseIterate(const Problem& problem, const WorkingSet& set, const Potentials& potentials,
-                StepSizes sizes, const Prox* prox, Context& context);
+                StepSizes sizes, Context& context);
 
   // Takes `steps` steps, or as many as the monitor allows, all anchored at the current point.
   Movement run_epoch(Index steps);
@@ -47,12 +54,13 @@ class SparseIterate {
   void lay_out(const WorkingSet& set);
   void fill(const Problem& problem, const WorkingSet& set, const Potentials& potentials,
             double boldness);
+  void fill_penalty(Index at, std::span<const Arc> column);
   void step(T keep, bool keep_image);
-  static void apply_prox(const void* self, Index slice, T* image);
+  static void apply_custom_prox(const void* self, Index slice, T* image);
 
   Context* context_;
   Kernels<T> kernels_;
-  const Prox* prox_;
+  const Penalty* penalty_;
   double cost_unit_;
   double mass_unit_;
   T reach_;
@@ -66,6 +74,12 @@ class SparseIterate {
   Side rows_;
   Side columns_;
   std::vector<T> row_sums_;  // One array for each part.
+  std::vector<T> link_, capacity_;
+  std::vector<T> scratch_;  // The tallest slice, once for each part.
 };
+
+// One epoch on the estimate: in float32 at first, unless `tol` is too tight for that.
+Movement run_epoch(const Problem& problem, Estimate& estimate, StepSizes sizes, Index steps,
+                   double tol, Context& context);
 
 }  // namespace longgrain::ot

@@ -13,10 +13,6 @@ namespace {
 constexpr Index kShrink = 4;
 constexpr Index kFewestNodes = 8;
 
-Index count_with_mass(std::span<const double> masses) {
-  return std::ranges::count_if(masses, [](double mass) { return mass > 0; });
-}
-
 Start start_from_coarser(const Problem& problem, Context& context);
 
 // The simplex runs on coarse levels too. Splitting alone leaves errors of long range, such as a

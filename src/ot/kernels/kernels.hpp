@@ -80,6 +80,19 @@ struct Nodes {
   T reach;   // Those are clamped to [-reach, reach].
 };
 
+// The prox of Quadratic, GroupLasso and Capacity on entries y that have been clamped at zero:
+//
+//   y = min(capacity, y [1 - step group / |y_g|]_+ / (1 + step quadratic))
+template <class T>
+struct Shrinkage {
+  T quadratic;
+  T group;
+  const T* capacity;  // Null for none.
+};
+
+// What the penalty makes of a working set's entry. The entries of a group have the same step.
+enum Link : std::uint8_t { kExempt, kOpensGroup, kJoinsGroup };
+
 // One step on slices of a working set. A slice holds kSliceWidth columns, and entry k of its
 // column l lies at start[slice] + k * kSliceWidth + l, so a vector holds one entry of each column.
 //
@@ -101,10 +114,26 @@ struct SparseStep {
   T keep;
   const T* u;
   Nodes<T> columns;
-  void (*prox)(const void* state, std::int64_t slice, T* image);  // Null for none.
+  const T* link;  // A Link for each entry. Null if there is no shrinkage.
+  Shrinkage<T> shrinkage;
+  T* scratch;  // For one slice, if there are groups.
+  void (*prox)(const void* state, std::int64_t slice, T* image);  // Any other prox, or null.
   const void* prox_state;
 
   T* row_sums;  // The row sums of `reflected` are added.
+};
+
+// A dense DROT step on a run of entries that lie in one column and one group, in two halves, so
+// that any prox can come between them. The potentials are already multiplied by rho.
+template <class T>
+struct DenseRun {
+  T* x;
+  const T* cost;
+  std::int64_t count;
+  T rho;
+  const T* u;
+  T v;
+  T* row_sums;
 };
 
 template <class T>
@@ -121,8 +150,16 @@ struct Kernels {
   void (*price_tile)(const PriceTile<T>& tile);
   // The columns of one chunk at which the key of one row of the tile is under `limit`.
   std::uint64_t (*keys_below)(const PriceTile<T>& tile, int row, std::int64_t chunk, double limit);
+  // Writes the columns in [first, last) with (C_ij - offset_i) - v_j < u_i, and their costs, and
+  // returns how many.
+  std::int64_t (*list_below)(const CostRow<T>& row, const double* v, std::int64_t first,
+                             std::int64_t last, std::int32_t* columns, double* costs);
 
   void (*dense_step)(const DenseStep<T>& step);
+  // x = [x + u + v - rho cost]_+, and returns the sum of its squares.
+  T (*clamp_run)(const DenseRun<T>& run);
+  // x = min(factor x, capacity), which may be null. Adds x to the row sums and returns its sum.
+  T (*scale_run)(const DenseRun<T>& run, T factor, const T* capacity);
   void (*sparse_step)(const SparseStep<T>& step);
   // Finishes a sparse step: adds up and clears the `parts` arrays of row sums that lie `count`
   // apart, and steps the row potentials. `count` is a multiple of kSliceWidth.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/summation.hpp"
+#include "ot/penalty/penalty.hpp"
 #include "ot/plan/rounding.hpp"
 #include "ot/potentials.hpp"
 
@@ -33,33 +34,66 @@ double proved_gap(const Problem& problem, std::span<const Shipment> plan,
   return duality_gap(problem, plan, feasible) + (shows ? rounding : 0);
 }
 
+namespace {
+
+// With a penalty the reduced costs have both signs, and cancel against h + h*.
+double unrounded_gap(const Problem& problem, const Solution& solution) {
+  if (problem.penalty == nullptr) return duality_gap(problem, solution.plan, solution.potentials);
+  const auto& [u, v] = solution.potentials;
+  AccurateSum gap;
+  for (const auto& [row, column, cost, units] : solution.plan) {
+    gap.add(problem.share(units) * ((cost - v[column]) - u[row]));
+  }
+  gap.add(solution.penalty);
+  gap.add(solution.conjugate);
+  return std::max(0.0, gap.value());
+}
+
+}  // namespace
+
+double proved_gap(const Problem& problem, const Solution& solution) {
+  if (problem.penalty == nullptr) return proved_gap(problem, solution.plan, solution.potentials);
+  return unrounded_gap(problem, solution) +
+         (kEpsilon *
+          (mean_magnitude(problem, solution.potentials) + solution.penalty + solution.conjugate));
+}
+
 Certifier::Certifier(const Problem& problem, double tol, Context& context)
     : problem_(problem),
       context_(&context),
       tol_(tol),
       minima_(minima_potentials(problem, context)),
-      bound_(minima_) {}
+      best_{.potentials = minima_} {}
 
 void Certifier::offer_flows(std::span<const Arc> arcs, const Potentials& potentials,
                             double cost_scale, bool last) {
   const Index done = context_->monitor.iterations();
-  if (last || done >= latest_rounding_ || (done >= earliest_rounding_ && looks_converged(arcs))) {
+  const bool promising = done >= earliest_rounding_ && looks_converged(arcs, cost_scale);
+  if (last || done >= latest_rounding_ || promising) {
     earliest_rounding_ = done + (done / 4);
     latest_rounding_ = std::max(latest_rounding_, 2 * done);
     std::vector<Shipment> plan = round_to_plan(problem_, arcs, potentials, cost_scale, *context_);
-    if (const double height = duality_gap(problem_, plan, minima_); height < plan_height_) {
+    const double penalty = problem_.penalty == nullptr
+                               ? 0
+                               : problem_.penalty->value(plan, problem_.masses->total_units);
+    if (const double height = duality_gap(problem_, plan, minima_) + penalty;
+        height < plan_height_) {
       plan_height_ = height;
-      plan_ = std::move(plan);
+      best_.plan = std::move(plan);
+      best_.penalty = penalty;
+      gap_ = unrounded_gap(problem_, best_);
     }
   }
-  if (!plan_.empty()) context_->monitor.record_gap(relative_gap());
+  if (!best_.plan.empty()) context_->monitor.record_gap(relative_gap());
 }
 
-void Certifier::offer_bound(Potentials feasible) {
-  const double height = bound_above_minima(feasible);
-  if (height <= bound_height_) return;
+void Certifier::offer_bound(Potentials feasible, double conjugate) {
+  const double height = bound_above_minima(feasible) - conjugate;
+  if (!(height > bound_height_)) return;
   bound_height_ = height;
-  bound_ = std::move(feasible);
+  best_.potentials = std::move(feasible);
+  best_.conjugate = conjugate;
+  if (!best_.plan.empty()) gap_ = unrounded_gap(problem_, best_);
 }
 
 // Less its own rounding error, so that huge potentials cannot win by luck.
@@ -75,29 +109,42 @@ double Certifier::bound_above_minima(const Potentials& feasible) const {
 }
 
 double Certifier::relative_gap() const {
-  if (plan_.empty()) return kInfinity;
-  const double gap = duality_gap(problem_, plan_, bound_);
+  if (best_.plan.empty()) return kInfinity;
   const double rounding =
       4 * kEpsilon * (mean_magnitude(problem_, minima_) + plan_height_);  // For an optimum of zero.
-  return gap <= rounding ? 0 : gap / std::max(plan_height_, gap);
+  return gap_ <= rounding ? 0 : gap_ / std::max(plan_height_, gap_);
 }
 
-bool Certifier::looks_converged(std::span<const Arc> arcs) const {
-  double gap = 0;
+bool Certifier::looks_converged(std::span<const Arc> arcs, double cost_scale) {
+  double gap = best_.conjugate;
   double height = 0;
   double mass = 0;
+  std::vector<double> r(problem_.a.begin(), problem_.a.end()),
+      s(problem_.b.begin(), problem_.b.end());
   for (const Arc& arc : arcs) {
     if (arc.flow <= 0) continue;
     mass += arc.flow;
-    gap += arc.flow * arc.reduced_cost(bound_);
+    gap += arc.flow * arc.reduced_cost(best_.potentials);
     height += arc.flow * arc.reduced_cost(minima_);
+    r[arc.row] -= arc.flow;
+    s[arc.column] -= arc.flow;
+  }
+  if (problem_.penalty != nullptr) {
+    const double penalty = problem_.penalty->value(arcs);
+    gap += penalty;
+    height += penalty;
+    double err = 0;
+    for (double x : r) err += std::abs(x);
+    for (double x : s) err += std::abs(x);
+    if (0) return true;
+    if (err > 0.1) return false;
   }
   return mass > 0.5 && gap <= (tol_ * height) + (4 * kEpsilon * mean_magnitude(problem_, minima_));
 }
 
 Solution Certifier::finish() && {
-  const Status status = converged() ? Status::kConverged : context_->monitor.limit_reached();
-  return {std::move(plan_), std::move(bound_), status};
+  best_.status = converged() ? Status::kConverged : context_->monitor.limit_reached();
+  return std::move(best_);
 }
 
 }  // namespace longgrain::ot

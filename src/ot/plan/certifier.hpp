@@ -19,19 +19,23 @@ double duality_gap(const Problem& problem, std::span<const Shipment> plan,
 double proved_gap(const Problem& problem, std::span<const Shipment> plan,
                   const Potentials& feasible);
 
+// The same for a solution that may have a penalty.
+double proved_gap(const Problem& problem, const Solution& solution);
+
 // Keeps the best plan and the best bound that an iteration has produced, and judges the pair.
 //
-// The gap is taken relative to the plan's cost less the row and column minima, so that a large
+// The gap is taken relative to the plan's value less the row and column minima, so that a large
 // constant in C cannot flatter it.
 class Certifier {
  public:
   Certifier(const Problem& problem, double tol, Context& context);
 
-  void offer_bound(Potentials feasible);
+  // With a penalty, any potentials will do, along with their conjugate.
+  void offer_bound(Potentials feasible, double conjugate = 0);
 
   // Takes flows that need only be nearly feasible. Rounding them to a plan is dear, so this does it
   // only if they look good enough, if they are the `last`, and now and then, as there may be no
-  // plan.
+  // plan. With a penalty, the arcs must come by column, in the penalty's order.
   void offer_flows(std::span<const Arc> arcs, const Potentials& potentials, double cost_scale,
                    bool last);
 
@@ -43,17 +47,17 @@ class Certifier {
 
  private:
   [[nodiscard]] double relative_gap() const;
-  [[nodiscard]] bool looks_converged(std::span<const Arc> arcs) const;
+  [[nodiscard]] bool looks_converged(std::span<const Arc> arcs, double cost_scale);
   [[nodiscard]] double bound_above_minima(const Potentials& feasible) const;
 
   Problem problem_;
   Context* context_;
   double tol_;
   Potentials minima_;
-  Potentials bound_;
-  std::vector<Shipment> plan_;
+  Solution best_;
   double bound_height_ = 0;  // Both less the minima.
   double plan_height_ = kInfinity;
+  double gap_ = kInfinity;
   Index earliest_rounding_ = 0;
   Index latest_rounding_ = 1024;
 };

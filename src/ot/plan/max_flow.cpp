@@ -11,11 +11,13 @@ MaxFlow::MaxFlow(const Masses& masses)
   for (const Units units : masses.columns.units) excess_.push_back(-units);
 }
 
-void MaxFlow::add(Shipment shipment) {
-  shipment.units = std::min({shipment.units, spare(shipment.row), lacking(shipment.column)});
+void MaxFlow::add(Shipment shipment, Units capacity) {
+  shipment.units =
+      std::min({shipment.units, capacity, spare(shipment.row), lacking(shipment.column)});
   excess_[shipment.row] -= shipment.units;
   excess_[rows_ + shipment.column] += shipment.units;
   pairs_.push_back(shipment);
+  capacities_.push_back(capacity);
 }
 
 Units MaxFlow::unplaced() const { return std::reduce(excess_.begin(), excess_.begin() + rows_); }
@@ -56,7 +58,7 @@ void MaxFlow::measure_distances() {
 }
 
 void MaxFlow::send(Index pair, Node from) {
-  const Units units = from < rows_ ? excess_[from] : std::min(excess_[from], pairs_[pair].units);
+  const Units units = std::min(excess_[from], room(pair, from));
   pairs_[pair].units += from < rows_ ? units : -units;
   excess_[from] -= units;
   excess_[other_end(pair, from)] += units;

@@ -15,7 +15,8 @@ class MaxFlow {
   explicit MaxFlow(const Masses& masses);
 
   // Allows a pair, with as many of its units as both its ends still have room for.
-  void add(Shipment shipment);
+  void add(Shipment shipment, Units capacity);
+  [[nodiscard]] std::span<const Shipment> pairs() const { return pairs_; }
 
   void run(Monitor& monitor);
 
@@ -34,10 +35,11 @@ class MaxFlow {
   [[nodiscard]] Node other_end(Index pair, Node node) const {
     return node < rows_ ? rows_ + pairs_[pair].column : pairs_[pair].row;
   }
-  // A row can always send more. A column can only send back what it has received.
-  [[nodiscard]] bool can_send(Index pair, Node from) const {
-    return from < rows_ || pairs_[pair].units > 0;
+  // A row can send up to the capacity. A column can only send back what it has received.
+  [[nodiscard]] Units room(Index pair, Node from) const {
+    return from < rows_ ? capacities_[pair] - pairs_[pair].units : pairs_[pair].units;
   }
+  [[nodiscard]] bool can_send(Index pair, Node from) const { return room(pair, from) > 0; }
   [[nodiscard]] std::span<const Index> incident(Node node) const {
     return std::span(incident_).subspan(start_[node], start_[node + 1] - start_[node]);
   }
@@ -50,6 +52,7 @@ class MaxFlow {
   Node rows_;
   std::vector<Units> excess_;  // Negative for a column that lacks mass.
   std::vector<Shipment> pairs_;
+  std::vector<Units> capacities_;
   std::vector<Index> start_;
   std::vector<Index> incident_;
   std::vector<Index> cursor_;   // Where a node's search for a way down resumes.

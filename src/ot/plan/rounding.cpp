@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
+#include "base/bucket_sort.hpp"
 #include "ot/cost/passes.hpp"
+#include "ot/penalty/penalty.hpp"
 #include "ot/plan/blocked.hpp"
 #include "ot/plan/max_flow.hpp"
 #include "ot/potentials.hpp"
@@ -34,13 +37,23 @@ class Rounder {
       done = place_rest();
       from = to;
     }
-    if (!done) add_direct_pairs();
+    if (!done && !capped()) add_direct_pairs();
     while (!done && !place_rest()) done = !add_pairs_across_cut();
     return flow_.shipments();
   }
 
  private:
-  void allow(const Arc& arc, Units units = 0) { flow_.add({arc.row, arc.column, arc.cost, units}); }
+  [[nodiscard]] bool capped() const {
+    return problem_.penalty != nullptr && problem_.penalty->has_capacity();
+  }
+
+  // Capacities are rounded up, so that those that just suffice still do.
+  void allow(const Arc& arc, Units units = 0) {
+    const double share = capped() ? problem_.penalty->capacity(arc.row, arc.column) : kInfinity;
+    const auto total = static_cast<double>(problem_.masses->total_units);
+    flow_.add({arc.row, arc.column, arc.cost, units},
+              static_cast<Units>(std::ceil(std::min(share, 2.0) * total)));
+  }
 
   bool place_rest() {
     flow_.run(context_->monitor);
@@ -96,22 +109,56 @@ class Rounder {
       if (first_column[j]) across.v[j] = kAbsent;
     }
     for (const double limit : {huge_, kLargestCost}) {
-      // The jitter spreads the pairs out, so that few rounds are needed.
-      const double jitter = huge_ / kHugeRatio;
-      const int wanted = 4 << std::min<std::uint64_t>(passes_ / 4, 3);
-      Priced priced = price(*problem_.cost, across,
-                            {.per_row = wanted,
-                             .per_column = wanted,
-                             .jitter = jitter,
-                             .seed = passes_++,
-                             .limit = limit},
-                            *context_);
-      problem_.cost->gather(priced.arcs);
-      for (const Arc& arc : priced.arcs) allow(arc);
-      if (!priced.arcs.empty()) return true;
+      const std::vector<Arc> pairs = capped() ? new_pairs(across, limit) : low_pairs(across, limit);
+      ++passes_;
+      for (const Arc& arc : pairs) allow(arc);
+      if (!pairs.empty()) return true;
       if (flow_.unplaced() <= problem_.masses->rounding_units) return false;
     }
-    throw Blocked({inside.begin(), first_column}, {first_column, inside.end()});
+    throw Blocked({inside.begin(), first_column}, {first_column, inside.end()}, flow_.unplaced());
+  }
+
+  // The jitter spreads the pairs out, so that few rounds are needed.
+  std::vector<Arc> low_pairs(const Potentials& across, double limit) {
+    const int wanted = 4 << std::min<std::uint64_t>(passes_ / 4, 3);
+    Priced priced = price(*problem_.cost, across,
+                          {.per_row = wanted,
+                           .per_column = wanted,
+                           .jitter = huge_ / kHugeRatio,
+                           .seed = passes_,
+                           .limit = limit},
+                          *context_);
+    problem_.cost->gather(priced.arcs);
+    return std::move(priced.arcs);
+  }
+
+  // With capacities, a row's lowest pairs may be full already, and it may need very many more.
+  std::vector<Arc> new_pairs(const Potentials& across, double limit) {
+    const Index wanted = Index{4} << std::min<std::uint64_t>(passes_, 28);
+    const Buckets<Shipment> known =
+        bucket_sort(flow_.pairs(), problem_.rows(), [](const Shipment& pair) { return pair.row; });
+    std::vector<Node> known_to(problem_.columns(), -1);
+    std::vector<Arc> pairs;
+    for (Node i = 0; i < problem_.rows(); ++i) {
+      if (across.u[i] == kAbsent) continue;
+      context_->monitor.poll();
+      for (const Shipment& pair : known[i]) known_to[pair.column] = i;
+      PairList listed;
+      problem_.cost->list_below(i, std::min(across.u[i] + limit, 8 * kLargestCost), across.v,
+                                listed);
+      const Index first = std::ssize(pairs);
+      for (std::size_t k = 0; k < listed.columns.size(); ++k) {
+        const Arc arc{i, listed.columns[k], listed.costs[k], 0};
+        if (known_to[arc.column] == i || arc.cost >= kLargestCost) continue;
+        if (problem_.penalty->capacity(i, arc.column) > 0) pairs.push_back(arc);
+      }
+      if (std::ssize(pairs) - first <= wanted) continue;
+      std::ranges::nth_element(pairs.begin() + first, pairs.begin() + first + wanted, pairs.end(),
+                               {}, [&](const Arc& arc) { return arc.reduced_cost(across); });
+      pairs.resize(first + wanted);
+    }
+    require_support_memory(std::ssize(pairs));
+    return pairs;
   }
 
   Problem problem_;

@@ -6,35 +6,22 @@
 #include <vector>
 
 #include "fixtures.hpp"
+#include "ot/penalty/penalty.hpp"
 #include "ot/potentials.hpp"
 
 namespace longgrain::ot {
 namespace {
 
-// h(X) = (weight / 2) sum X^2
-class SquaredProx final : public Prox {
- public:
-  static constexpr double kWeight = 40;
-  void apply(const ProxColumn<float>& column) const override { shrink(column); }
-  void apply(const ProxColumn<double>& column) const override { shrink(column); }
-
- private:
-  template <class T>
-  static void shrink(const ProxColumn<T>& column) {
-    for (Index at = 0; at < column.size * column.stride; at += column.stride) {
-      column.flows[at] /= static_cast<T>(1 + (column.steps[at] * column.step_unit * kWeight));
-    }
-  }
-};
+constexpr double kWeight = 40;
 
 TEST(SparseIterate, ThreadedStepsWithAProxReachThatProblemsOptimum) {
   RandomProblem<> data(90, 101, 2);
   WorkingSet set(90, 101);
   set.assign(data.all_arcs(), data.cost);
   Potentials potentials = zero_potentials(data.problem);
-  const SquaredProx prox;
-  SparseIterate<double> iterate(data.problem, set, potentials, {0.1, 0.25, 1e3}, &prox,
-                                data.context);
+  const Penalty penalty({.quadratic = kWeight}, {90, 101}, 90, 1, false);
+  data.problem.penalty = &penalty;
+  SparseIterate<double> iterate(data.problem, set, potentials, {0.1, 0.25, 1e3}, data.context);
   for (int epoch = 0; epoch < 10; ++epoch) iterate.run_epoch(100);
   iterate.store(set, potentials);
 
@@ -42,8 +29,7 @@ TEST(SparseIterate, ThreadedStepsWithAProxReachThatProblemsOptimum) {
   std::vector<double> sent(90);
   std::vector<double> received(101);
   for (const Arc& arc : set.arcs()) {
-    EXPECT_NEAR(arc.flow, std::max(0.0, -arc.reduced_cost(potentials)) / SquaredProx::kWeight,
-                1e-9);
+    EXPECT_NEAR(arc.flow, std::max(0.0, -arc.reduced_cost(potentials)) / kWeight, 1e-9);
     sent[arc.row] += arc.flow;
     received[arc.column] += arc.flow;
   }
@@ -58,8 +44,7 @@ TEST(SparseIterate, PotentialsStayWithinReachOnASetWithNoPlan) {
   WorkingSet set(20, 20);
   set.assign(diagonal, data.cost);
   Potentials potentials = zero_potentials(data.problem);
-  SparseIterate<float> iterate(data.problem, set, potentials, {0.5, 0.25, 4}, nullptr,
-                               data.context);
+  SparseIterate<float> iterate(data.problem, set, potentials, {0.5, 0.25, 4}, data.context);
   EXPECT_TRUE(iterate.run_epoch(2000).held_back);
   iterate.store(set, potentials);
   EXPECT_EQ(std::ranges::max(potentials.u), 2);

@@ -84,6 +84,18 @@ uint64_t keys_below(const ot::PriceTile<T>& tile, int row, int64_t chunk, double
   return hits;
 }
 
+template <class T>
+std::int64_t list_below(const ot::CostRow<T>& row, const double* v, std::int64_t first,
+                        std::int64_t last, std::int32_t* columns, double* costs) {
+  std::int64_t count = 0;
+  for (std::int64_t j = first; j < last; ++j) {
+    if (!((row.cost[j] - row.offset) - v[j] < row.u)) continue;
+    columns[count] = static_cast<std::int32_t>(j);
+    costs[count++] = row.cost[j] - row.offset;
+  }
+  return count;
+}
+
 }  // namespace
 
 template <class T>
@@ -94,6 +106,7 @@ void add_pricing(ot::Kernels<T>& kernels) {
   kernels.relax_row = relax_row<T>;
   kernels.price_tile = price_tile<T>;
   kernels.keys_below = keys_below<T>;
+  kernels.list_below = list_below<T>;
 }
 
 template void add_pricing(ot::Kernels<float>&);

@@ -1,6 +1,7 @@
 // The oracle for simd/sparse_step.cpp: the formulas of kernels.hpp, one entry at a time.
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <utility>
 
 #include "ot/kernels/variants.hpp"
@@ -19,6 +20,27 @@ void step_node(const ot::Nodes<T>& nodes, int64_t at, T sum, T keep) {
   nodes.potential[at] = nodes.anchor[at] + (keep * (reflected - nodes.anchor[at]));
 }
 
+// `image` starts at entry `first`.
+template <class T>
+void shrink(const ot::SparseStep<T>& step, int64_t first, int64_t last, T* image) {
+  const auto [quadratic, group, capacity] = step.shrinkage;
+  for (int64_t opener = first; opener < last; ++opener) {
+    if (step.link[opener] != T{ot::kOpensGroup}) continue;
+    int64_t end = opener + kSliceWidth;
+    while (end < last && step.link[end] == T{ot::kJoinsGroup}) end += kSliceWidth;
+    T squares = 0;
+    for (int64_t at = opener; at < end; at += kSliceWidth) {
+      squares += image[at - first] * image[at - first];
+    }
+    for (int64_t at = opener; at < end; at += kSliceWidth) {
+      T& y = image[at - first];
+      if (group > 0) y *= std::max<T>(0, 1 - (step.step[at] * group / std::sqrt(squares)));
+      y /= 1 + (step.step[at] * quadratic);
+      if (capacity != nullptr) y = std::min(y, capacity[at]);
+    }
+  }
+}
+
 template <class T>
 void sparse_step(const ot::SparseStep<T>& step) {
   for (int64_t slice = step.first_slice; slice < step.last_slice; ++slice) {
@@ -30,6 +52,7 @@ void sparse_step(const ot::SparseStep<T>& step) {
       const T gain = (step.u[step.row[at]] + v) - step.cost[at];
       image[at - first] = std::max<T>(0, step.x[at] + (step.step[at] * gain));
     }
+    if (step.link != nullptr) shrink(step, first, last, image);
     if (step.prox != nullptr) step.prox(step.prox_state, slice, image);
     std::array<T, kSliceWidth> column_sums{};
     for (int64_t at = first; at < last; ++at) {

@@ -86,11 +86,55 @@ void dense_step(const ot::DenseStep<T>& step) {
   }
 }
 
+// Reads x and C and writes x. The run is still in cache for the second half.
+template <class T>
+T clamp_run(const ot::DenseRun<T>& shared) {
+  const ot::DenseRun<T> run = shared;
+  Vec<T> squares{};
+  int64_t k = 0;
+  for (; k + kLanes<T> <= run.count; k += kLanes<T>) {
+    const Vec<T> gain = (load(run.u + k) + run.v) - (run.rho * load(run.cost + k));
+    const Vec<T> next = max(Vec<T>{}, load(run.x + k) + gain);
+    store(run.x + k, next);
+    squares += next * next;
+  }
+  T sum = sum_of_lanes<T>(squares);
+  for (; k < run.count; ++k) {
+    run.x[k] = max(T{0}, run.x[k] + ((run.u[k] + run.v) - (run.rho * run.cost[k])));
+    sum += run.x[k] * run.x[k];
+  }
+  return sum;
+}
+
+template <class T>
+T scale_run(const ot::DenseRun<T>& shared, T factor, const T* capacity) {
+  const ot::DenseRun<T> run = shared;
+  Vec<T> sums{};
+  int64_t k = 0;
+  for (; k + kLanes<T> <= run.count; k += kLanes<T>) {
+    Vec<T> next = factor * load(run.x + k);
+    if (capacity != nullptr) next = min(next, load(capacity + k));
+    store(run.x + k, next);
+    store(run.row_sums + k, load(run.row_sums + k) + next);
+    sums += next;
+  }
+  T sum = sum_of_lanes<T>(sums);
+  for (; k < run.count; ++k) {
+    run.x[k] *= factor;
+    if (capacity != nullptr) run.x[k] = min(run.x[k], capacity[k]);
+    run.row_sums[k] += run.x[k];
+    sum += run.x[k];
+  }
+  return sum;
+}
+
 }  // namespace
 
 template <class T>
 void add_dense_step(ot::Kernels<T>& kernels) {
   kernels.dense_step = dense_step<T>;
+  kernels.clamp_run = clamp_run<T>;
+  kernels.scale_run = scale_run<T>;
 }
 
 template void add_dense_step(ot::Kernels<float>&);

@@ -182,6 +182,31 @@ uint64_t keys_below(const ot::PriceTile<T>& tile, int row, int64_t chunk, double
   return hits;
 }
 
+template <class T>
+int64_t list_below(const ot::CostRow<T>& row, const double* v, int64_t first, int64_t last,
+                   std::int32_t* columns, double* costs) {
+  const auto [cost, offset, u] = row;
+  int64_t count = 0;
+  int64_t j = first;
+  for (; j + kChunk <= last; j += kChunk) {
+    uint64_t hits = 0;
+#pragma GCC unroll 32
+    for (int64_t k = 0; k < kChunk; k += kWidth) {
+      hits |= less_bits((load_as_double(cost + j + k) - offset) - load(v + j + k), splat(u)) << k;
+    }
+    for (; hits != 0; hits &= hits - 1, ++count) {
+      columns[count] = static_cast<std::int32_t>(j + __builtin_ctzll(hits));
+      costs[count] = cost[columns[count]] - offset;
+    }
+  }
+  for (; j < last; ++j) {
+    columns[count] = static_cast<std::int32_t>(j);
+    costs[count] = cost[j] - offset;
+    count += static_cast<int64_t>(costs[count] - v[j] < u);
+  }
+  return count;
+}
+
 }  // namespace
 
 template <class T>
@@ -192,6 +217,7 @@ void add_pricing(ot::Kernels<T>& kernels) {
   kernels.relax_row = relax_row<T>;
   kernels.price_tile = price_tile<T>;
   kernels.keys_below = keys_below<T>;
+  kernels.list_below = list_below<T>;
 }
 
 template void add_pricing(ot::Kernels<float>&);

@@ -20,6 +20,55 @@ inline void step_nodes(const ot::Nodes<T>& nodes, int64_t at, Vec<T> sums, T kee
 }
 
 template <class T>
+inline Vec<T> square_root(Vec<T> vector) {
+#pragma GCC unroll 16
+  for (int lane = 0; lane < kLanes<T>; ++lane) {
+    if constexpr (sizeof(T) == sizeof(float)) {
+      vector[lane] = __builtin_sqrtf(vector[lane]);
+    } else {
+      vector[lane] = __builtin_sqrt(vector[lane]);
+    }
+  }
+  return vector;
+}
+
+// Down the columns to add up each group's squares, and back up to shrink it by its total.
+template <class T>
+inline void shrink_groups(const ot::SparseStep<T>& step, int64_t first, int64_t count, T* image) {
+  const T* link = step.link + first;
+  for (int64_t lane = 0; lane < kSliceWidth; lane += kLanes<T>) {
+    Vec<T> squares{};
+    for (int64_t at = lane; at < count; at += kSliceWidth) {
+      const Vec<T> y = load(image + at);
+      squares = (load(link + at) == T{ot::kJoinsGroup} ? squares : Vec<T>{}) + (y * y);
+      store(step.scratch + at, squares);
+    }
+    Vec<T> link_below{};
+    for (int64_t at = count - kSliceWidth + lane; at >= 0; at -= kSliceWidth) {
+      squares = link_below == T{ot::kJoinsGroup} ? squares : load(step.scratch + at);
+      link_below = load(link + at);
+      const Vec<T> pull = load(step.step + first + at) * step.shrinkage.group;
+      const Vec<T> kept = max(Vec<T>{}, 1 - (pull / square_root<T>(squares)));
+      const Vec<T> y = load(image + at);
+      store(image + at, link_below == T{ot::kExempt} ? y : y * kept);
+    }
+  }
+}
+
+template <class T>
+inline void shrink(const ot::SparseStep<T>& step, int64_t first, int64_t count, T* image) {
+  const auto [quadratic, group, capacity] = step.shrinkage;
+  if (group > 0) shrink_groups(step, first, count, image);
+  if (quadratic == 0 && capacity == nullptr) return;
+  for (int64_t at = 0; at < count; at += kLanes<T>) {
+    Vec<T> y = load(image + at);
+    const Vec<T> divided = y / (1 + (load(step.step + first + at) * quadratic));
+    y = load(step.link + first + at) == T{ot::kExempt} ? y : divided;
+    store(image + at, capacity == nullptr ? y : min(y, load(capacity + first + at)));
+  }
+}
+
+template <class T>
 void sparse_step(const ot::SparseStep<T>& shared) {
   const ot::SparseStep<T> step = shared;  // A copy, which the stores below cannot alias.
   constexpr int kVectors = kSliceWidth / kLanes<T>;
@@ -38,6 +87,7 @@ void sparse_step(const ot::SparseStep<T>& shared) {
               max(Vec<T>{}, load(step.x + at) + (load(step.step + at) * gain)));
       }
     }
+    if (step.link != nullptr) shrink(step, first, last - first, image);
     if (step.prox != nullptr) step.prox(step.prox_state, slice, image);
 
     Vec<T> column_sums[kVectors] = {};

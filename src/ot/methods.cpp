@@ -1,0 +1,68 @@
+#include "ot/methods.hpp"
+
+#include <utility>
+
+#include "ot/cost_scale.hpp"
+#include "ot/drot/cpu_dense_iterate.hpp"
+#include "ot/drot/penalised_dense_iterate.hpp"
+#include "ot/drot/solve_dense.hpp"
+#include "ot/drot/solve_penalised.hpp"
+#include "ot/drot/solve_sparse.hpp"
+#include "ot/exact/assignment.hpp"
+#include "ot/exact/coarse_to_fine.hpp"
+#include "ot/exact/solve_exact.hpp"
+
+namespace longgrain::ot {
+namespace {
+
+constexpr double kDefaultTol = 1e-4;
+constexpr Index kDefaultMaxIter = 1'000'000;
+
+template <class T>
+Solution run_dense(const Problem& problem, const DenseCost<T>* matrix, std::optional<Start> start,
+                   double tol, Context& context) {
+  if (matrix != nullptr && problem.penalty == nullptr) {
+    CpuDenseIterate<T> iterate(*matrix, problem, context);
+    return solve_dense(problem, iterate, std::move(start), tol, context);
+  }
+  const Penalty none({}, {problem.rows(), problem.columns()}, problem.rows(), 1, false);
+  PenalisedDenseIterate<T> iterate(problem, problem.penalty != nullptr ? *problem.penalty : none,
+                                   context);
+  return solve_dense(problem, iterate, std::move(start), tol, context);
+}
+
+Start unregularised_start(Problem problem, Context& context) {
+  problem.penalty = nullptr;
+  return coarse_start(problem, context);
+}
+
+}  // namespace
+
+template <class T>
+Solved run_method(const Problem& problem, const DenseCost<T>* matrix, std::optional<Start> start,
+                  const Options& options, Context& context) {
+  if (options.method == Method::kAuto && problem.penalty == nullptr) {
+    if (matrix != nullptr && !start) {
+      if (auto matching = try_assignment(*matrix, problem, context))
+        return {std::move(*matching), "exact"};
+    }
+    if (!start) start = coarse_start(problem, context);
+    return {solve_exact(problem, std::move(*start), options.tol, context), "exact"};
+  }
+  const double tol = options.tol.value_or(kDefaultTol);
+  context.monitor.set_default_max_iter(kDefaultMaxIter);
+  if (options.method == Method::kDrotDense) {
+    return {run_dense(problem, matrix, std::move(start), tol, context), "drot-dense"};
+  }
+  if (!start) start = unregularised_start(problem, context);
+  if (problem.penalty == nullptr)
+    return {solve_sparse(problem, std::move(*start), tol, context), "drot"};
+  return {solve_penalised(problem, std::move(*start), tol, context), "drot"};
+}
+
+template Solved run_method(const Problem&, const DenseCost<float>*, std::optional<Start>,
+                           const Options&, Context&);
+template Solved run_method(const Problem&, const DenseCost<double>*, std::optional<Start>,
+                           const Options&, Context&);
+
+}  // namespace longgrain::ot
