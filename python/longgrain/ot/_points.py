@@ -19,8 +19,8 @@ def point_sets(
         require_finite(points, name)
     x, y = (float64_array(points) for points in flattened(x, y, batched))
     if metric == "cosine":
-        _reject_origin(x, "x")
-        _reject_origin(y, "y")
+        reject_origin(x, "x")
+        reject_origin(y, "y")
     return x, y
 
 
@@ -44,7 +44,7 @@ def _flattened(points: Any, name: str, batched: bool) -> Any:
     return points.reshape(*shape[:leading], math.prod(shape[leading:]))
 
 
-def _reject_origin(points: Floats, name: str) -> None:
+def reject_origin(points: Floats, name: str) -> None:
     has_direction = np.asarray(points.any(axis=-1))
     if not has_direction.all():
         place = np.unravel_index(np.argmin(has_direction), has_direction.shape)

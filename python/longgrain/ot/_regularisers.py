@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from longgrain import _core
 from longgrain._arrays import Floats, float64_array, real_array
+from longgrain.ot._labels import label_codes
 
 
 class Regulariser:
@@ -100,20 +100,6 @@ def objective(reg: object, mass: Any, unbalanced: Any) -> "_core._Objective":
         )
     terms = [] if reg is None else [part._term() for part in reg._parts()]
     return terms, None if mass is None else _number(mass, "mass"), _penalties(unbalanced)
-
-
-def label_codes(labels: Any, name: str = "GroupLasso's labels") -> NDArray[np.int64]:
-    """Numbers the distinct labels from 0, in order of first appearance."""
-    if np.ndim(labels) == 2 and np.shape(labels)[1] == 1:
-        labels = np.asarray(labels)[:, 0]
-    if np.ndim(labels) != 1:
-        raise ValueError(f"{name} has shape {np.shape(labels)}, but must have one for each row")
-    codes: dict[object, int] = {}
-    listed = labels.tolist() if hasattr(labels, "tolist") else list(labels)
-    for row, label in enumerate(listed):
-        if (label == label) is False:
-            raise ValueError(f"{name}[{row}] is {label}, but must be a number or a name")
-    return np.array([codes.setdefault(label, len(codes)) for label in listed], np.int64)
 
 
 def _number(value: Any, name: str) -> float:

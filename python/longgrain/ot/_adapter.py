@@ -1,0 +1,195 @@
+"""Domain adaptation as a scikit-learn estimator. This module imports scikit-learn."""
+
+import math
+import numbers
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from longgrain._arrays import Floats, real_array, require_finite
+from longgrain._controls import ProgressOption
+from longgrain._summary import Summary
+from longgrain.ot._distances import blocks, fast_distances
+from longgrain.ot._known_labels import honour_labels
+from longgrain.ot._labels import FOREIGN, label_codes, target_codes
+from longgrain.ot._mapping import map_new_points
+from longgrain.ot._points import reject_origin
+from longgrain.ot._regularisers import GroupLasso
+from longgrain.ot._solve import solve
+from longgrain.ot._tensors import tensor_format
+
+
+class DomainAdapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Moves labelled source points onto a target domain, so that a model trained on them fits it.
+
+    The transport has a group lasso, which leads each target point to draw on one source class.
+    A source point then goes to the mean of the target points that it sends to.
+
+    Args:
+        group_lasso: The weight of that term, where 0 is exact transport. The cost is normalised
+            first, so the weight does not depend on the data's units.
+        metric: As for `solve_points`.
+        tol, max_iter, time_limit, threads, progress: As for `solve`.
+
+    Attributes:
+        plan_: The sparse plan from the source points to the target points, with total mass 1.
+        summary_: How the solve ended.
+
+    Example:
+        >>> Xs, ys, Xt = [[0], [1], [8], [9]], ["a", "a", "b", "b"], [[20], [20], [30], [30]]
+        >>> DomainAdapter().fit(Xs, ys, Xt).transform([[0], [10]]).round(3).tolist()
+        [[20.0], [31.0]]
+    """
+
+    plan_: Any
+    summary_: Summary
+    _source: Floats
+    _target: Floats
+
+    def __init__(
+        self,
+        *,
+        group_lasso: float = 1.0,
+        metric: str = "sqeuclidean",
+        tol: float | None = None,
+        max_iter: int | None = None,
+        time_limit: float | None = None,
+        threads: int | None = None,
+        progress: ProgressOption = False,
+    ) -> None:
+        self.group_lasso = group_lasso
+        self.metric = metric
+        self.tol = tol
+        self.max_iter = max_iter
+        self.time_limit = time_limit
+        self.threads = threads
+        self.progress = progress
+
+    def fit(self, Xs: Any, ys: Any, Xt: Any, yt: Any = None) -> "DomainAdapter":
+        """Solves the transport from the source `Xs`, with labels `ys`, to the target `Xt`.
+
+        Args:
+            yt: The target's labels, with -1, None or NaN where they are unknown. A labelled target
+                takes mass from its own class alone. A source class that is too small for its
+                labelled targets is given more weight, at the expense of the others.
+        """
+        weight = self.group_lasso
+        if not isinstance(weight, numbers.Real) or not 0 <= float(weight) < math.inf:
+            raise ValueError(f"group_lasso is {weight!r}, but must be a number of at least 0")
+        source, target = _samples(Xs, "Xs"), _samples(Xt, "Xt")
+        _require_same_features(Xs, Xt)
+        classes = _one_each(label_codes(ys, "ys"), "ys", source, "Xs")
+        if self.metric == "cosine":
+            reject_origin(source, "Xs")
+            reject_origin(target, "Xt")
+
+        cost = _normalised(fast_distances(source, target, self.metric))
+        weights = () if yt is None else honour_labels(cost, classes, _known(ys, yt, target))
+        result = solve(
+            cost,
+            *weights,
+            reg=GroupLasso(weight, classes) if weight else None,
+            tol=self.tol,
+            max_iter=self.max_iter,
+            time_limit=self.time_limit,
+            threads=self.threads,
+            progress=self.progress,
+        )
+        validate_data(self, Xs, skip_check_array=True)
+        self.plan_, self.summary_ = result.plan, result.summary
+        self._source, self._target = source, target
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """Moves source points to the target domain. A new one moves as its nearest fitted one."""
+        check_is_fitted(self)
+        validate_data(self, X, reset=False, skip_check_array=True)
+        return _move(X, self._source, self.plan_, self._target)
+
+    def inverse_transform(self, X: Any) -> Any:
+        """Moves target points to the source domain, by the same plan read the other way."""
+        check_is_fitted(self)
+        return _move(X, self._target, self.plan_.T, self._source)
+
+    def fit_transform(self, Xs: Any, /, ys: Any, Xt: Any, yt: Any = None) -> Any:
+        """`fit`, and then the source points as they are moved."""
+        return self.fit(Xs, ys, Xt, yt).transform(Xs)
+
+
+def _move(X: Any, fitted: Floats, plan: Any, destinations: Floats) -> Any:
+    points = _samples(X, "X")
+    if points.shape[1] != fitted.shape[1]:
+        raise ValueError(f"X has {points.shape[1]} features, but the fit had {fitted.shape[1]}")
+    with np.errstate(invalid="ignore"):
+        mapped = plan @ destinations / plan.sum(axis=1)[:, None]
+    if np.array_equal(points, fitted):
+        # By position, so that equal points with different labels keep their own images.
+        massless = np.isnan(mapped[:, 0])
+        mapped[massless] = map_new_points(points[massless], fitted, mapped)
+    else:
+        mapped = map_new_points(points, fitted, mapped)
+    output = tensor_format(X)
+    return mapped if output is None else output.dense(mapped)
+
+
+def _normalised(cost: Floats) -> Floats:
+    """The cost, in place, with means of 0 in each row and column and a mean absolute entry of 1.
+
+    A constant in a row or a column does not change the plan, so it must not set the scale. Under
+    the squared distance, what is left does not change if either domain is shifted or scaled.
+    """
+    cost -= cost.mean(axis=0)
+    cost -= cost.mean(axis=1, keepdims=True)
+    total = sum(np.abs(cost[rows]).sum() for rows in blocks(len(cost), 2**18 // cost.shape[1]))
+    if total > 0:
+        cost /= total / cost.size
+    return cost
+
+
+def _samples(X: Any, name: str) -> Floats:
+    """A float64 copy, so that a later change to the caller's array cannot change the fit."""
+    array = real_array(X, name)
+    if array.ndim != 2 or array.size == 0:
+        raise ValueError(f"{name} has shape {array.shape}, but must be samples by features")
+    require_finite(array, name)
+    return array.astype(np.float64, order="C")
+
+
+def _require_same_features(Xs: Any, Xt: Any) -> None:
+    ours, theirs = np.shape(Xs)[1], np.shape(Xt)[1]
+    if ours != theirs:
+        raise ValueError(f"Xs has {ours} features and Xt has {theirs}, but they must have the same")
+    names = zip(getattr(Xs, "columns", ()), getattr(Xt, "columns", ()), strict=False)
+    for column, (ours, theirs) in enumerate(names):
+        if isinstance(ours, str) and isinstance(theirs, str) and ours != theirs:
+            raise ValueError(
+                f"column {column} is {ours!r} in Xs and {theirs!r} in Xt, but they must be the same"
+            )
+
+
+def _one_each(
+    codes: NDArray[np.int64], name: str, samples: Floats, samples_name: str
+) -> NDArray[np.int64]:
+    if len(codes) != len(samples):
+        raise ValueError(
+            f"{name} has {len(codes)} labels, but {samples_name} has {len(samples)} samples"
+        )
+    return codes
+
+
+def _known(ys: Any, yt: Any, target: Floats) -> NDArray[np.int64]:
+    codes = _one_each(target_codes(ys, yt), "yt", target, "Xt")
+    foreign = np.flatnonzero(codes == FOREIGN)
+    if len(foreign) == len(codes):
+        raise ValueError("yt has only labels that ys lacks, but they must share a class")
+    if len(foreign) > 0:
+        warnings.warn(
+            f"{len(foreign)} labels of yt, the first at yt[{foreign[0]}], are no class of ys; "
+            "those samples are left out of the transport",
+            stacklevel=3,
+        )
+    return codes
