@@ -1,10 +1,49 @@
 #pragma once
 
+#include <cstdint>
+#include <vector>
+
+#include "longgrain/base/controls.hpp"
+#include "longgrain/base/matrix_view.hpp"
+
 namespace longgrain::ot {
 
-/// A dense plan, held as the few vectors that form it from the costs.
+/// A dense plan, held as the few vectors that form it from the costs. Read it with the functions
+/// below: its fields may change between releases.
+///
+///     X_ij = mass * (exp((u_i + v_j - C_ij + row_shift_i + column_shift_j) / eps) + extra_ij)
 struct EntropicPlan {
+  struct Entry {
+    std::int64_t row = 0;
+    std::int64_t column = 0;
+    double share = 0;
+  };
+
   double eps = 0;
+  double mass = 0;
+  std::vector<double> u;
+  std::vector<double> v;
+  std::vector<double> row_shift;
+  std::vector<double> column_shift;
+  std::vector<Entry> extra;  ///< The little that makes the marginals exact, sorted by row.
+  std::uint64_t cost_checksum = 0;
 };
+
+// These take the matrix that was solved, in any layout, and throw std::invalid_argument if its
+// entries have changed. Of the controls they heed `threads`, `progress` and `cancelled`.
+
+/// The plan in row-major order.
+[[nodiscard]] std::vector<double> dense_plan(const EntropicPlan& plan, MatrixView<double> cost,
+                                             const Controls& controls = {});
+[[nodiscard]] std::vector<double> dense_plan(const EntropicPlan& plan, MatrixView<float> cost,
+                                             const Controls& controls = {});
+
+/// As for a sparse plan, and without forming the dense one.
+[[nodiscard]] std::vector<double> barycentric_map(const EntropicPlan& plan, MatrixView<double> cost,
+                                                  MatrixView<double> targets,
+                                                  const Controls& controls = {});
+[[nodiscard]] std::vector<double> barycentric_map(const EntropicPlan& plan, MatrixView<float> cost,
+                                                  MatrixView<double> targets,
+                                                  const Controls& controls = {});
 
 }  // namespace longgrain::ot

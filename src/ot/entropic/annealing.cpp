@@ -1,0 +1,164 @@
+#include "ot/entropic/annealing.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <utility>
+
+#include "ot/entropic/ascent.hpp"
+
+namespace longgrain::ot::entropic {
+namespace {
+
+constexpr double kCooling = 4;
+constexpr double kFirstStage = 1.0 / 64;  // Of the reach.
+constexpr double kFinestAccuracy = 8 * kEpsilon;
+constexpr int kPatience = 12;
+
+// As eps tends to 0 the potentials become linear in it, so two stages predict the next.
+void extrapolate(Dual& dual, const Dual& earlier, double eps) {
+  const double length = (eps - dual.eps) / (dual.eps - earlier.eps);
+  for (const auto member : {&Dual::rows, &Dual::columns}) {
+    Side& side = dual.*member;
+    const Side& before = earlier.*member;
+    for (Index k = 0; k < side.size(); ++k) {
+      side.potential[k] += length * (side.potential[k] - before.potential[k]);
+    }
+    side.origin += length * (side.origin - before.origin);
+  }
+}
+
+class Annealer {
+ public:
+  Annealer(Dual dual, const Survey& survey, double tol, RowPasses& passes)
+      : dual_(std::move(dual)),
+        survey_(&survey),
+        passes_(&passes),
+        monitor_(&passes.context().monitor),
+        ascent_(passes),
+        tol_(tol),
+        eps_(dual_.eps),
+        last_eps_(std::max({eps_, 1e-18 * survey.reach, 1e-300})),
+        accuracy_(std::clamp(tol, kFinestAccuracy, 1e-2)) {}
+
+  Result run(bool warm) {
+    monitor_->enter_stage("scaling");
+    dual_.eps = last_eps_;
+    if (!warm || !resume()) start_cold();
+    while (true) {
+      if (dual_.eps == last_eps_) aim_at_gap();
+      const Outcome outcome = ascent_.run(dual_, stage_accuracy(), kPatience);
+      if (outcome == Outcome::kOutOfBudget) return finish(*judge(1));
+      if (outcome == Outcome::kFar) {
+        reheat();
+      } else if (dual_.eps > last_eps_) {
+        cool();
+      } else if (std::optional<Result> result = conclude(outcome == Outcome::kStalled)) {
+        return std::move(*result);
+      }
+    }
+  }
+
+ private:
+  bool resume() {
+    settle_rows(dual_, *passes_);
+    return ascent_.run(dual_, accuracy_, 3) != Outcome::kFar;
+  }
+
+  void start_cold() {
+    const double first = kFirstStage * survey_->reach;
+    dual_.eps = first > 2 * last_eps_ ? first : last_eps_;
+    dual_.rows.origin = dual_.columns.origin = {};
+    const auto widen = [](double value) { return Wide{value}; };
+    std::ranges::transform(survey_->minima.u, dual_.rows.potential.begin(), widen);
+    std::ranges::transform(survey_->minima.v, dual_.columns.potential.begin(), widen);
+    if (!dual_.rows.is_exact()) settle_rows(dual_, *passes_);
+  }
+
+  // Once the plan is nearly a forest, mass that a stage leaves on the wrong side of a weak link
+  // takes many times eps to move at the next. From there on the stages are solved in full.
+  [[nodiscard]] double stage_accuracy() const {
+    constexpr double kRough = 1e-2;
+    constexpr double kNearlyForest = 8;
+    const bool careful = reheats_ > 0 || ascent_.entries_per_node() < kNearlyForest;
+    return dual_.eps == last_eps_ || careful ? accuracy_ : kRough;
+  }
+
+  void cool() {
+    const double eps = dual_.eps > 1.5 * kCooling * last_eps_ ? dual_.eps / kCooling : last_eps_;
+    Dual solved = dual_;
+    if (earlier_) extrapolate(dual_, *earlier_, eps);
+    earlier_ = std::move(solved);
+    dual_.eps = eps;
+  }
+
+  void reheat() {
+    ++reheats_;
+    earlier_.reset();
+    dual_.eps = std::min(dual_.eps * std::pow(kCooling, std::min(1 + reheats_, 16)), kLargestCost);
+  }
+
+  // Topping up costs about the marginal error times the spread, which may be far above the value.
+  void aim_at_gap() {
+    if (!dual_.mass || !earlier_) return;
+    double height = 0;
+    for (const auto& [side, minima] :
+         {std::pair{&dual_.rows, &survey_->minima.u}, {&dual_.columns, &survey_->minima.v}}) {
+      const std::vector<double> shares = side->marginal_shares();
+      for (Index k = 0; k < side->size(); ++k) {
+        height += shares[k] * (side->potential[k] - Wide{(*minima)[k]});
+      }
+    }
+    height += dual_.eps * (dual_.rows.log_total + dual_.columns.log_total - std::log(*dual_.mass));
+    const double ratio = std::clamp(2 * std::abs(height) / survey_->spread, 1e-3, 1.0);
+    accuracy_ = std::min(accuracy_, std::max(ratio * tol_, kFinestAccuracy));
+  }
+
+  std::optional<Certificate> judge(double most_freed) {
+    monitor_->enter_stage("rounding");
+    std::optional<RoundedPlan> plan = round_plan(dual_, *survey_, most_freed, *passes_);
+    if (!plan) return std::nullopt;
+    Certificate certificate = certify(std::move(*plan), dual_, eps_, *survey_, *passes_);
+    monitor_->record_gap(certificate.relative_gap);
+    monitor_->enter_stage("scaling");
+    return certificate;
+  }
+
+  // Returns the result, or asks for more accuracy.
+  std::optional<Result> conclude(bool stalled) {
+    const bool last = accuracy_ <= kFinestAccuracy || (stalled && accuracy_ < 1e-13);
+    std::optional<Certificate> certificate = judge(last ? 1 : std::min(16 * tol_, 0.5) + kEpsilon);
+    if (certificate && (last || certificate->relative_gap <= tol_)) {
+      return finish(std::move(*certificate));
+    }
+    const double wanted = certificate ? 0.3 * tol_ / certificate->relative_gap : 0;
+    accuracy_ = std::max(accuracy_ * std::max(wanted, 1e-3), kFinestAccuracy);
+    return std::nullopt;
+  }
+
+  [[nodiscard]] Result finish(Certificate certificate) const {
+    const bool converged = certificate.relative_gap <= tol_ || certificate.is_rounding;
+    certificate.result.summary.status = converged ? Status::kConverged : monitor_->limit_reached();
+    return std::move(certificate.result);
+  }
+
+  Dual dual_;
+  std::optional<Dual> earlier_;  // The stage before the latest that was solved.
+  const Survey* survey_;
+  RowPasses* passes_;
+  Monitor* monitor_;
+  Ascent ascent_;
+  double tol_;
+  double eps_;
+  double last_eps_;  // Under this the potentials run out of digits, and the plan no longer changes.
+  double accuracy_;
+  int reheats_ = 0;
+};
+
+}  // namespace
+
+Result anneal(Dual dual, bool warm, const Survey& survey, double tol, RowPasses& passes) {
+  return Annealer(std::move(dual), survey, tol, passes).run(warm);
+}
+
+}  // namespace longgrain::ot::entropic

@@ -1,0 +1,158 @@
+#include "ot/entropic/dual.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace longgrain::ot::entropic {
+namespace {
+
+constexpr double kNegligibleExponent = -60;  // Even 2^30 such terms are lost in rounding.
+
+double shift_of(const Side& side, Index node, double eps) {
+  return side.potential[node].low + (eps * side.log_share[node]);
+}
+
+std::vector<double> high_parts(const Side& side) {
+  std::vector<double> highs(side.size());
+  std::ranges::transform(side.potential, highs.begin(), &Wide::high);
+  return highs;
+}
+
+// Two passes: one for each column's largest exponent, and one for its sum.
+std::vector<double> column_excess(const Dual& dual, RowPasses& passes) {
+  const Kernels& kernels = passes.kernels();
+  const Index n = passes.columns();
+  const std::vector<double> high = high_parts(dual.columns);
+  std::vector<double> shift(n);
+  const auto for_each_row = [&](const auto& visit) {
+    passes.for_each_row([&](const RowPasses::Row& row) {
+      if (dual.rows.share[row.index] == 0) return;
+      kernels.exponents(row.cost, dual.rows.potential[row.index].high, high.data(), shift.data(),
+                        row.work, n);
+      visit(row, shift_of(dual.rows, row.index, dual.eps));
+    });
+  };
+
+  std::vector peaks(passes.parts(), std::vector<double>(n, -kLargestCost));
+  for_each_row([&](const RowPasses::Row& row, double lift) {
+    kernels.raise_peaks(row.work, lift, peaks[row.part].data(), n);
+  });
+  for (const std::vector<double>& part : peaks) {
+    kernels.raise_peaks(part.data(), 0, peaks[0].data(), n);
+  }
+
+  // Adding the lift first rounds as the peaks did, so no exponent can come out above 0.
+  ColumnSums sums(passes.parts(), n);
+  for_each_row([&](const RowPasses::Row& row, double lift) {
+    const double* peak = peaks[0].data();
+    for (Index j = 0; j < n; ++j) row.work[j] = (row.work[j] + lift) - peak[j];
+    kernels.exponentiate(row.work, 0, 1 / dual.eps, kNegligibleExponent, n);
+    const double one = 1;
+    kernels.doubles.accumulate(row.work, 1, &one, sums.of(row.part), n);
+  });
+  std::vector<double> excess(n);
+  sums.drain(excess);
+  for (Index j = 0; j < n; ++j) {
+    excess[j] = (peaks[0][j] + dual.columns.potential[j].low) +
+                (dual.eps * (std::log(excess[j]) + dual.rows.log_total));
+  }
+  return excess;
+}
+
+// The columns' log mass if they were settled now.
+double log_mass_after(Side columns, std::span<const double> excess, double eps) {
+  for (Index j = 0; j < columns.size(); ++j) columns.settle(j, excess[j], eps);
+  return columns.log_mass();
+}
+
+// Adding t to u and taking it from v keeps the plan but not the penalties. Sinkhorn alone needs
+// tau / eps steps to find the best t, at which both sides ask for the same mass.
+void translate(Dual& dual, std::span<const double> excess) {
+  Side& rows = dual.rows;
+  if (rows.tau == 0 || dual.columns.tau == 0) return;
+  for (Index i = 0; i < rows.size(); ++i) {
+    if (rows.log_ratio[i] > -kInfinity)
+      rows.log_ratio[i] = (rows.origin - rows.potential[i]) / rows.tau;
+  }
+  const double imbalance = rows.log_mass() - log_mass_after(dual.columns, excess, dual.eps);
+  if (!std::isfinite(imbalance) || std::abs(imbalance) < 4 * kEpsilon) return;
+  const double t = imbalance / ((1 / rows.tau) + (1 / (dual.columns.tau + dual.eps)));
+  rows.origin += -t;
+  dual.columns.origin += t;
+}
+
+}  // namespace
+
+bool Dual::has_plain_columns() const {
+  return rows.is_exact() && columns.is_exact() && std::ranges::none_of(columns.share, [](double q) {
+           return q > 0 && q < 1e6 * kLightShare;
+         });
+}
+
+GibbsRows::GibbsRows(const Dual& dual, const Kernels& kernels, double least)
+    : dual_(&dual),
+      kernels_(&kernels),
+      cutoff_(std::max(std::log(least), kLeastExponent)),
+      high_(high_parts(dual.columns)),
+      shift_(high_.size()) {
+  for (Index j = 0; j < dual.columns.size(); ++j) shift_[j] = shift_of(dual.columns, j, dual.eps);
+}
+
+GibbsRows::Softened GibbsRows::operator()(const RowPasses::Row& row) const {
+  const Wide own = dual_->rows.potential[row.index];
+  const Index n = std::ssize(high_);
+  const double peak = std::max(-kLargestCost, kernels_->exponents(row.cost, own.high, high_.data(),
+                                                                  shift_.data(), row.work, n));
+  const double sum = kernels_->exponentiate(row.work, peak, 1 / dual_->eps, cutoff_, n);
+  return {sum, (peak + own.low) + (dual_->eps * (std::log(sum) + dual_->columns.log_total))};
+}
+
+std::vector<double> settle_rows(Dual& dual, RowPasses& passes) {
+  const Index n = passes.columns();
+  const GibbsRows gibbs(dual, passes.kernels(), 0);
+  ColumnSums sums(passes.parts(), n);
+  // The total is known only afterwards, so each part counts in units of its heaviest row so far.
+  std::vector<double> log_unit(passes.parts(), -kLargestCost);
+  passes.for_each_row([&](const RowPasses::Row& row) {
+    const auto [sum, excess] = gibbs(row);
+    dual.rows.settle(row.index, excess, dual.eps);
+    const double log_share = dual.rows.log_share[row.index] + dual.rows.log_ratio[row.index];
+    if (sum == 0 || log_share <= -kLargestCost) return;
+    double* part = sums.of(row.part);
+    double& unit = log_unit[row.part];
+    if (log_share > unit + 30) {
+      const double factor = std::exp(unit - log_share);
+      for (Index j = 0; j < n; ++j) part[j] *= factor;
+      unit = log_share;
+    }
+    const double weight = std::exp(log_share - unit) / sum;
+    passes.kernels().doubles.accumulate(row.work, 1, &weight, part, n);
+  });
+  const double largest_unit = std::ranges::max(log_unit);
+  for (int part = 0; part < passes.parts(); ++part) {
+    const double factor = std::exp(log_unit[part] - largest_unit);
+    for (Index j = 0; j < n; ++j) sums.of(part)[j] *= factor;
+  }
+  std::vector<double> shares(n);
+  sums.drain(shares);
+  if (const double total = accurate_sum(shares); total > 0) {
+    for (double& share : shares) share /= total;
+  }
+  return shares;
+}
+
+void settle_columns(Dual& dual, RowPasses& passes) {
+  Side& columns = dual.columns;
+  const std::vector<double> excess = column_excess(dual, passes);
+  if (!dual.mass) {
+    translate(dual, excess);
+  } else if (columns.capped) {
+    std::vector<double> at_origin(excess);
+    for (Index j = 0; j < columns.size(); ++j)
+      at_origin[j] -= columns.potential[j] - columns.origin;
+    columns.origin += filling_level(at_origin, columns.share, *dual.mass / columns.total, dual.eps);
+  }
+  for (Index j = 0; j < columns.size(); ++j) columns.settle(j, excess[j], dual.eps);
+}
+
+}  // namespace longgrain::ot::entropic

@@ -1,0 +1,55 @@
+// The dual variables, and Sinkhorn's two half steps on them in the log domain. Those are exact at
+// any eps and from any start, and cost an exponential for each entry of C.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "ot/entropic/cost_rows.hpp"
+#include "ot/entropic/side.hpp"
+
+namespace longgrain::ot::entropic {
+
+// A node with a smaller share of the mass cannot affect the others, and only the log domain moves
+// it.
+constexpr double kLightShare = 1e-25;
+
+struct Dual {
+  Side rows;
+  Side columns;
+  double eps = 0;
+  std::optional<double> mass;  // That of every feasible plan, unless a side is soft.
+
+  // If so, the columns' targets are their weights, and need no pass to be found.
+  [[nodiscard]] bool has_plain_columns() const;
+};
+
+// Turns rows of C into rows of the plan, up to a factor each.
+class GibbsRows {
+ public:
+  struct Softened {
+    double sum;     // Of the row as written, whose largest entry is 1. It is 0 if there is none.
+    double excess;  // As Side::settle takes it.
+  };
+
+  // Entries under `least` times the largest of their row may be written as 0.
+  GibbsRows(const Dual& dual, const Kernels& kernels, double least);
+
+  // Writes to row.work.
+  Softened operator()(const RowPasses::Row& row) const;
+
+ private:
+  const Dual* dual_;
+  const Kernels* kernels_;
+  double cutoff_;
+  std::vector<double> high_;
+  std::vector<double> shift_;
+};
+
+// Maximises the dual over the row potentials. Returns the column sums, as shares of their total.
+std::vector<double> settle_rows(Dual& dual, RowPasses& passes);
+
+// Maximises it over the column potentials, and with them over the price of mass or the translation.
+void settle_columns(Dual& dual, RowPasses& passes);
+
+}  // namespace longgrain::ot::entropic

@@ -1,0 +1,87 @@
+// The inner loops of the entropic solver. Each works on a row, or a few, that the next one finds in
+// cache, so a chain of them reads memory once. Plain structs and raw pointers only: see vec.hpp.
+#pragma once
+
+#include <cstdint>
+
+namespace longgrain {
+
+enum class Isa : std::uint8_t;
+
+namespace ot::entropic {
+
+constexpr double kLeastExponent = -700;  // Keeps exponentials clear of the slow subnormals.
+
+// entry_j = values_j * scale * factors_j, or 0 if that is not above `floor`.
+struct ScaledRow {
+  const double* values;
+  double scale;
+  const double* factors;
+  double floor;
+};
+
+// A row of the plan, x_j = p q_j exp(z_j), with z_j = (exponents_j + lift) * inverse_eps.
+struct PlanRow {
+  const double* exponents;
+  double lift;
+  double inverse_eps;
+  double p;
+  double log_p;
+  const double* q;
+  const double* log_q;
+  const double* cost;
+  double offset;
+};
+
+struct RowTotals {
+  double mass;     // sum_j x_j
+  double cost;     // sum_j x_j (cost_j - offset)
+  double entropy;  // sum_j x_j z_j - x_j + p q_j, with no cancellation where z is small
+};
+
+// For `count` consecutive rows of a matrix that is stored as T. The arithmetic is float64.
+template <class T>
+struct MatrixKernels {
+  void (*store)(const ScaledRow& row, T* entries, std::int64_t columns);
+  // dots = K x
+  void (*multiply)(const T* rows, std::int64_t count, const double* x, double* dots,
+                   std::int64_t columns);
+  // sums += K' weights
+  void (*accumulate)(const T* rows, std::int64_t count, const double* weights, double* sums,
+                     std::int64_t columns);
+};
+
+struct Kernels {
+  // out_j = u + v_j - cost_j + shift_j, in which the first three cancel without error. Returns the
+  // largest.
+  double (*exponents)(const double* cost, double u, const double* v, const double* shift,
+                      double* out, std::int64_t columns);
+  // values_j = exp((values_j - peak) * inverse_eps), or 0 where that exponent is not above
+  // `cutoff`, which must be at least kLeastExponent. Returns the sum.
+  double (*exponentiate)(double* values, double peak, double inverse_eps, double cutoff,
+                         std::int64_t columns);
+  // peaks_j = max(peaks_j, values_j + lift)
+  void (*raise_peaks)(const double* values, double lift, double* peaks, std::int64_t columns);
+  // Lists the entries that are not 0, and returns their number.
+  std::int64_t (*compress)(const ScaledRow& row, std::int32_t* places, double* entries,
+                           std::int64_t columns);
+  RowTotals (*measure)(const PlanRow& row, std::int64_t columns);
+
+  MatrixKernels<float> floats;
+  MatrixKernels<double> doubles;
+};
+
+Kernels kernels_for(Isa isa);
+
+}  // namespace ot::entropic
+}  // namespace longgrain
+
+#define LONGGRAIN_DECLARE_ENTROPIC_KERNELS(isa) \
+  namespace longgrain::isa {                    \
+  ot::entropic::Kernels entropic_kernels();     \
+  }
+
+LONGGRAIN_DECLARE_ENTROPIC_KERNELS(reference)
+LONGGRAIN_DECLARE_ENTROPIC_KERNELS(baseline)
+LONGGRAIN_DECLARE_ENTROPIC_KERNELS(avx2)
+LONGGRAIN_DECLARE_ENTROPIC_KERNELS(avx512)

@@ -1,0 +1,103 @@
+#include <algorithm>
+#include <cmath>
+
+#include "base/summation.hpp"
+#include "ot/entropic/kernels/kernels.hpp"
+#include "ot/types.hpp"
+
+namespace longgrain::reference {
+namespace {
+
+using namespace ot::entropic;
+
+double exponents(const double* cost, double u, const double* v, const double* shift, double* out,
+                 Index columns) {
+  for (Index j = 0; j < columns; ++j) {
+    double lost = 0;
+    const double sum = two_sum(u, v[j], lost);
+    out[j] = ((sum - cost[j]) + lost) + shift[j];
+  }
+  return *std::max_element(out, out + columns);
+}
+
+double exponentiate(double* values, double peak, double inverse_eps, double cutoff, Index columns) {
+  AccurateSum sum;
+  for (Index j = 0; j < columns; ++j) {
+    const double exponent = (values[j] - peak) * inverse_eps;
+    values[j] = exponent > cutoff ? std::exp(exponent) : 0;
+    sum.add(values[j]);
+  }
+  return sum.value();
+}
+
+void raise_peaks(const double* values, double lift, double* peaks, Index columns) {
+  for (Index j = 0; j < columns; ++j) peaks[j] = std::max(peaks[j], values[j] + lift);
+}
+
+double entry_of(const ScaledRow& row, Index j) {
+  const double entry = row.values[j] * row.scale * row.factors[j];
+  return entry > row.floor ? entry : 0;
+}
+
+Index compress(const ScaledRow& row, std::int32_t* places, double* entries, Index columns) {
+  Index count = 0;
+  for (std::int32_t j = 0; j < columns; ++j) {
+    if (entry_of(row, j) == 0) continue;
+    places[count] = j;
+    entries[count++] = entry_of(row, j);
+  }
+  return count;
+}
+
+RowTotals measure(const PlanRow& row, Index columns) {
+  RowTotals totals{};
+  for (Index j = 0; j < columns; ++j) {
+    const double z = (row.exponents[j] + row.lift) * row.inverse_eps;
+    const double exponent = z + (row.log_p + row.log_q[j]);
+    const double product = row.p * row.q[j];
+    if (exponent > kLeastExponent) {
+      const double x = std::exp(exponent);
+      totals.mass += x;
+      totals.cost += x * (row.cost[j] - row.offset);
+      totals.entropy +=
+          std::abs(z) < 1 ? product * ((z * std::exp(z)) - std::expm1(z)) : (x * (z - 1)) + product;
+    } else {
+      totals.entropy += product;
+    }
+  }
+  return totals;
+}
+
+template <class T>
+void store(const ScaledRow& row, T* entries, Index columns) {
+  for (Index j = 0; j < columns; ++j) entries[j] = static_cast<T>(entry_of(row, j));
+}
+
+template <class T>
+void multiply(const T* rows, Index count, const double* x, double* dots, Index columns) {
+  for (Index i = 0; i < count; ++i) {
+    dots[i] = 0;
+    for (Index j = 0; j < columns; ++j) dots[i] += rows[(i * columns) + j] * x[j];
+  }
+}
+
+template <class T>
+void accumulate(const T* rows, Index count, const double* weights, double* sums, Index columns) {
+  for (Index i = 0; i < count; ++i) {
+    for (Index j = 0; j < columns; ++j) sums[j] += rows[(i * columns) + j] * weights[i];
+  }
+}
+
+}  // namespace
+
+ot::entropic::Kernels entropic_kernels() {
+  return {exponents,
+          exponentiate,
+          raise_peaks,
+          compress,
+          measure,
+          {store<float>, multiply<float>, accumulate<float>},
+          {store<double>, multiply<double>, accumulate<double>}};
+}
+
+}  // namespace longgrain::reference

@@ -1,0 +1,196 @@
+#include "base/vec_exp.hpp"
+#include "ot/entropic/kernels/kernels.hpp"
+
+namespace longgrain::LONGGRAIN_ISA {
+namespace {
+
+using namespace ot::entropic;
+using std::int64_t;
+using Doubles = Vec<double>;
+constexpr int kWidth = kLanes<double>;
+
+// A vector's worth of columns. The last of a row may be short, and is padded as it is read.
+template <bool Whole>
+struct Columns {
+  int64_t first;
+  int64_t count;
+
+  [[nodiscard]] Doubles read(const double* row, double padding = 0) const {
+    if constexpr (Whole) return load(row + first);
+    Doubles vector = splat(padding);
+    for (int lane = 0; lane < count; ++lane) vector[lane] = row[first + lane];
+    return vector;
+  }
+
+  template <class T>
+  void write(T* row, Doubles vector) const {
+    using Narrow = typename VectorOf<T, kWidth * sizeof(T)>::Type;
+    const Narrow narrow = __builtin_convertvector(vector, Narrow);
+    if constexpr (Whole) {
+      __builtin_memcpy(row + first, &narrow, sizeof(narrow));
+    } else {
+      for (int lane = 0; lane < count; ++lane) row[first + lane] = narrow[lane];
+    }
+  }
+};
+
+template <class Visit>
+[[gnu::flatten]] inline void for_each_vector(int64_t columns, Visit visit) {
+  int64_t j = 0;
+  for (; j + kWidth <= columns; j += kWidth) visit(Columns<true>{j, kWidth});
+  if (j < columns) visit(Columns<false>{j, columns - j});
+}
+
+double exponents(const double* cost, double u, const double* v, const double* shift, double* out,
+                 int64_t columns) {
+  Doubles peak = splat(-kInfinity);
+  for_each_vector(columns, [&](auto at) {
+    const Doubles column = at.read(v);
+    const Doubles sum = u + column;
+    const Doubles share = sum - u;
+    const Doubles lost = (u - (sum - share)) + (column - share);
+    const Doubles exponent = ((sum - at.read(cost, kInfinity)) + lost) + at.read(shift);
+    at.write(out, exponent);
+    peak = max(peak, exponent);
+  });
+  return -min_of_lanes<double>(-peak);
+}
+
+// At small eps nearly every vector is under the cutoff, and costs only a comparison.
+double exponentiate(double* values, double peak, double inverse_eps, double cutoff,
+                    int64_t columns) {
+  const Doubles least = splat(cutoff);
+  Doubles sum{};
+  Doubles lost{};  // Kahan's correction: the plan's marginals are no better than this sum.
+  for_each_vector(columns, [&](auto at) {
+    const Doubles exponent = (at.read(values, -kInfinity) - peak) * inverse_eps;
+    Doubles power{};
+    if (less_bits(least, exponent) != 0) {
+      power = exponent > least ? exp(max(least, exponent)) : power;
+      const Doubles term = power + lost;
+      const Doubles next = sum + term;
+      lost = term - (next - sum);
+      sum = next;
+    }
+    at.write(values, power);
+  });
+  return sum_of_lanes<double>(sum);
+}
+
+void raise_peaks(const double* values, double lift, double* peaks, int64_t columns) {
+  for_each_vector(columns,
+                  [&](auto at) { at.write(peaks, max(at.read(peaks), at.read(values) + lift)); });
+}
+
+int64_t compress(const ScaledRow& shared, std::int32_t* places, double* entries, int64_t columns) {
+  const ScaledRow row = shared;  // A copy, which the stores below cannot alias.
+  int64_t count = 0;
+  for_each_vector(columns, [&](auto at) {
+    const Doubles entry = at.read(row.values) * row.scale * at.read(row.factors);
+    for (auto kept = less_bits(splat(row.floor), entry); kept != 0; kept &= kept - 1) {
+      const int lane = __builtin_ctzll(kept);
+      places[count] = static_cast<std::int32_t>(at.first + lane);
+      entries[count++] = entry[lane];
+    }
+  });
+  return count;
+}
+
+RowTotals measure(const PlanRow& row, int64_t columns) {
+  // z e^z - e^z + 1 = z^2 sum_k z^k (k + 1) / (k + 2)!, to rounding for |z| < 1/4.
+  constexpr double kSeries[] = {1.0 / 2,      1.0 / 3,       1.0 / 8,        1.0 / 30,
+                                1.0 / 144,    1.0 / 840,     1.0 / 5760,     1.0 / 45360,
+                                1.0 / 403200, 1.0 / 3991680, 1.0 / 43545600, 1.0 / 518918400};
+  const Doubles least = splat(kLeastExponent);
+  Doubles mass{};
+  Doubles lost{};
+  Doubles cost{};
+  Doubles entropy{};
+  for_each_vector(columns, [&](auto at) {
+    const Doubles z = (at.read(row.exponents, -kInfinity) + row.lift) * row.inverse_eps;
+    const Doubles exponent = z + (row.log_p + at.read(row.log_q));
+    const Doubles product = row.p * at.read(row.q);
+    if (less_bits(least, exponent) == 0) {
+      entropy += product;
+      return;
+    }
+    const auto alive = exponent > least;
+    const Doubles x = alive ? exp(max(least, exponent)) : Doubles{};
+    const Doubles next = mass + (x + lost);
+    lost = (x + lost) - (next - mass);
+    mass = next;
+    cost += alive ? x * (at.read(row.cost) - row.offset) : Doubles{};
+    const Doubles term =
+        z * z < 0.0625 ? product * z * z * polynomial(z, kSeries) : (x * (z - 1)) + product;
+    entropy += alive ? term : product;
+  });
+  return {sum_of_lanes<double>(mass), sum_of_lanes<double>(cost), sum_of_lanes<double>(entropy)};
+}
+
+template <class T>
+void store_row(const ScaledRow& shared, T* entries, int64_t columns) {
+  const ScaledRow row = shared;
+  for_each_vector(columns, [&](auto at) {
+    const Doubles entry = at.read(row.values) * row.scale * at.read(row.factors);
+    at.write(entries, entry > row.floor ? entry : Doubles{});
+  });
+}
+
+// Several rows at once, so that the vector crosses the cache once for all of them.
+constexpr int kRowsAtOnce = 8;
+
+template <class T, int Rows = kRowsAtOnce>
+void multiply(const T* rows, int64_t count, const double* x, double* dots, int64_t columns) {
+  for (; count >= Rows; count -= Rows, rows += Rows * columns, dots += Rows) {
+    Doubles sums[Rows]{};
+    int64_t j = 0;
+    for (; j + kWidth <= columns; j += kWidth) {
+#pragma GCC unroll 8
+      for (int r = 0; r < Rows; ++r) {
+        sums[r] = multiply_add(load_as_double(rows + (r * columns) + j), load(x + j), sums[r]);
+      }
+    }
+#pragma GCC unroll 8
+    for (int r = 0; r < Rows; ++r) dots[r] = sum_of_lanes<double>(sums[r]);
+    for (; j < columns; ++j) {
+      for (int r = 0; r < Rows; ++r) dots[r] += rows[(r * columns) + j] * x[j];
+    }
+  }
+  if constexpr (Rows > 1) multiply<T, Rows / 2>(rows, count, x, dots, columns);
+}
+
+template <class T, int Rows = kRowsAtOnce>
+void accumulate(const T* rows, int64_t count, const double* weights, double* sums,
+                int64_t columns) {
+  for (; count >= Rows; count -= Rows, rows += Rows * columns, weights += Rows) {
+    Doubles weight[Rows];
+    for (int r = 0; r < Rows; ++r) weight[r] = splat(weights[r]);
+    int64_t j = 0;
+    for (; j + kWidth <= columns; j += kWidth) {
+      Doubles sum = load(sums + j);
+#pragma GCC unroll 8
+      for (int r = 0; r < Rows; ++r) {
+        sum = multiply_add(load_as_double(rows + (r * columns) + j), weight[r], sum);
+      }
+      store(sums + j, sum);
+    }
+    for (; j < columns; ++j) {
+      for (int r = 0; r < Rows; ++r) sums[j] += rows[(r * columns) + j] * weights[r];
+    }
+  }
+  if constexpr (Rows > 1) accumulate<T, Rows / 2>(rows, count, weights, sums, columns);
+}
+
+}  // namespace
+
+ot::entropic::Kernels entropic_kernels() {
+  return {exponents,
+          exponentiate,
+          raise_peaks,
+          compress,
+          measure,
+          {store_row<float>, multiply<float>, accumulate<float>},
+          {store_row<double>, multiply<double>, accumulate<double>}};
+}
+
+}  // namespace longgrain::LONGGRAIN_ISA

@@ -1,0 +1,203 @@
+#include "ot/entropic/newton_system.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <numeric>
+#include <utility>
+
+#include "base/scramble.hpp"
+
+namespace longgrain::ot::entropic {
+namespace {
+
+double dot(std::span<const double> left, std::span<const double> right) {
+  return std::transform_reduce(left.begin(), left.end(), right.begin(), 0.0);
+}
+
+double one_norm(std::span<const double> values) {
+  return std::transform_reduce(values.begin(), values.end(), 0.0, std::plus{},
+                               [](double value) { return std::abs(value); });
+}
+
+// Priority sampling (Duffield, Lund and Thorup): keeps the edges with the highest ratio of
+// importance to a random number, and raises the weights of the lucky ones so that sums are
+// unbiased.
+class EdgeSample {
+ public:
+  explicit EdgeSample(Index size) : size_(size) {}
+
+  void offer(const Edge& edge, double importance) {
+    const double chance = scrambled_fraction(++offers_);
+    if (importance <= threshold_ * chance) return;
+    kept_.push_back({edge, importance, importance / chance});
+    if (std::ssize(kept_) >= 3 * size_) trim();
+  }
+
+  std::vector<Edge> finish() {
+    if (std::ssize(kept_) > size_) trim();
+    std::vector<Edge> edges;
+    edges.reserve(kept_.size());
+    for (const auto& [edge, importance, priority] : kept_) {
+      edges.push_back({edge.from, edge.to, edge.weight * std::max(1.0, threshold_ / importance)});
+    }
+    return edges;
+  }
+
+ private:
+  struct Candidate {
+    Edge edge;
+    double importance;
+    double priority;
+  };
+
+  void trim() {
+    std::ranges::nth_element(kept_, kept_.begin() + size_, std::greater{}, &Candidate::priority);
+    threshold_ = kept_[size_].priority;
+    kept_.resize(size_);
+  }
+
+  Index size_;
+  std::uint64_t offers_ = 0;
+  double threshold_ = 0;
+  std::vector<Candidate> kept_;
+};
+
+}  // namespace
+
+NewtonSystem::NewtonSystem(const ScalingProblem& problem, const Evaluation& point, double damping)
+    : problem_(&problem),
+      point_(&point),
+      unknown_(problem.columns()),
+      row_weight_(point.y.size()),
+      extra_(problem.columns() + 1, kLightShare),
+      diagonal_(extra_),
+      residual_(extra_.size()),
+      step_(extra_.size()) {
+  const auto tied = static_cast<Node>(problem.columns());
+  AccurateSum unmoved;
+  unmoved.add(1);
+  for (Node j = 0; j < tied; ++j) {
+    const bool presses = point.at.x[j] >= problem.ceiling(j, point.at.level) &&
+                         point.sinkhorn.x[j] >= problem.ceiling(j, point.sinkhorn.level);
+    const double mass = point.column_mass[j];
+    const double target = presses ? mass : point.target[j];
+    const double extra = (problem.column_softness() * target) + (damping * std::max(mass, target));
+    unknown_[j] = presses ? tied : j;
+    extra_[unknown_[j]] += extra;
+    diagonal_[unknown_[j]] += mass + extra;
+    residual_[j] = target - mass;
+    unmoved.add(-target);
+  }
+  if (std::ranges::find(unknown_, tied) != unknown_.end()) {
+    residual_[tied] = unmoved.value();
+    const double extra = damping * std::abs(unmoved.value());
+    extra_[tied] += extra;
+    diagonal_[tied] += extra;
+  }
+  gradient_norm_ = one_norm(residual_);
+  for (Index i = 0; i < std::ssize(row_weight_); ++i) {
+    if (point.row_mass[i] == 0) continue;
+    row_weight_[i] = problem.row_response(point, i) * point.row_factor[i] *
+                     (point.row_factor[i] / point.row_mass[i]);
+  }
+}
+
+void NewtonSystem::multiply(std::span<const double> direction, std::span<double> product) const {
+  std::vector<double> scaled = point_->column_factor;
+  for (std::size_t j = 0; j < scaled.size(); ++j) scaled[j] *= direction[unknown_[j]];
+  std::vector<double> sums(scaled.size());
+  problem_->kernel().sweep(
+      scaled,
+      [&](Range block, double* products) {
+        for (Index k = 0; k < block.size(); ++k) products[k] *= row_weight_[block.begin + k];
+      },
+      sums);
+  std::ranges::transform(diagonal_, direction, product.begin(), std::multiplies{});
+  for (std::size_t j = 0; j < sums.size(); ++j) {
+    product[unknown_[j]] -= point_->column_factor[j] * sums[j];
+  }
+}
+
+// The nodes are the unknowns, and then the rows.
+std::vector<Edge> NewtonSystem::sample_edges(Monitor& monitor) const {
+  constexpr Index kEdgesPerNode = 3;
+  const Evaluation& point = *point_;
+  EdgeSample sample(kEdgesPerNode * std::ssize(step_) + (kEdgesPerNode * std::ssize(row_weight_)));
+  std::vector<double> inverse_mass = point.column_mass;
+  for (double& mass : inverse_mass) mass = 1 / (mass + kLightShare);
+  problem_->kernel().for_each_row([&](Index i, std::span<const Node> columns,
+                                      std::span<const double> entries) {
+    if (i % 64 == 0) monitor.poll();
+    const auto row = static_cast<Node>(std::ssize(step_) + i);
+    const double inverse_row_mass = 1 / (point.row_mass[i] + kLightShare);
+    for (std::size_t at = 0; at < columns.size(); ++at) {
+      const Node j = columns[at];
+      const double flow = point.row_factor[i] * entries[at] * point.column_factor[j];
+      sample.offer({unknown_[j], row, flow}, flow * std::max(inverse_row_mass, inverse_mass[j]));
+    }
+  });
+  return sample.finish();
+}
+
+void NewtonSystem::factorise(Monitor& monitor) {
+  constexpr double kLeastResponse = 1e-9;  // A row with none is as good as grounded.
+  std::vector<double> grounding = extra_;
+  for (Index i = 0; i < std::ssize(row_weight_); ++i) {
+    const double response = std::max(problem_->row_response(*point_, i), kLeastResponse);
+    grounding.push_back((point_->row_mass[i] * ((1 / response) - 1)) + kLightShare);
+  }
+  factor_.emplace(sample_edges(monitor), std::move(grounding), monitor);
+}
+
+std::vector<double> NewtonSystem::preconditioned(std::span<const double> residual) const {
+  std::vector<double> solution(residual.begin(), residual.end());
+  if (factor_) {
+    solution.resize(residual.size() + row_weight_.size());
+    factor_->solve(solution);
+    solution.resize(residual.size());
+  } else {
+    std::ranges::transform(residual, diagonal_, solution.begin(), std::divides{});
+  }
+  return solution;
+}
+
+bool NewtonSystem::solve(double reduction, Index most_iterations, Monitor& monitor) {
+  std::vector<double> direction = preconditioned(residual_);
+  std::vector<double> product(step_.size());
+  double energy = dot(direction, residual_);
+  for (Index done = 0; done < most_iterations && monitor.allowance(2) == 2; ++done) {
+    monitor.count(1);
+    multiply(direction, product);
+    const double length = energy / dot(direction, product);
+    if (!(length > 0 && length < kInfinity)) return false;
+    for (std::size_t k = 0; k < step_.size(); ++k) {
+      step_[k] += length * direction[k];
+      residual_[k] -= length * product[k];
+    }
+    if (one_norm(residual_) <= reduction * gradient_norm_) return true;
+    const std::vector<double> steepest = preconditioned(residual_);
+    const double earlier = std::exchange(energy, dot(steepest, residual_));
+    const double kept = energy / earlier;
+    for (std::size_t k = 0; k < step_.size(); ++k)
+      direction[k] = steepest[k] + (kept * direction[k]);
+  }
+  return false;
+}
+
+double NewtonSystem::largest_step() const {
+  const auto [lowest, highest] = std::ranges::minmax(step_);
+  return std::max(-lowest, highest);
+}
+
+Scalings NewtonSystem::advanced(double length) const {
+  Scalings next = point_->at;
+  next.level += length * step_.back();
+  for (Index j = 0; j < problem_->columns(); ++j) {
+    const double ceiling = problem_->ceiling(j, next.level);
+    next.x[j] = unknown_[j] == j ? std::min(next.x[j] + (length * step_[j]), ceiling) : ceiling;
+  }
+  return next;
+}
+
+}  // namespace longgrain::ot::entropic
