@@ -20,6 +20,10 @@ def _file(purpose: str) -> Any:
     return Option(metavar="FILE", help=purpose)
 
 
+def _number(name: str, purpose: str) -> Any:
+    return Option(metavar=name, help=purpose)
+
+
 def ot(
     source: Annotated[
         Path | None, Argument(metavar="SOURCE", help="A table or .npy of points, or a picture.")
@@ -40,8 +44,31 @@ def ot(
             metavar="NAME", help="sqeuclidean (default), euclidean, cityblock, chebyshev or cosine."
         ),
     ] = None,
+    quadratic: Annotated[float | None, _number("W", "Add (W / 2) sum X^2 to the cost.")] = None,
+    group_lasso: Annotated[
+        float | None, _number("W", "Add W times the norm of what each class sends each target.")
+    ] = None,
+    labels: Annotated[Path | None, _file("The class of each source, for --group-lasso.")] = None,
+    label_column: Annotated[
+        str | None,
+        Option(metavar="NAME", help="The column of classes in SOURCE, --cost or --labels."),
+    ] = None,
+    weighted_l1: Annotated[
+        str | None, _number("W|FILE", "Add sum W X, for a number or a matrix W.")
+    ] = None,
+    capacity: Annotated[
+        str | None, _number("U|FILE", "The most that a pair may carry: a number or a matrix.")
+    ] = None,
+    entropic: Annotated[
+        float | None, _number("EPS", "Add EPS KL(X | a b'). The plan is then dense.")
+    ] = None,
+    mass: Annotated[float | None, _number("M", "Move only this much. Totals may differ.")] = None,
+    unbalanced: Annotated[
+        str | None,
+        _number("TAU[:TAU]", "With --entropic: KL penalties in place of the two marginals."),
+    ] = None,
     method: Annotated[
-        str, Option(metavar="NAME", help="auto (exact), drot or drot-dense.")
+        str, Option(metavar="NAME", help="auto, drot, drot-dense or sinkhorn.")
     ] = "auto",
     plan: Annotated[Path | None, _file(f"Write the plan: {' '.join(PLAN_SUFFIXES)}")] = None,
     plot: Annotated[Path | None, _file(f"Draw the plan: {' '.join(PLOT_SUFFIXES)}")] = None,
@@ -58,18 +85,36 @@ def ot(
     skip_rows: shared.SkipRows = 0,
     encoding: shared.Encoding = None,
 ) -> int:
-    """Solve optimal transport exactly, between points, grey pictures or by a cost matrix.
+    """Solve optimal transport between points, grey pictures or by a cost matrix.
+
+    With no regulariser the plan X is exact.
 
     \b
     Examples:
       longgrain ot before.csv after.csv --metric euclidean --plot moves.png
       longgrain ot --cost costs.csv --source-weights supply.csv --target-weights demand.csv
+      longgrain ot train.csv test.csv --group-lasso 0.1 --label-column class --plan plan.csv
+      longgrain ot day1.csv day2.csv --entropic 0.05 --unbalanced 1 --json
     """
-    from longgrain.cli._ot_inputs import Reader
+    from longgrain.cli._ot_inputs import Columns, read_costs, read_pair
+    from longgrain.cli._ot_objective import Objective
     from longgrain.cli._ot_outputs import draw_plan, write_plan
+    from longgrain.cli._tables import Reader
+    from longgrain.cli._weights import read_weights
     from longgrain.ot import solve, solve_grid, solve_points
 
-    inputs = (source, target, cost, source_weights, target_weights)
+    objective = Objective(
+        quadratic,
+        group_lasso,
+        labels,
+        label_column,
+        weighted_l1,
+        capacity,
+        entropic,
+        mass,
+        unbalanced,
+    )
+    inputs = (source, target, cost, source_weights, target_weights, *objective.files)
     for path, suffixes in ((plan, PLAN_SUFFIXES), (plot, PLOT_SUFFIXES)):
         if path is not None:
             check_output(path, suffixes, inputs)
@@ -81,24 +126,27 @@ def ot(
             "row_names": row_names,
             "skip_rows": skip_rows,
             "encoding": encoding,
-        },
-        None if columns is None else [name.strip() for name in columns.split(",")],
-        needs_directions=metric == "cosine",
+        }
     )
+    wanted = None if columns is None else [name.strip() for name in columns.split(",")]
+    parts = Columns(wanted, weight_column, None if labels else label_column)
     matrix = None
     if cost is not None and source is None:
         if metric is not None or weight_column is not None:
             raise ValueError("--metric and --weight-column do not apply to --cost")
-        matrix, sources, targets = reader.cost(cost)
+        matrix, sources, targets = read_costs(reader, cost, parts)
     elif cost is None and source is not None and target is not None:
-        sources, targets = reader.pair(source, target, weight_column)
+        sources, targets = read_pair(reader, source, target, parts, metric == "cosine")
     else:
         raise ValueError("give either SOURCE and TARGET, or --cost FILE; --help has examples")
     for path, side in ((source_weights, sources), (target_weights, targets)):
         if path is not None:
-            reader.weights(path, side)
+            if side.weights is not None or side.grid is not None:
+                raise ValueError(f"{path}: this side has its masses already")
+            side.weights = read_weights(reader, path, side.count, side.names)
 
-    options: dict[str, Any] = {"method": method, "threads": threads, "progress": True}
+    options = objective.options(reader, sources, targets)
+    options |= {"method": method, "threads": threads, "progress": True}
     options |= {"tol": tol, "max_iter": max_iter, "time_limit": time_limit}
     a, b = (_weights(side, normalize) for side in (sources, targets))
     metric = metric or "sqeuclidean"
@@ -111,11 +159,11 @@ def ot(
             result = solve_points(sources.points, targets.points, a, b, metric=metric, **options)
     except ValueError as error:
         files = (source_weights or source, target_weights or target)
-        raise ValueError(_in_terms_of_files(error, cost, files, sources)) from None
+        raise ValueError(_in_terms_of_files(error, cost or source, files, sources)) from None
 
     if plan is not None:
-        write_plan(plan, result, sources, targets)
-        reader.notes.append(f"{plan}: the plan, {result.plan.nnz:,} entries")
+        entries = write_plan(plan, result, sources, targets)
+        reader.notes.append(f"{plan}: the plan, {entries:,} entries")
     if plot is not None:
         draw_plan(plot, result, sources, targets)
         reader.notes.append(f"{plot}: a picture of the plan")
@@ -129,16 +177,18 @@ def _weights(side: "Side", normalize: bool) -> Any:
 
 
 def _in_terms_of_files(
-    error: ValueError, cost: Path | None, weights: tuple[Path | None, ...], sources: "Side"
+    error: ValueError, table: Path | None, weights: tuple[Path | None, ...], sources: "Side"
 ) -> str:
+    from longgrain.cli._ot_objective import in_terms_of_flags
     from longgrain.ot import InfeasibleError
 
+    message = in_terms_of_flags(str(error))
     if isinstance(error, InfeasibleError):
         names = [sources.names[row] for row in error.rows[:12]] if sources.names else []
         named = f"; by name, {', '.join(names)}" if names else ""
-        return f"{cost}: {error} (counting from 0{named})"
-    if str(error).startswith("a sums to"):
-        totals = str(error).split(", but")[0]
+        return f"{table}: {message} (counting from 0{named})"
+    if message.startswith("a sums to"):
+        totals = message.split(", but")[0]
         a, b = (path or "the uniform default" for path in weights)
         return f"{totals}, where a is {a} and b is {b}; make them equal, or pass --normalize"
-    return str(error)
+    return message

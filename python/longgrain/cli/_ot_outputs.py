@@ -7,12 +7,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from longgrain import _core
-from longgrain._arrays import Floats
+from longgrain._arrays import Floats, is_sparse
 from longgrain.cli._ot_inputs import Side
 from longgrain.cli._output import as_text, atomic_file
+from longgrain.cli._report import plan_entries
 from longgrain.ot import Result
+from longgrain.ot._distances import blocks
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,37 +24,46 @@ if TYPE_CHECKING:
 _SOURCE_COLOUR, _TARGET_COLOUR = "#1f77b4", "#d95f02"
 _MOST_LINES = 5000
 _MOST_NAMES = 40
+_ENTRY_BYTES = 48  # An entry's row, column and mass, and a working copy of them.
 
 
-def write_plan(path: Path, result: Result, sources: Side, targets: Side) -> None:
+def write_plan(path: Path, result: Result, sources: Side, targets: Side) -> int:
+    """Returns how many entries of the plan are not zero."""
     from scipy.io import mmwrite
     from scipy.sparse import save_npz
 
     kind = path.suffix.lower()
     with atomic_file(path) as file:
+        if kind == ".npy":
+            dense = result.plan
+            if is_sparse(dense):
+                size = 8.0 * sources.count * targets.count
+                _core.require_memory(size, "a dense plan", "an .npz file keeps it sparse")
+                dense = dense.toarray()
+            np.save(file, dense)
+            return int(np.count_nonzero(dense))
+        plan = plan_entries(result, _ENTRY_BYTES, "an .npy file holds it as it is")
         if kind == ".npz":
-            save_npz(file, result.plan)
+            save_npz(file, plan.tocsr())
         elif kind == ".mtx":
-            mmwrite(file, result.plan, symmetry="general", precision=17)
-        elif kind == ".npy":
-            size = 8.0 * sources.count * targets.count
-            _core.require_memory(size, "a dense plan", "an .npz file keeps it sparse")
-            np.save(file, result.plan.toarray())
+            mmwrite(file, plan, symmetry="general", precision=17)
         else:
             text = io.TextIOWrapper(file, encoding="utf-8", newline="")
             writer = csv.writer(text, delimiter="\t" if kind == ".tsv" else ",")
             writer.writerow(("source", "target", "mass"))
-            plan = result.plan.tocoo()
-            labels = _labels(sources, plan.row), _labels(targets, plan.col)
-            writer.writerows(zip(*labels, plan.data.tolist(), strict=True))
+            of_rows, of_columns = _labels(sources), _labels(targets)
+            for run in blocks(plan.nnz, 2**16):
+                ends = of_rows[plan.row[run]], of_columns[plan.col[run]]
+                writer.writerows(zip(*ends, plan.data[run].tolist(), strict=True))
             text.detach()
+    return int(plan.nnz)
 
 
-def _labels(side: Side, nodes: Any) -> list[Any]:
+def _labels(side: Side) -> NDArray[Any]:
     """Names where they tell the rows apart, and else positions from 0."""
     if side.names is None or len(set(side.names)) < len(side.names):
-        return list(nodes.tolist())
-    return [as_text(side.names[node]) for node in nodes]
+        return np.arange(side.count).astype(object)
+    return np.array([*map(as_text, side.names)], object)
 
 
 def draw_plan(path: Path, result: Result, sources: Side, targets: Side) -> None:
@@ -81,11 +93,13 @@ def _draw_points(
     else:
         across, up = map(_plain, (headings or ["coordinate 1", "coordinate 2"])[:2])
         axes.set(xlabel=across, ylabel=up)
-    plan = result.plan.tocoo()
-    shown = np.random.default_rng(0).permutation(plan.nnz)[:_MOST_LINES]
+    plan = plan_entries(result, _ENTRY_BYTES, "leave out --plot")
+    # A sample in proportion to mass, since most entries of a dense plan carry next to none.
+    draws = np.random.default_rng(0).gumbel(size=plan.nnz)
+    shown = np.argsort(np.log(plan.data) + draws)[-_MOST_LINES:]
     lines = np.stack([x[plan.row[shown], :2], y[plan.col[shown], :2]], axis=1)
-    weight = np.sqrt(plan.data[shown] / plan.data.max())
-    width = min(2.0, 12 / np.sqrt(len(shown)))
+    weight = np.sqrt(plan.data[shown] / plan.data.max(initial=0))
+    width = min(2.0, 12 / np.sqrt(1 + (weight**2).sum()))
     axes.add_collection(LineCollection(list(lines), linewidths=width * weight, colors="0.55"))
     for points, colour, label in ((x, _SOURCE_COLOUR, "source"), (y, _TARGET_COLOUR, "target")):
         size = min(30, max(1, 4000 / len(points)))
@@ -125,10 +139,13 @@ def _draw_grids(figure: "Figure", result: Result, a: Floats, b: Floats) -> None:
 
 
 def _draw_matrix(axes: "Axes", result: Result, sources: Side, targets: Side) -> None:
-    plan = result.plan.tocoo()
-    rows, columns = plan.shape
-    largest = max(2.0, (300 / max(rows, columns, 8)) ** 2)
-    axes.scatter(plan.col, plan.row, s=largest * plan.data / plan.data.max(), marker="s")
+    rows, columns = result.plan.shape
+    if is_sparse(result.plan):
+        plan = result.plan.tocoo()
+        largest = max(2.0, (300 / max(rows, columns, 8)) ** 2)
+        axes.scatter(plan.col, plan.row, s=largest * plan.data / plan.data.max(), marker="s")
+    else:
+        axes.imshow(result.plan, cmap="Blues", vmin=0, aspect="auto")
     axes.set(xlim=(-0.5, columns - 0.5), ylim=(rows - 0.5, -0.5), xlabel="target", ylabel="source")
     axes.locator_params(integer=True)
     for axis, side, angle in ((axes.xaxis, targets, 90), (axes.yaxis, sources, 0)):

@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, TextIO
 
+from longgrain import _core
 from longgrain._summary import Status, is_cut_short
 
 if TYPE_CHECKING:
     from longgrain.ot import Result
 
 SOLVED, FAILED, BAD_INPUT = 0, 1, 2
+_JSON_BYTES = 200  # For each entry of a plan: three Python numbers, and their text.
 
 
 def printable(text: str, stream: TextIO) -> str:
@@ -31,6 +33,7 @@ def report_transport(result: "Result", notes: Sequence[str], as_json: bool) -> i
         for line in (
             *notes,
             f"value   {result.value:.12g}",
+            *([f"cost    {result.cost:.12g}"] if result.cost != result.value else []),
             f"gap     {result.gap:.3g}",
             f"status  {summary.status}",
             f"time    {summary.seconds:.3g} s ({summary.method}, {threads})",
@@ -43,12 +46,22 @@ def report_transport(result: "Result", notes: Sequence[str], as_json: bool) -> i
     return FAILED
 
 
+def plan_entries(result: "Result", bytes_each: int, way_out: str) -> Any:
+    """The plan as a COO array, if there is room for each entry that a dense one adds."""
+    from scipy.sparse import coo_array, issparse
+
+    if not issparse(result.plan):
+        _core.require_memory(float(bytes_each) * result.plan.size, "listing a dense plan", way_out)
+    return coo_array(result.plan)
+
+
 def _fields(result: "Result") -> dict[str, Any]:
-    plan = result.plan.tocoo()
+    plan = plan_entries(result, _JSON_BYTES, "leave out --json, and write --plan as .npy")
     return {
         "value": result.value,
         "cost": result.cost,
         "gap": result.gap,
+        "mass_price": result.mass_price,
         "summary": asdict(result.summary),
         "u": result.u.tolist(),
         "v": result.v.tolist(),
