@@ -8,9 +8,9 @@ from longgrain._core import __version__
 from longgrain._summary import ConvergenceWarning, Progress, Status, Summary
 
 if TYPE_CHECKING:
-    from longgrain import io, ot
+    from longgrain import io, ot, pot
 
-__all__ = ["ConvergenceWarning", "Progress", "Status", "Summary", "__version__", "io", "ot"]
+__all__ = ["ConvergenceWarning", "Progress", "Status", "Summary", "__version__", "io", "ot", "pot"]
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -1,0 +1,124 @@
+"""POT's arguments a, b and M, checked as POT checks them."""
+
+import sys
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from longgrain import ot
+from longgrain._arrays import Floats, float64_array, is_tensor, real_array
+from longgrain.ot._inputs import cost_matrix, weight_vector
+from longgrain.ot._tensors import dense_cost, wants_gradient
+from longgrain.pot._kinds import Kind, is_empty
+
+_SUM_TOLERANCE = 1.5e-6  # POT compares the totals to six decimals.
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Weights in float64, and costs. If a gradient is wanted all are tensors on the CPU."""
+
+    a: Any
+    b: Any
+    M: Any
+    precision: float  # The relative rounding error of the weights as they were given.
+
+    @property
+    def tracks_gradient(self) -> bool:
+        return is_tensor(self.M)
+
+    @property
+    def weights(self) -> tuple[Floats, Floats]:
+        return real_array(self.a, "a"), real_array(self.b, "b")
+
+    @property
+    def totals(self) -> tuple[float, float]:
+        a, b = self.weights
+        return float(a.sum()), float(b.sum())
+
+    def balanced(self, check: bool = True) -> "Problem":
+        """With b scaled to the total of a."""
+        if check and (mismatch := self._mismatch()):
+            raise AssertionError(f"{mismatch}, but a and b vector must have the same sum")
+        total_a, total_b = self.totals
+        return replace(self, b=self.b * (total_a / total_b))
+
+    def warn_if_unbalanced(self) -> None:
+        if mismatch := self._mismatch():
+            warnings.warn(f"{mismatch}, so b is scaled to the total of a", stacklevel=3)
+
+    def solve(self, **options: Any) -> ot.Result:
+        return ot.solve(real_array(self.M, "M"), *self.weights, **options)
+
+    def value(self, result: ot.Result, reg: Any = None, unbalanced: Any = None) -> Any:
+        """`result.value`, with its gradient if one is wanted."""
+        if not self.tracks_gradient:
+            return result.value
+        from longgrain.ot._autograd import attach_gradients
+
+        return attach_gradients(result, self.M, self.a, self.b, reg=reg, unbalanced=unbalanced)
+
+    def linear_cost(self, result: ot.Result, plan: Any) -> Any:
+        """<M, plan>, with the gradient of M and any that the plan has."""
+        if not self.tracks_gradient:
+            return result.cost
+        plan = sys.modules["torch"].as_tensor(plan)
+        return (plan * self.M.masked_fill(self.M.isinf(), 0)).sum()
+
+    def _mismatch(self) -> str | None:
+        total_a, total_b = self.totals
+        larger = max(total_a, total_b)
+        # Six decimals say nothing about totals as small as 1e-7.
+        allowed = max(min(_SUM_TOLERANCE, 1e-3 * larger), max(1e-6, 8 * self.precision) * larger)
+        if abs(total_a - total_b) <= allowed:
+            return None
+        return f"a sums to {total_a:.9g} and b sums to {total_b:.9g}"
+
+
+def read_problem(a: Any, b: Any, M: Any, track_gradient: bool = False) -> Problem:
+    """`track_gradient` makes tensors of all three, for a caller that has found a gradient."""
+    if len(np.shape(M)) != 2:
+        raise AssertionError(f"M has shape {tuple(np.shape(M))}, but must be a matrix")
+    costs = cost_matrix(M)
+    (own_a, a_precision), (own_b, b_precision) = (
+        _weights(weights, name, count, costs.shape)
+        for weights, name, count in zip((a, b), "ab", costs.shape, strict=True)
+    )
+    if track_gradient:
+        torch = sys.modules["torch"]
+        double = Kind(torch.float64, "cpu")
+        own_a = double.array(a).reshape(-1) if wants_gradient(a) else double.array(own_a)
+        own_b = double.array(b).reshape(-1) if wants_gradient(b) else double.array(own_b)
+        costs = dense_cost(M).cpu() if wants_gradient(M) else double.array(costs)
+    return Problem(own_a, own_b, costs, max(a_precision, b_precision))
+
+
+def any_gradient(*inputs: Any) -> bool:
+    return any(map(wants_gradient, inputs))
+
+
+def histograms(b: Any) -> list[Any] | None:
+    """The columns of b, if it is a matrix."""
+    if is_empty(b) or np.ndim(b) != 2:
+        return None
+    return list((b if is_tensor(b) else np.asarray(b)).T)
+
+
+def _weights(weights: Any, name: str, count: int, shape: tuple[int, ...]) -> tuple[Any, float]:
+    if is_empty(weights):
+        return np.full(count, 1 / max(count, 1)), 0.0
+    array = real_array(weights, name)
+    if array.shape not in ((count,), (count, 1)):
+        raise AssertionError(
+            f"Dimension mismatch: {name} has shape {array.shape} and M has shape {shape}"
+        )
+    # Checked here, since the weights are scaled before the solver sees them.
+    valid = np.isfinite(array) & (array >= 0)
+    if not valid.all():
+        at = np.argmin(valid)
+        raise ValueError(f"{name}[{at}] is {array.flat[at]}, but must be finite and at least 0")
+    if not array.any():
+        raise ValueError(f"{name} is all zeros, but must have some mass")
+    return float64_array(array).reshape(-1), weight_vector(array, name)[1]

@@ -1,0 +1,177 @@
+"""POT's one interface to exact, regularised and unbalanced transport."""
+
+from typing import Any
+
+import numpy as np
+
+from longgrain import ot
+from longgrain._summary import is_cut_short
+from longgrain.pot._distances import dist
+from longgrain.pot._emd import CUT_SHORT, centred_potentials, plan_like, solve_exact
+from longgrain.pot._entropic import (
+    balanced_value,
+    read_penalties,
+    read_reference,
+    solve_entropic,
+    unbalanced_value,
+)
+from longgrain.pot._kinds import Kind
+from longgrain.pot._options import (
+    choice,
+    gap_tolerance,
+    number,
+    refuse_given,
+    thread_count,
+    unsupported,
+)
+from longgrain.pot._problem import Problem, any_gradient, read_problem
+from longgrain.pot._result import OTResult
+
+# These choose an algorithm. POT's other methods, such as "sliced", change the problem.
+_METHODS = ("sinkhorn", "sinkhorn_log", "mm", "lbfgsb")
+
+
+def solve(
+    M: Any,
+    a: Any = None,
+    b: Any = None,
+    reg: float | None = None,
+    c: Any = None,
+    reg_type: str = "KL",
+    unbalanced: float | tuple[float, float] | None = None,
+    unbalanced_type: str = "KL",
+    method: str | None = None,
+    n_threads: int = 1,
+    max_iter: int | None = None,
+    plan_init: Any = None,
+    potentials_init: tuple[Any, Any] | None = None,
+    tol: float | None = None,
+    verbose: bool = False,
+    grad: str = "autodiff",
+) -> OTResult:
+    """Minimises <M, X>, plus `reg` times a term and `unbalanced` times the marginals' KL.
+
+    The term is "KL" from a b', "entropy", or "L2". The last is (reg / 2) sum X^2, though as in POT
+    `value` reports reg sum X^2.
+
+    Example:
+        >>> solve([[0, 2], [1, 0]], [0.25, 0.75]).value
+        0.25
+    """
+    if method is not None:
+        choice(method, "method", _METHODS)
+    grad = choice(grad, "grad", ("autodiff", "envelope", "last_step", "detach"))
+    reg = 0.0 if reg is None else number(reg, "reg")
+    reg_type = choice(reg_type, "reg_type", ("kl", "entropy", "l2")) if reg else "none"
+    is_entropic = reg_type in ("kl", "entropy")
+    penalties = None if unbalanced is None else read_penalties(unbalanced, "unbalanced")
+    if penalties == (np.inf, np.inf):
+        penalties = None
+    if penalties is not None:
+        choice(unbalanced_type, "unbalanced_type", ("kl",))
+        if not is_entropic:
+            raise unsupported("unbalanced without an entropic term", 'add reg, with reg_type="KL"')
+    elif reg and c is not None:
+        raise unsupported("the option c without unbalanced")
+
+    tracked = any_gradient(M, a, b, c) and not (is_entropic and grad == "detach")
+    problem = read_problem(a, b, M, tracked)
+    if reg_type == "none":
+        problem = problem.balanced()
+        result = solve_exact(problem, max_iter, n_threads, potentials_init)
+        return _exact(problem, result, M, Kind.first(a, b, M))
+    if reg_type == "l2":
+        return _quadratic(problem.balanced(), reg, tol, n_threads, Kind.first(M, a, b))
+
+    if penalties is None:
+        problem.warn_if_unbalanced()
+    reference = None if penalties is None else read_reference(c, reg_type, problem)
+    solution = solve_entropic(
+        problem,
+        reg,
+        penalties=penalties,
+        reference=reference,
+        sweeps=max_iter,
+        threshold=tol,
+        start=potentials_init,
+        threads=thread_count(n_threads),
+    )
+    kind = Kind.widest(a, b, M)
+    if penalties is None:
+        value = balanced_value(solution, reg_type)
+    else:
+        value = unbalanced_value(solution, reg_type, reference)
+    plan, linear = kind.array(solution.plan), kind.array(solution.linear_cost())
+    if tracked and grad == "envelope":
+        plan, linear = plan.detach(), linear.detach()
+    log_u, log_v = map(kind.array, solution.log_scalings())
+    return OTResult(kind.array(value), linear, plan, (log_u, log_v))
+
+
+def solve_sample(
+    X_a: Any,
+    X_b: Any,
+    a: Any = None,
+    b: Any = None,
+    metric: Any = "sqeuclidean",
+    reg: float | None = None,
+    c: Any = None,
+    reg_type: str = "KL",
+    unbalanced: float | tuple[float, float] | None = None,
+    unbalanced_type: str = "KL",
+    lazy: bool = False,
+    batch_size: int | None = None,
+    method: str | None = None,
+    n_threads: int = 1,
+    max_iter: int | None = None,
+    plan_init: Any = None,
+    rank: int = 100,
+    scaling: float = 0.95,
+    potentials_init: tuple[Any, Any] | None = None,
+    X_init: Any = None,
+    tol: float | None = None,
+    verbose: bool = False,
+    grad: str = "autodiff",
+    random_state: Any = None,
+    debias: bool | str = False,
+    n_projections: int = 50,
+    projections: Any = None,
+    scaler: Any = None,
+) -> OTResult:
+    """`solve`, on the costs `dist(X_a, X_b, metric)`."""
+    refuse_given(lazy=lazy, debias=debias, scaler=scaler)
+    return solve(
+        dist(X_a, X_b, metric),
+        a,
+        b,
+        reg=reg,
+        c=c,
+        reg_type=reg_type,
+        unbalanced=unbalanced,
+        unbalanced_type=unbalanced_type,
+        method=method,
+        n_threads=n_threads,
+        max_iter=max_iter,
+        potentials_init=potentials_init,
+        tol=tol,
+        grad=grad,
+    )
+
+
+def _exact(problem: Problem, result: ot.Result, M: Any, kind: Kind) -> OTResult:
+    value = kind.number(problem.value(result))
+    u, v = map(kind.array, centred_potentials(problem, result))
+    status = CUT_SHORT if is_cut_short(result.summary) else "Converged"
+    return OTResult(value, value, plan_like(M, result, kind), (u, v), status)
+
+
+def _quadratic(
+    problem: Problem, reg: float, tol: float | None, threads: int, kind: Kind
+) -> OTResult:
+    term = ot.Quadratic(reg)
+    result = problem.solve(reg=term, tol=gap_tolerance(tol), threads=thread_count(threads))
+    plan = result.plan.toarray()
+    linear = problem.linear_cost(result, plan)
+    value = linear + reg * np.vdot(plan, plan)  # POT reports twice the term that it minimises.
+    u, v = map(kind.array, (result.u, result.v))
+    return OTResult(kind.array(value), kind.array(linear), kind.array(plan), (u, v))
