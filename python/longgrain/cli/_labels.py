@@ -16,7 +16,7 @@ from longgrain.io._records import SPACES, Record, find_delimiter, records
 from longgrain.io._table import _DELIMITER_NAMES, _find, _sample
 from longgrain.io._text import read_lines
 
-_ONE_COLUMN = "\0"  # As a delimiter, since `read_lines` leaves none in the text.
+_ONE_COLUMN = "\x1f"  # As a delimiter: a control character, which no label holds.
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
 _MISSING_BUT_PLAUSIBLE = ("-", "none")
 
@@ -61,8 +61,7 @@ def read_label_file(
     header, body = _split_header(path, rows, count)
     columns = [[_cell(row, at) for row in body] for at in range(max(len(r.cells) for r in body))]
     at = _label_position(path, header, body, columns, wanted)
-    others = [cells for other, cells in enumerate(columns) if other != at and all(cells)]
-    own_names = next((cells for cells in others if not all(map(is_number, cells))), None)
+    own_names = _names_among(columns[:at] + columns[at + 1 :], names)
     order, matching = match_names(path, own_names, names)
     heading = (header and _cell(header, at)) or str(at + 1)
     places = [(f"{unit} {row.line}", _cell(row, at)) for row in body]
@@ -109,8 +108,8 @@ def _split_header(path: Path, rows: list[Record], count: int) -> tuple[Record | 
     if len(rows) < count or any(is_label):
         lines = f", lines {rows[0].line} to {rows[-1].line}" if len(rows) > 1 else ""
         raise ValueError(
-            f"{path}{lines}: there are {len(rows):,} rows, but each of {count:,} sources needs "
-            "one label"
+            f"{path}{lines}: each of {count:,} sources needs one label, but the count of rows is "
+            f"{len(rows):,}"
         )
     return spare[-1] if spare else None, body
 
@@ -139,6 +138,13 @@ def _label_position(
     return (repeating or filled or [0])[-1]
 
 
+def _names_among(columns: list[list[str]], wanted: list[str] | None) -> list[str] | None:
+    """Numbers are names only if they are the sources' own, and words unless they mostly repeat."""
+    same = [cells for cells in columns if sorted(cells) == sorted(wanted or [])]
+    distinct = [cells for cells in columns if all(cells) and 2 * len(set(cells)) > len(cells)]
+    return next(iter(same + [cells for cells in distinct if not all(map(is_number, cells))]), None)
+
+
 def _cell(row: Record, at: int) -> str:
     return row.cells[at] if at < len(row.cells) else ""
 
@@ -150,6 +156,10 @@ def _checked(reader: Reader, path: Path, cells: list[tuple[str, str]], origin: s
             raise ValueError(f"{path}, {place}: the label is missing ({cell!r})")
     labels = [whole[1] if (whole := _WHOLE_NUMBER.fullmatch(cell)) else cell for _, cell in cells]
     sizes = [f"{label[:20]} ({size:,})" for label, size in Counter(labels).most_common()]
+    if len(sizes) == len(labels) > 2:
+        raise ValueError(
+            f"{path}, {cells[0][0]}: no two labels are alike, so these are not classes"
+        )
     classes = f"{len(sizes):,} class{'es' * (len(sizes) > 1)}"
     reader.notes.append(f"{path}: {classes}{origin}: {listed(sizes)}")
     return labels
