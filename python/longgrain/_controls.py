@@ -3,6 +3,7 @@
 import numbers
 import sys
 import threading
+import traceback
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -60,12 +61,10 @@ def warn_if_cut_short(summary: Summary, gap: float, subject: str = "") -> None:
 
 
 def _frames_in_package() -> int:
-    """The stack level of the user's own line."""
+    """The stack level of the user's own line. PyTorch's wrappers may stand between our frames."""
     package = str(Path(__file__).parent)
-    level, frame = 1, sys._getframe(1)
-    while frame.f_back is not None and frame.f_code.co_filename.startswith(package):
-        level, frame = level + 1, frame.f_back
-    return level
+    files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe(1)))
+    return 1 + max(level for level, file in enumerate(files, 1) if file.startswith(package))
 
 
 def _whole_number(value: object, name: str, largest: int) -> int | None:

@@ -53,7 +53,7 @@ class DomainAdapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # t
     def __init__(
         self,
         *,
-        group_lasso: float = 1.0,
+        group_lasso: float = 5.0,
         metric: str = "sqeuclidean",
         tol: float | None = None,
         max_iter: int | None = None,

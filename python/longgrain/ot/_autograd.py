@@ -91,6 +91,10 @@ class _Value(torch.autograd.Function):  # type: ignore[misc]
             gradients = [_Gradient.apply(gradient, *ctx.inputs) for gradient in gradients]
         return None, None, *(gradient * scale.to(gradient) for gradient in gradients)
 
+    @staticmethod
+    def jvp(*_: Any) -> None:
+        raise RuntimeError("the transport loss has no forward-mode derivative; use backward")
+
 
 class _Gradient(torch.autograd.Function):  # type: ignore[misc]
     """Ties a gradient to the inputs, so that a second derivative fails and is not silently 0."""

@@ -10,9 +10,10 @@ from longgrain._summary import is_cut_short
 from longgrain.ot._inputs import cost_matrix, weight_vectors
 from longgrain.ot._regularisers import Regulariser, objective
 from longgrain.ot._result import Result, in_format, make_result
-from longgrain.ot._tensors import dense_cost, tensor_format
+from longgrain.ot._tensors import dense_cost, tensor_format, untraced
 
 
+@untraced
 def solve_batch(
     costs: Any,
     a: Any = None,

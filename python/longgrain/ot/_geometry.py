@@ -9,9 +9,10 @@ from longgrain.ot._distances import distances
 from longgrain.ot._points import point_sets
 from longgrain.ot._result import Result, in_format
 from longgrain.ot._solve import solve
-from longgrain.ot._tensors import tensor_format
+from longgrain.ot._tensors import tensor_format, untraced
 
 
+@untraced
 def solve_points(
     x: Any, y: Any, a: Any = None, b: Any = None, *, metric: str = "sqeuclidean", **options: Any
 ) -> Result:
@@ -32,6 +33,7 @@ def solve_points(
     return in_format(solve(cost, a, b, **options), output)
 
 
+@untraced
 def solve_grid(a: Any, b: Any, *, metric: str = "sqeuclidean", **options: Any) -> Result:
     """Moves one array of masses, such as a grey image, to another with the same total.
 

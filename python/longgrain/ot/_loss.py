@@ -12,9 +12,10 @@ from longgrain.ot._point_gradients import point_gradient
 from longgrain.ot._points import point_sets
 from longgrain.ot._result import Result, in_format
 from longgrain.ot._solve import solve
-from longgrain.ot._tensors import dense_cost, tensor_format, wants_gradient
+from longgrain.ot._tensors import dense_cost, tensor_format, untraced, wants_gradient
 
 
+@untraced
 def loss(
     x: Any,
     y: Any,
@@ -73,6 +74,7 @@ def loss(
     return stacked(list(map(value, range(count), *points, *weights)), output)
 
 
+@untraced
 def cost_loss(cost: Any, a: Any = None, b: Any = None, **options: Any) -> Any:
     """The value of `solve(cost, a, b)`, as a tensor differentiable in `cost`, `a`, `b` and `mass`.
 

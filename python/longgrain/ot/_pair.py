@@ -13,12 +13,13 @@ from longgrain.ot._distances import fast_distances
 from longgrain.ot._points import flattened, point_sets
 from longgrain.ot._result import Result
 from longgrain.ot._solve import solve
-from longgrain.ot._tensors import tensor_format
+from longgrain.ot._tensors import tensor_format, untraced
 
 _FLOAT32_DIMENSIONS = 32  # With fewer, partners are too close for float32, and it saves little.
 _ROUNDING_SHARE = 1e-5  # The most that the product's rounding may be, as a share of the cost.
 
 
+@untraced
 def pair(
     x: Any, y: Any, *, batched: bool = False, generator: Any = None, **options: Any
 ) -> tuple[Any, Any]:

@@ -10,7 +10,7 @@ from longgrain import _core
 from longgrain._arrays import Floats, float64_array, real_array
 from longgrain._summary import Status, Summary
 from longgrain.ot._entropic import EntropicPlan
-from longgrain.ot._tensors import TensorFormat, tensor_format
+from longgrain.ot._tensors import TensorFormat, tensor_format, untraced
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +41,7 @@ class Result:
     _format: TensorFormat | None = field(repr=False, default=None)
 
     @cached_property
+    @untraced
     def plan(self) -> Any:
         """The mass that each row sends to each column.
 
@@ -58,6 +59,7 @@ class Result:
         # A copy, so that a caller who edits the plan cannot break `apply` or a warm start.
         return csr_array((mass, column, row_start), shape=shape, copy=True)
 
+    @untraced
     def apply(self, Y: Any) -> Any:
         """The barycentric map: for each row, the mean of Y over the columns that it sends to.
 

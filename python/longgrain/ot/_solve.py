@@ -5,9 +5,10 @@ from longgrain._controls import ProgressOption, check_device, controls, warn_if_
 from longgrain.ot._inputs import cost_matrix, warm_start_arrays, weight_vectors
 from longgrain.ot._regularisers import Regulariser, objective
 from longgrain.ot._result import Result, in_format, make_result
-from longgrain.ot._tensors import tensor_format
+from longgrain.ot._tensors import tensor_format, untraced
 
 
+@untraced
 def solve(
     cost: Any,
     a: Any = None,

@@ -1,14 +1,19 @@
 """Tensors in, tensors out. PyTorch is touched only once the caller has passed a tensor."""
 
+import functools
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from longgrain import _core
 from longgrain._arrays import is_sparse_tensor, is_tensor
+
+_Arguments = ParamSpec("_Arguments")
+_Answer = TypeVar("_Answer")
 
 
 @dataclass(frozen=True)
@@ -31,12 +36,9 @@ class TensorFormat:
         values: NDArray[Any],
         shape: tuple[int, int],
     ) -> Any:
-        places = self.indices(np.stack([rows, columns]))
-        return (
-            sys.modules["torch"]
-            .sparse_coo_tensor(places, self.dense(values.copy()), shape, check_invariants=False)
-            .coalesce()
-        )
+        entries = self.indices(np.stack([rows, columns])), self.dense(values.copy())
+        make = sys.modules["torch"].sparse_coo_tensor
+        return make(*entries, shape, device=self.device, check_invariants=False).coalesce()
 
 
 def tensor_format(*arguments: Any) -> TensorFormat | None:
@@ -61,7 +63,27 @@ def tensor_format(*arguments: Any) -> TensorFormat | None:
 
 
 def wants_gradient(data: Any) -> bool:
-    return is_tensor(data) and data.requires_grad and sys.modules["torch"].is_grad_enabled()
+    if not is_tensor(data):
+        return False
+    torch = sys.modules["torch"]
+    if data.requires_grad and torch.is_grad_enabled():
+        return True
+    return torch.autograd.forward_ad.unpack_dual(data).tangent is not None
+
+
+def untraced(function: Callable[_Arguments, _Answer]) -> Callable[_Arguments, _Answer]:
+    """Keeps torch.compile out of a function. It would rewrite the NumPy calls, and fail."""
+
+    hidden: Callable[_Arguments, _Answer] | None = None
+
+    @functools.wraps(function)
+    def call(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> _Answer:
+        nonlocal hidden
+        if hidden is None and "torch._dynamo" in sys.modules:  # Importing it takes seconds.
+            hidden = sys.modules["torch"].compiler.disable(function)
+        return (hidden or function)(*arguments, **options)
+
+    return call
 
 
 def dense_cost(cost: Any) -> Any:
@@ -77,5 +99,5 @@ def dense_cost(cost: Any) -> Any:
         "a dense copy of the sparse cost",
         "solve its connected blocks one at a time",
     )
-    dense = torch.full(cost.shape, torch.inf, dtype=values.dtype)
+    dense = torch.full(cost.shape, torch.inf, dtype=values.dtype, device="cpu")
     return dense.index_put_(tuple(entries.indices().cpu()), values.cpu())
