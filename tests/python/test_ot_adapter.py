@@ -1,0 +1,188 @@
+"""DomainAdapter: what it learns, its labels, and its conduct as a scikit-learn estimator."""
+
+import doctest
+import pickle
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.neighbors import KNeighborsClassifier
+
+import longgrain as lg
+from longgrain.ot import DomainAdapter
+
+CENTRES = np.array([[0, 0], [4, 0], [0, 4]])
+
+
+def blobs(sizes, seed, spread=0.5):
+    """Points around each centre in a random order, and their classes."""
+    rng = np.random.default_rng(seed)
+    labels = rng.permutation(np.repeat(range(len(sizes)), sizes))
+    return CENTRES[labels] + spread * rng.normal(size=(len(labels), 2)), labels
+
+
+XS, YS = blobs([20, 10, 30], seed=0)
+XT, YT = blobs([16, 8, 24], seed=1)
+XT = 2 * XT + [20, -5]
+
+
+def accuracy(train, train_labels, test, test_labels):
+    return KNeighborsClassifier(1).fit(train, train_labels).score(test, test_labels)
+
+
+def class_flows(adapter, ys, yt):
+    """The mass from each source class to each target class."""
+    return np.eye(3)[ys].T @ (adapter.plan_ @ np.eye(3)[yt])
+
+
+def test_a_classifier_works_across_the_domains_in_both_directions():
+    adapter = DomainAdapter().fit(XS, YS, XT)
+    assert adapter.summary_.status in ("optimal", "converged")
+    assert accuracy(XS, YS, XT, YT) < 0.5
+    assert accuracy(adapter.transform(XS), YS, XT, YT) == 1
+    assert accuracy(XS, YS, adapter.inverse_transform(XT), YT) == 1
+
+
+def test_with_no_group_lasso_it_is_the_barycentric_map_of_exact_transport():
+    moved = DomainAdapter(group_lasso=0).fit_transform(XS, YS, XT)
+    np.testing.assert_allclose(moved, lg.ot.solve_points(XS, XT).apply(XT))
+
+
+def test_the_group_lasso_gathers_each_class():
+    (Xs, ys), (Xt, _) = blobs([30, 30, 30], 0, spread=2), blobs([30, 30, 30], 1, spread=2)
+
+    def scatter(weight):
+        moved = DomainAdapter(group_lasso=weight).fit_transform(Xs, ys, Xt)
+        return sum(moved[ys == label].var(axis=0).sum() for label in range(3))
+
+    assert scatter(0) > scatter(1) > scatter(10)
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1e-9, 0), (1e9, 0), (1, 1e4)])
+def test_the_plan_does_not_depend_on_units(scale, shift):
+    expected = DomainAdapter(tol=1e-9).fit(XS, YS, XT).transform(XS)
+    moved = DomainAdapter(tol=1e-9).fit_transform(XS * scale, YS, XT * scale + shift)
+    np.testing.assert_allclose((moved - shift) / scale, expected, atol=1e-2)
+
+
+def test_a_new_point_moves_as_its_nearest_fitted_point():
+    adapter = DomainAdapter().fit(XS, YS, XT)
+    moved = adapter.transform(XS)
+    np.testing.assert_array_equal(adapter.transform(XS[::-2]), moved[::-2])
+    np.testing.assert_allclose(adapter.transform(XS[:5] + 1e-3), moved[:5] + 1e-3)
+
+
+NAMES = np.array(["cat", "dog", "eel"])
+HIDDEN = np.arange(len(YT)) % 2 == 0
+
+
+@pytest.mark.parametrize(
+    ("ys", "yt"),
+    [
+        (YS, np.where(HIDDEN, np.nan, YT)),
+        (YS - 1, np.where(HIDDEN, None, YT - 1)),
+        (NAMES[YS], np.where(HIDDEN, "-1", NAMES[YT])),
+        (list(NAMES[YS]), list(np.where(HIDDEN, -1, NAMES[YT].astype(object)))),
+        (pd.Categorical(NAMES[YS]), pd.Series(NAMES[YT], dtype="string").mask(HIDDEN)),
+        (pd.DataFrame(YS), pd.Series(YT, dtype="Int64").mask(HIDDEN)),
+        (torch.tensor(YS), list(np.where(HIDDEN, np.nan, YT))),
+    ],
+    ids=["nan", "-1 is a class", "text", "lists", "pandas text", "pandas numbers", "tensor"],
+)
+def test_labels_may_be_of_any_type(ys, yt):
+    expected = DomainAdapter().fit_transform(XS, YS, XT, np.where(HIDDEN, -1, YT))
+    np.testing.assert_array_equal(DomainAdapter().fit_transform(XS, ys, XT, yt), expected)
+
+
+@pytest.mark.parametrize("weight", [0, 1])
+@pytest.mark.parametrize("unknown", [0, 5, 24, 44])
+def test_known_labels_are_honoured_against_the_geometry_and_the_proportions(weight, unknown):
+    truth = (YT + 2) % 3  # The largest target class now belongs to the smallest source class.
+    known = np.arange(len(YT)) >= unknown
+    adapter = DomainAdapter(group_lasso=weight).fit(XS, YS, XT, np.where(known, truth, -1))
+    plan = adapter.plan_.toarray()
+    assert not plan[(YS[:, None] != truth) & known].any()
+    np.testing.assert_allclose(plan.sum(axis=0), 1 / len(XT))
+    assert np.isfinite(adapter.transform(XS)).all()
+
+
+def test_only_a_class_that_is_too_small_gains_weight():
+    yt = np.where(YT == 2, 1, -1)  # Half of the target, for a sixth of the source.
+    masses = class_flows(DomainAdapter().fit(XS, YS, XT, yt), YS, YT).sum(axis=1)
+    np.testing.assert_allclose(masses, [0.2, 0.5, 0.3])
+
+
+def test_a_class_that_the_target_lacks_moves_with_its_neighbours():
+    adapter = DomainAdapter().fit(XS, YS, XT[YT < 2], YT[YT < 2])
+    assert adapter.plan_[YS == 2].nnz == 0
+    assert adapter.transform(XS)[YS == 2, 0].min() > 15
+
+
+def test_a_class_that_the_source_lacks_is_left_out_with_a_warning():
+    with pytest.warns(UserWarning, match="24 labels of yt.* no class of ys"):
+        adapter = DomainAdapter().fit(XS[YS < 2], YS[YS < 2], XT, YT)
+    flows = class_flows(adapter, YS[YS < 2], YT)
+    np.testing.assert_allclose(flows, np.diag([2 / 3, 1 / 3, 0]))
+
+
+def test_it_clones_pickles_and_keeps_its_own_copy_of_the_data():
+    source, target = XS.copy(), XT.copy()
+    adapter = DomainAdapter(group_lasso=0.3, metric="cityblock").fit(source, YS, target)
+    expected = adapter.transform(XS)
+    source[:], target[:] = 0, 0
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(adapter)).transform(XS), expected)
+    fresh = clone(adapter)
+    with pytest.raises(NotFittedError):
+        fresh.transform(XS)
+    np.testing.assert_array_equal(fresh.fit_transform(XS, YS, XT), expected)
+
+
+def test_frames_and_tensors_go_in_and_come_out():
+    expected = DomainAdapter().fit_transform(XS, YS, XT)
+    source = pd.DataFrame(XS, columns=["p", "q"], index=range(100, 160))
+    adapter = DomainAdapter().set_output(transform="pandas")
+    moved = adapter.fit_transform(source, pd.Series(YS), pd.DataFrame(XT, columns=["p", "q"]))
+    pd.testing.assert_frame_equal(moved, pd.DataFrame(expected, source.index, source.columns))
+    with pytest.raises(ValueError, match="feature names should match"):
+        adapter.transform(source[["q", "p"]])
+    with pytest.raises(ValueError, match="column 0 is 'p' in Xs and 'q' in Xt"):
+        adapter.fit(source, YS, source[["q", "p"]])
+    moved = DomainAdapter().fit_transform(*map(torch.tensor, (XS, YS, XT)))
+    torch.testing.assert_close(moved, torch.tensor(expected))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"Xs": XS[:, 0]}, r"Xs has shape \(60,\)"),
+        ({"Xt": XT[:, :1]}, "Xs has 2 features and Xt has 1"),
+        ({"Xt": [[0, 0], [0, np.nan]]}, r"Xt\[1, 1\] is nan"),
+        ({"ys": None}, r"ys has shape \(\)"),
+        ({"ys": YS[1:]}, "ys has 59 labels, but Xs has 60 samples"),
+        ({"ys": [0, np.float64("nan")] * 30}, r"ys\[1\] is nan"),
+        ({"yt": [0]}, "yt has 1 labels, but Xt has 48 samples"),
+        ({"yt": NAMES[YT]}, "yt has only labels that ys lacks"),
+    ],
+)
+def test_bad_data_is_named(change, message):
+    with pytest.raises(ValueError, match=message):
+        DomainAdapter().fit(**{"Xs": XS, "ys": YS, "Xt": XT, **change})
+
+
+@pytest.mark.parametrize("option", [{"group_lasso": -1}, {"metric": "l2"}, {"threads": 0}])
+def test_bad_parameters_are_named(option):
+    with pytest.raises(ValueError, match=f"^{next(iter(option))} is"):
+        DomainAdapter(**option).fit(XS, YS, XT)
+
+
+def test_a_fit_that_is_cut_short_says_so():
+    with pytest.warns(lg.ConvergenceWarning):
+        assert DomainAdapter(max_iter=1).fit(XS, YS, XT).summary_.status == "iteration_limit"
+
+
+def test_docstring_example():
+    assert doctest.testmod(sys.modules[DomainAdapter.__module__]) == (0, 2)
