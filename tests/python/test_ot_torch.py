@@ -7,7 +7,7 @@ import pytest
 import torch
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
-from torch.autograd import gradcheck
+from torch.autograd import forward_ad, gradcheck
 
 import longgrain as lg
 
@@ -110,6 +110,97 @@ def test_the_loss_is_the_value_with_true_gradients(metric, shape):
     assert gradcheck(value, (x, y, a, b), atol=1e-7, rtol=1e-5)
 
 
+LIMITS = np.linspace(0.15, 0.2, 12).reshape(4, 3)
+REGULARISERS = {
+    "none": None,
+    "quadratic": lg.ot.Quadratic(3),
+    "group lasso": lg.ot.GroupLasso(0.4, ["p", "q", "p", "q"]),
+    "weighted l1": lg.ot.WeightedL1(COST / 9),
+    "capacity": lg.ot.Capacity(LIMITS),
+    "quadratic group lasso": lg.ot.Quadratic(2) + lg.ot.GroupLasso(0.2, [0, 0, 1, 1]),
+    "quadratic capacity": lg.ot.Quadratic(2) + lg.ot.Capacity(LIMITS),
+    "entropic": lg.ot.Entropic(0.3),
+}
+PENALTIES = [0.7, (2, 0.4), (np.inf, 0.5), (0.5, 0)]
+TIGHT = {"eps": 1e-5, "atol": 1e-5, "rtol": 1e-4}
+
+
+@pytest.mark.parametrize("name", REGULARISERS)
+def test_gradients_of_a_regularised_cost(name):
+    def value(cost, a, b):
+        return lg.ot.cost_loss(cost, shares(a), shares(b), reg=REGULARISERS[name], tol=1e-13)
+
+    assert gradcheck(value, generic((4, 3), 4, 3), **TIGHT)
+
+
+@pytest.mark.parametrize("name", REGULARISERS)
+def test_gradients_of_partial_transport(name):
+    def value(cost, a, b, mass):
+        return lg.ot.cost_loss(cost, a / 4, b / 3, mass=mass, reg=REGULARISERS[name], tol=1e-13)
+
+    mass = torch.tensor(0.8, dtype=torch.float64, requires_grad=True)
+    assert gradcheck(value, [*generic((4, 3), 4, 3), mass], **TIGHT)
+
+
+@pytest.mark.parametrize("tau", PENALTIES)
+def test_gradients_of_unbalanced_transport(tau):
+    def value(cost, a, b):
+        return lg.ot.cost_loss(cost, a, b, reg=lg.ot.Entropic(0.3), unbalanced=tau, tol=1e-14)
+
+    assert gradcheck(value, generic((4, 3), 4, 3), **TIGHT)
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("name", ["quadratic", "entropic"])
+def test_gradients_of_regularised_points(metric, name):
+    def value(x, y, a):
+        return lg.ot.loss(x, y, a / 4, metric=metric, reg=REGULARISERS[name], mass=0.8, tol=1e-13)
+
+    assert gradcheck(value, generic((4, 2), (3, 2), 4), **TIGHT)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        *({"reg": reg, "mass": mass} for reg in REGULARISERS.values() for mass in (None, 0.6)),
+        *({"reg": lg.ot.Entropic(0.3), "unbalanced": tau} for tau in PENALTIES),
+    ],
+)
+@pytest.mark.parametrize("side", ["a", "b"])
+@pytest.mark.parametrize("extra_cost", [-0.5, 0.5])
+def test_the_gradient_at_a_zero_weight_is_the_derivative_from_above(options, side, extra_cost):
+    def value(weights):
+        return lg.ot.cost_loss(cost, **{side: shares(weights)}, **options, tol=1e-11)
+
+    cost = generic((4, 3))[0].detach()
+    cost[(0, slice(None)) if side == "a" else (slice(None), 0)] += extra_cost
+    weights = torch.tensor([0, 0.29, 0.34, 0.37] if side == "a" else [0, 0.47, 0.53]).double()
+    step = 1e-6 * (weights == 0)
+    (gradient,) = torch.autograd.grad(value(weights.requires_grad_()), weights)
+    slope = (value(weights + step) - value(weights)) / step.sum()
+    if "GroupLasso" in repr(options["reg"]):  # Its potential there is only a subgradient.
+        assert slope - 0.4 - 1e-4 < gradient[0] < slope + 1e-4
+    else:
+        assert gradient[0].item() == pytest.approx(slope.item(), abs=1e-4)
+
+
+def test_a_dense_plan_gives_coincident_and_close_points_their_gradients():
+    x, y = generic((3, 2), (3, 2))
+    x, y = x.detach().requires_grad_(), torch.cat([y, x[:1], x[1:2] + 1e-14]).detach()
+    options = {"metric": "euclidean", "reg": lg.ot.Entropic(0.3)}
+    plan = lg.ot.solve_points(x, y, **options).plan
+    expected = torch.autograd.grad((plan * (x[:, None] - y).norm(dim=2)).sum(), x)
+    torch.testing.assert_close(torch.autograd.grad(lg.ot.loss(x, y, **options), x), expected)
+
+
+def test_a_gradient_that_the_loss_lacks_is_refused():
+    cost, weight = generic((4, 3), ())
+    with pytest.raises(ValueError, match="Quadratic's w requires a gradient"):
+        lg.ot.cost_loss(cost, reg=lg.ot.Quadratic(weight))
+    with pytest.raises(ValueError, match="unbalanced requires a gradient"):
+        lg.ot.cost_loss(cost, reg=lg.ot.Entropic(1), unbalanced=weight)
+
+
 def test_the_gradients_are_the_plan_and_the_centred_potentials():
     cost, a, b = generic((5, 4), 5, 4)
     a, b = shares(a), shares(b)
@@ -193,6 +284,27 @@ def test_a_second_derivative_is_refused():
         slope.sum().backward()
 
 
+@pytest.mark.filterwarnings("ignore:.*torch.jit.script")
+def test_a_forward_derivative_is_refused():
+    x, y = torch.rand(2, 4, 2)
+    with forward_ad.dual_level(), pytest.raises(RuntimeError, match="no forward-mode"):
+        lg.ot.loss(forward_ad.make_dual(x, y), y)
+
+
+def test_a_compiled_training_step_gives_the_same_gradient():
+    def step(x, y):
+        result = lg.ot.solve_points(x, y)
+        constants = y[lg.ot.pair(x, y)[1]] + result.apply(y) + result.plan.to_dense() @ y
+        return lg.ot.loss(2 * x, y) + lg.ot.cost_loss(x @ y.T) + (x * constants).sum()
+
+    x, y = generic((5, 2), (5, 2))
+    compiled = torch.compile(step, backend="eager")
+    torch.testing.assert_close(*(torch.autograd.grad(f(x, y), x) for f in (compiled, step)))
+    with pytest.warns(lg.ConvergenceWarning) as warned:
+        lg.ot.loss(x, y, max_iter=0)
+    assert warned[0].filename == __file__
+
+
 def optimal_partners(x, y):
     x, y = (torch.as_tensor(points).flatten(1).double() for points in (x, y))
     return linear_sum_assignment(cdist(x - x.mean(0), y - y.mean(0), "sqeuclidean"))[1].tolist()
@@ -246,6 +358,11 @@ def assert_pairs_follow_the_plan(x, y, **options):
 
 def test_pair_samples_the_plan_of_unequal_sets():
     assert_pairs_follow_the_plan([0.0, 2, 1], [0.0, 3, 1, 2, 5])
+
+
+@pytest.mark.parametrize("reg", [lg.ot.Quadratic(20), lg.ot.Entropic(1)])
+def test_pair_samples_a_regularised_plan(reg):
+    assert_pairs_follow_the_plan([0.0, 2, 1], [0.0, 3, 1], reg=reg)
 
 
 def test_pair_draws_repeat_with_their_seed():
