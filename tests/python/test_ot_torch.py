@@ -271,7 +271,7 @@ def test_the_graph_holds_only_the_gradient_and_survives_a_change_in_place():
     moved, saved = x + 0, []
     with torch.autograd.graph.saved_tensors_hooks(lambda t: saved.append(t) or t, lambda t: t):
         value = lg.ot.loss(moved, y.detach())
-    assert [tensor.shape for tensor in saved] == [x.shape]
+    assert [tensor.shape for tensor in saved if tensor.ndim] == [x.shape]
     moved *= 3
     value.backward()
     torch.testing.assert_close(x.grad, (x - lg.ot.solve_points(x, y).apply(y)) / 150)
@@ -281,7 +281,7 @@ def test_a_second_derivative_is_refused():
     x, y = generic((4, 2), (4, 2))
     (slope,) = torch.autograd.grad(lg.ot.loss(x, y) + x.pow(3).sum(), x, create_graph=True)
     with pytest.raises(RuntimeError, match="differentiated only once"):
-        slope.sum().backward()
+        torch.autograd.grad(slope.sum(), x)
 
 
 @pytest.mark.filterwarnings("ignore:.*torch.jit.script")

@@ -11,7 +11,6 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from longgrain.ot._inputs import cost_matrix, weight_vector
 from longgrain.ot._regularisers import Regulariser, objective
 from longgrain.ot._result import Result, shipments
 from longgrain.ot._tensors import TensorFormat, dense_cost, tensor_format, wants_gradient
@@ -45,15 +44,9 @@ def weight_dependencies(
     result: Result, cost: Any, a: Any, b: Any, *, reg: Any, mass: Any, unbalanced: Any
 ) -> list[Dependency]:
     _refuse_other_gradients(reg, unbalanced)
-
-    def gradient(side: int, other_weights: Any) -> NDArray[Any]:
-        other = weight_vector(other_weights, "ba"[side])[0]
-        terms = objective(reg, mass, unbalanced)
-        return weight_gradient(result, side, cost_matrix(cost), other, terms)
-
     return [
-        (a, lambda: gradient(0, b)),
-        (b, lambda: gradient(1, a)),
+        (a, lambda: weight_gradient(result, 0, cost, b, objective(reg, mass, unbalanced))),
+        (b, lambda: weight_gradient(result, 1, cost, a, objective(reg, mass, unbalanced))),
         (mass, lambda: result.mass_price),
     ]
 
@@ -70,7 +63,8 @@ def differentiable(
             gradients.append(
                 TensorFormat(tensor.device, dtype).dense(gradient()).reshape(tensor.shape)
             )
-    return _Value.apply(output.dense(value), gradients, *inputs) if inputs else output.dense(value)
+    constant = output.dense(value)
+    return _Value.apply(constant, gradients, *inputs)[0] if inputs else constant
 
 
 def stacked(values: list[torch.Tensor], output: TensorFormat) -> torch.Tensor:
@@ -79,16 +73,17 @@ def stacked(values: list[torch.Tensor], output: TensorFormat) -> torch.Tensor:
 
 class _Value(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
-    def forward(ctx: Any, value: torch.Tensor, gradients: list[torch.Tensor], *inputs: Any) -> Any:
-        ctx.save_for_backward(*gradients)
-        ctx.inputs = inputs  # Never read, so the caller is free to change them in place.
-        return value.clone()
+    def forward(ctx: Any, value: torch.Tensor, gradients: list[torch.Tensor], *_: Any) -> Any:
+        # A hidden second output leads back to the inputs, without holding on to their memory.
+        anchor = value.clone()
+        ctx.save_for_backward(anchor, *gradients)
+        return value.clone(), anchor
 
     @staticmethod
-    def backward(ctx: Any, scale: torch.Tensor) -> tuple[Any, ...]:
-        gradients = ctx.saved_tensors
+    def backward(ctx: Any, scale: torch.Tensor, _: torch.Tensor) -> tuple[Any, ...]:
+        anchor, *gradients = ctx.saved_tensors
         if torch.is_grad_enabled():
-            gradients = [_Gradient.apply(gradient, *ctx.inputs) for gradient in gradients]
+            gradients = [_Gradient.apply(gradient, anchor) for gradient in gradients]
         return None, None, *(gradient * scale.to(gradient) for gradient in gradients)
 
     @staticmethod
@@ -100,7 +95,7 @@ class _Gradient(torch.autograd.Function):  # type: ignore[misc]
     """Ties a gradient to the inputs, so that a second derivative fails and is not silently 0."""
 
     @staticmethod
-    def forward(_: Any, gradient: torch.Tensor, *inputs: torch.Tensor) -> torch.Tensor:
+    def forward(_: Any, gradient: torch.Tensor, anchor: torch.Tensor) -> torch.Tensor:
         return gradient.clone()
 
     @staticmethod

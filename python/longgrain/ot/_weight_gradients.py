@@ -12,15 +12,12 @@ from numpy.typing import NDArray
 
 from longgrain._arrays import Floats
 from longgrain.ot._distances import blocks
+from longgrain.ot._inputs import cost_matrix, weight_vector
 from longgrain.ot._result import Result
 
 
 def weight_gradient(
-    result: Result,
-    side: int,
-    cost: NDArray[Any],
-    other_weights: Floats | None,
-    objective: Any,
+    result: Result, side: int, cost: Any, other_side: Any, objective: Any
 ) -> Floats:
     """The gradient in a (side 0) or in b (side 1), given the weights of the other side."""
     terms, mass, penalties = objective
@@ -28,10 +25,11 @@ def weight_gradient(
     gradient, other_potential = result._potentials[side], result._potentials[1 - side]
     eps = sum(weight for kind, weight, _, _ in terms if kind == "entropic")
     if eps > 0:
+        matrix, other_weights = cost_matrix(cost), weight_vector(other_side, "ba"[side])[0]
         if other_weights is None:
             other_weights = np.full(len(other_potential), 1 / len(other_potential))
         soft = _soft_minimum(
-            cost.T if side else cost, other_potential + result.mass_price, other_weights, eps
+            matrix.T if side else matrix, other_potential + result.mass_price, other_weights, eps
         )
         own = _entropic_slope(soft, eps, penalties[side], partial=mass is not None)
         # The slope is infinite for an empty node that may send nowhere.
