@@ -5,8 +5,9 @@ entropic problem with costs M + eta Z gives a lower bound, and its plan X is abo
 
     eta sum_g (|X_g| - <Z_g, X_g>).
 
-Each round moves Z toward X_g / |X_g|. A step of reg / (reg + eta) is mirror descent, and is always
-safe, since the norm's Hessian is below the entropy's.
+Each round moves Z toward X_g / |X_g|. A step of reg / (reg + eta) is mirror descent, and is safe
+since the norm's Hessian is below the entropy's. Nesterov's momentum, dropped whenever it points
+downhill, takes the square root of the number of rounds.
 """
 
 import warnings
@@ -32,28 +33,33 @@ def solve_group_lasso(
     As in POT's log, the loss leaves out the entropy.
     """
     members = (labels == np.arange(labels.max() + 1)[:, None]).astype(float)
-    total = problem.totals[0]
-    directions, move = np.zeros((2, *problem.M.shape))
-    safe_step = step = reg / (reg + eta)
-    result, slope, losses = None, 0.0, []
+
+    def group_norms(matrix: Floats) -> Floats:
+        norms: Floats = np.sqrt(members @ matrix**2)[labels]
+        return norms
+
+    step = reg / (reg + eta)
+    most_momentum = (1 - step**0.5) / (1 + step**0.5)
+    directions = previous = np.zeros(problem.M.shape)
+    result, streak, losses = None, 0, []
     for _ in range(rounds):
         linearised = replace(problem, M=problem.M + eta * directions)
         result = linearised.solve(reg=ot.Entropic(reg), tol=TIGHTEST_GAP, warm_start=result)
-        plan = result.plan
-        # The secant of the last move tells the curvature, as in Barzilai and Borwein's method.
-        if (fall := slope - np.vdot(plan, move)) > 0:
-            step = min(max(step * slope / fall, safe_step), 1.0)
-        norms = np.sqrt(members @ plan**2)[labels]
+        plan, norms = result.plan, group_norms(result.plan)
         move = np.divide(plan, norms, out=directions.copy(), where=norms > _SMALLEST_NORM)
         move -= directions
-        slope = float(np.vdot(plan, move))
-        losses.append(float(result.cost + eta * slope))
-        if eta * slope <= tol * (reg + eta) * total:
+        gap = eta * float(np.vdot(plan, move))
+        losses.append(result.cost + gap)
+        if gap <= tol * (reg + eta) * problem.totals[0]:
             return plan, losses
-        directions += step * move
+        stepped = directions + step * move
+        drift = stepped - previous
+        streak = streak + 1 if np.vdot(plan * move, drift) > 0 else 0
+        directions, previous = stepped + min(streak / (streak + 3), most_momentum) * drift, stepped
+        directions /= np.maximum(group_norms(directions), 1)
     warnings.warn(
         f"stopped at max_iter after {rounds} rounds; the plan is feasible, and at most "
-        f"{eta * slope:.3g} above the optimum",
+        f"{gap:.3g} above the optimum",
         ConvergenceWarning,
         stacklevel=3,
     )

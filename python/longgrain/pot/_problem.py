@@ -71,7 +71,8 @@ class Problem:
         total_a, total_b = self.totals
         larger = max(total_a, total_b)
         # Six decimals say nothing about totals as small as 1e-7.
-        allowed = max(min(_SUM_TOLERANCE, 1e-3 * larger), max(1e-6, 8 * self.precision) * larger)
+        rounding = min(max(1e-6, 8 * self.precision), 1e-2) * larger
+        allowed = max(min(_SUM_TOLERANCE, 1e-3 * larger), rounding)
         if abs(total_a - total_b) <= allowed:
             return None
         return f"a sums to {total_a:.9g} and b sums to {total_b:.9g}"

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from longgrain.ot._regularisers import label_codes
+from longgrain.ot._labels import label_codes
 from longgrain.pot import _adaptation
 from longgrain.pot._emd import DEFAULT_PIVOTS, emd
 from longgrain.pot._group_lasso import solve_group_lasso
