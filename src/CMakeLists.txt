@@ -37,6 +37,7 @@ target_sources(longgrain PRIVATE
   ot/objective.cpp
   ot/penalty/column_dual.cpp
   ot/penalty/penalty.cpp
+  ot/penalty/quadratic_newton.cpp
   ot/penalty/support.cpp
   ot/plan/barycentric_map.cpp
   ot/plan/certifier.cpp

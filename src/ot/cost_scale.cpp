@@ -28,6 +28,29 @@ std::vector<double> regrets(std::span<const Arc> arcs, std::span<const double> v
   return found;
 }
 
+std::vector<Node> probed_rows(const Problem& problem) {
+  std::vector<Node> rows;
+  for (Node i = 0; i < problem.rows(); ++i) {
+    if (problem.a[i] > 0) rows.push_back(i);
+  }
+  scramble_order(rows, 0);
+  rows.resize(std::min<std::size_t>(rows.size(), kProbedRows));
+  return rows;
+}
+
+Priced best_partners(const Problem& problem, const Potentials& potentials,
+                     std::span<const Node> rows, Context& context) {
+  Potentials probe{std::vector<double>(problem.rows(), kAbsent), potentials.v};
+  for (const Node i : rows) probe.u[i] = potentials.u[i];
+  Priced priced = price(*problem.cost, probe,
+                        {.per_row = 4,
+                         .per_column = 1,
+                         .column_limits = std::vector<double>(problem.columns(), -kInfinity)},
+                        context);
+  problem.cost->gather(priced.arcs);
+  return priced;
+}
+
 }  // namespace
 
 std::optional<double> measure_scale(std::span<const Arc> arcs, std::span<const double> v,
@@ -46,22 +69,16 @@ std::optional<double> measure_scale(std::span<const Arc> arcs, std::span<const d
   return median > kHugeRatio * low ? low : median;
 }
 
+bool best_partners_tie(const Problem& problem, const Potentials& potentials, Context& context) {
+  const Priced priced = best_partners(problem, potentials, probed_rows(problem), context);
+  return !measure_scale(priced.arcs, potentials.v, priced.row_transform);
+}
+
 double probe_scale(const Problem& problem, const Potentials& potentials, Context& context) {
-  std::vector<Node> rows;
-  for (Node i = 0; i < problem.rows(); ++i) {
-    if (problem.a[i] > 0) rows.push_back(i);
-  }
-  scramble_order(rows, 0);
-  rows.resize(std::min<std::size_t>(rows.size(), kProbedRows));
-  Potentials probe{std::vector<double>(problem.rows(), kAbsent), potentials.v};
-  for (const Node i : rows) probe.u[i] = potentials.u[i];
-  Priced priced = price(*problem.cost, probe,
-                        {.per_row = 4,
-                         .per_column = 1,
-                         .column_limits = std::vector<double>(problem.columns(), -kInfinity)},
-                        context);
-  problem.cost->gather(priced.arcs);
-  if (const auto scale = measure_scale(priced.arcs, probe.v, priced.row_transform)) return *scale;
+  const std::vector<Node> rows = probed_rows(problem);
+  const Priced priced = best_partners(problem, potentials, rows, context);
+  if (const auto scale = measure_scale(priced.arcs, potentials.v, priced.row_transform))
+    return *scale;
 
   // The best partners all tie. Look for the smallest step up among random pairs.
   std::vector<Arc> pairs(Index{kProbedRows} * kProbedRows);
@@ -69,7 +86,7 @@ double probe_scale(const Problem& problem, const Potentials& potentials, Context
     pairs[at] = {rows[at % rows.size()], static_cast<Node>(scrambled_below(at, problem.columns()))};
   }
   problem.cost->gather(pairs);
-  const std::vector<double> found = regrets(pairs, probe.v, priced.row_transform);
+  const std::vector<double> found = regrets(pairs, potentials.v, priced.row_transform);
   if (!found.empty()) return std::ranges::min(found);
   double largest = kSmallestScale;  // C may be u 1' + 1 v' but for rounding. Stay above that.
   for (const Arc& arc : priced.arcs) largest = std::max(largest, 0x1p-20 * std::abs(arc.cost));

@@ -20,4 +20,7 @@ std::optional<double> measure_scale(std::span<const Arc> arcs, std::span<const d
 // The scale from a few rows of C, before there is a working set.
 double probe_scale(const Problem& problem, const Potentials& potentials, Context& context);
 
+// Whether those rows show no scale but among partners that are far from their best.
+bool best_partners_tie(const Problem& problem, const Potentials& potentials, Context& context);
+
 }  // namespace longgrain::ot

@@ -57,7 +57,10 @@ Solved run_method(const Problem& problem, const DenseCost<T>* matrix, std::optio
   if (!start) start = unregularised_start(problem, context);
   if (problem.penalty == nullptr)
     return {solve_sparse(problem, std::move(*start), tol, context), "drot"};
-  return {solve_penalised(problem, std::move(*start), tol, context), "drot"};
+  const bool use_newton =
+      options.method == Method::kAuto && problem.penalty->is_quadratic() && !options.mass;
+  return {solve_penalised(problem, std::move(*start), tol, use_newton, context),
+          use_newton ? "drot-newton" : "drot"};
 }
 
 template Solved run_method(const Problem&, const DenseCost<float>*, std::optional<Start>,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <optional>
 #include <utility>
 
 #include "ot/cost_scale.hpp"
@@ -45,10 +46,14 @@ std::vector<double> column_limits(const Estimate& estimate, int wanted) {
   return limits;
 }
 
+}  // namespace
+
 // Moving potentials spread the reduced costs, which would lengthen the next move, and so on. Among
 // tied costs the opposite happens. So the scale changes slowly and has a floor, unless the first
 // look at the problem proves it quite wrong.
-void update_scale(Estimate& estimate, std::optional<double> measured) {
+void update_scale(Estimate& estimate, std::span<const Arc> arcs,
+                  std::span<const double> row_transform) {
+  const std::optional<double> measured = measure_scale(arcs, estimate.potentials.v, row_transform);
   double& scale = estimate.cost_scale;
   const bool first = estimate.refreshes == 1;
   if (measured) {
@@ -58,8 +63,6 @@ void update_scale(Estimate& estimate, std::optional<double> measured) {
   if (first) estimate.least_scale = scale / 8;
   scale = std::max(scale, estimate.least_scale);
 }
-
-}  // namespace
 
 Estimate::Estimate(const Problem& problem, Start start)
     : set(problem.rows(), problem.columns()),
@@ -87,8 +90,7 @@ Refreshed refresh(const Problem& problem, Estimate& estimate, Context& context) 
   const auto missed = std::ranges::count_if(added, [&](const Arc& arc) {
     return arc.reduced_cost(estimate.potentials) < -estimate.cost_scale / 16;
   });
-  update_scale(estimate,
-               measure_scale(estimate.set.arcs(), estimate.potentials.v, priced.row_transform));
+  update_scale(estimate, estimate.set.arcs(), priced.row_transform);
   return {std::move(priced.row_transform),
           static_cast<double>(missed) / static_cast<double>(problem.rows() + problem.columns())};
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <span>
 #include <vector>
 
 #include "ot/cost/passes.hpp"
@@ -37,6 +37,10 @@ struct Refreshed {
 
 // Each node's lowest reduced costs, from one pass over C.
 Priced shortlist(const Problem& problem, Estimate& estimate, Context& context);
+
+// Follows the scale that `arcs` show, slowly. The transform is that of the estimate's v.
+void update_scale(Estimate& estimate, std::span<const Arc> arcs,
+                  std::span<const double> row_transform);
 
 // Prices all of C, and makes the set the arcs with flow plus each node's lowest reduced costs.
 Refreshed refresh(const Problem& problem, Estimate& estimate, Context& context);

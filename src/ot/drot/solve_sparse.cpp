@@ -28,7 +28,9 @@ Solution solve_sparse(const Problem& problem, Start start, double tol, Context& 
 
     // Halpern's method gains most from long epochs, once the set has stopped changing.
     const Index steps = std::clamp<Index>(context.monitor.iterations() / 8, 64, 8192);
-    sizes.adapt(run_epoch(problem, estimate, sizes, steps, tol, context), kLeastReach);
+    const Movement moved = run_epoch(problem, estimate, sizes, steps, tol, context);
+    sizes.rebalance(moved);
+    sizes.reach = std::clamp(sizes.reach * (moved.held_back ? 4 : 0.5), kLeastReach, 1e12);
   }
 }
 

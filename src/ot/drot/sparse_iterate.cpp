@@ -90,6 +90,7 @@ void SparseIterate<T>::fill(const Problem& problem, const WorkingSet& set,
   const auto node_step = [boldness](double arc_steps, double mass) {
     return static_cast<T>(mass > 0 ? 0.5 / std::max(arc_steps, 1.5 * boldness * mass) : 0);
   };
+  const double far = 1.5;
   std::vector<double> row_factor(set.rows());
   for (const Arc& arc : set.arcs()) ++row_factor[arc.row];
   for (Index i = 0; i < set.rows(); ++i) {
@@ -111,7 +112,7 @@ void SparseIterate<T>::fill(const Problem& problem, const WorkingSet& set,
       row_[at] = arc.row;
       cost_[at] = static_cast<T>(reduced);
       step_[at] =
-          static_cast<T>(factor * row_factor[arc.row] / (1 + (1.5 * std::max(0.0, reduced))));
+          static_cast<T>(factor * row_factor[arc.row] / (1 + (far * std::max(0.0, reduced))));
       x_[at] = static_cast<T>(arc.flow / mass_unit_);
       at += kSliceWidth;
     }

@@ -17,9 +17,8 @@ struct StepSizes {
   double reach = 8;        // How far a potential may move, in units of cost_scale. Without a bound,
                            // they run away on a set that holds no feasible plan.
 
-  void adapt(const Movement& moved, double least_reach) {
+  void rebalance(const Movement& moved) {
     boldness = std::clamp(boldness * moved.rebalancing(0.5), 1e-8, 1e8);
-    reach = std::clamp(reach * (moved.held_back ? 4 : 0.5), least_reach, 1e12);
   }
 };
 

@@ -29,6 +29,7 @@ class Penalty {
   [[nodiscard]] bool has_capacity() const { return !capacities_.empty(); }
   [[nodiscard]] bool is_custom() const { return custom_ != nullptr; }
   [[nodiscard]] bool has_groups() const { return group_weight_ > 0 || is_custom(); }
+  [[nodiscard]] bool is_quadratic() const { return !has_groups() && !has_capacity(); }
 
   [[nodiscard]] std::span<const Node> rows_in_order() const { return order_; }
   [[nodiscard]] Node group(Node row) const { return group_[row]; }

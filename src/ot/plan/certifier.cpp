@@ -68,32 +68,44 @@ Certifier::Certifier(const Problem& problem, double tol, Context& context)
 void Certifier::offer_flows(std::span<const Arc> arcs, const Potentials& potentials,
                             double cost_scale, bool last) {
   const Index done = context_->monitor.iterations();
-  const bool promising = done >= earliest_rounding_ && looks_converged(arcs, cost_scale);
-  if (last || done >= latest_rounding_ || promising) {
-    earliest_rounding_ = done + (done / 4);
+  latest_ = forecast(arcs, cost_scale);
+  const bool promising =
+      latest_.mass > 0.5 && latest_.gap + rounding_loss(latest_.error) <= gap_wanted();
+  if (last || done >= latest_rounding_ || (promising && done >= earliest_rounding_)) {
+    earliest_rounding_ = problem_.penalty == nullptr ? done + (done / 4) : done;
     latest_rounding_ = std::max(latest_rounding_, 2 * done);
-    std::vector<Shipment> plan = round_to_plan(problem_, arcs, potentials, cost_scale, *context_);
-    const double penalty = problem_.penalty == nullptr
-                               ? 0
-                               : problem_.penalty->value(plan, problem_.masses->total_units);
-    if (const double height = duality_gap(problem_, plan, minima_) + penalty;
-        height < plan_height_) {
-      plan_height_ = height;
-      best_.plan = std::move(plan);
-      best_.penalty = penalty;
-      gap_ = unrounded_gap(problem_, best_);
-    }
+    round(arcs, potentials);
   }
   if (!best_.plan.empty()) context_->monitor.record_gap(relative_gap());
 }
 
-void Certifier::offer_bound(Potentials feasible, double conjugate) {
+void Certifier::round(std::span<const Arc> arcs, const Potentials& potentials) {
+  std::vector<Shipment> plan =
+      round_to_plan(problem_, arcs, potentials, latest_.cost_scale, *context_);
+  const double penalty =
+      problem_.penalty == nullptr ? 0 : problem_.penalty->value(plan, problem_.masses->total_units);
+  const double height = duality_gap(problem_, plan, minima_) + penalty;
+  // Heights have too few digits to rank plans that are both nearly optimal, so the newer wins a
+  // tie.
+  if (height <= plan_height_ * (1 + (64 * kEpsilon))) {
+    plan_height_ = height;
+    best_.plan = std::move(plan);
+    best_.penalty = penalty;
+    gap_ = unrounded_gap(problem_, best_);
+  }
+  if (const double expected = rounding_loss(latest_.error); expected > 0) {
+    loss_factor_ *= std::clamp((gap_ - latest_.gap) / expected, 0.125, 8.0);
+  }
+}
+
+double Certifier::offer_bound(Potentials feasible, double conjugate) {
   const double height = bound_above_minima(feasible) - conjugate;
-  if (!(height > bound_height_)) return;
+  if (!(height > bound_height_)) return height;
   bound_height_ = height;
   best_.potentials = std::move(feasible);
   best_.conjugate = conjugate;
   if (!best_.plan.empty()) gap_ = unrounded_gap(problem_, best_);
+  return height;
 }
 
 // Less its own rounding error, so that huge potentials cannot win by luck.
@@ -115,31 +127,47 @@ double Certifier::relative_gap() const {
   return gap_ <= rounding ? 0 : gap_ / std::max(plan_height_, gap_);
 }
 
-bool Certifier::looks_converged(std::span<const Arc> arcs, double cost_scale) {
-  double gap = best_.conjugate;
-  double height = 0;
-  double mass = 0;
-  std::vector<double> r(problem_.a.begin(), problem_.a.end()),
-      s(problem_.b.begin(), problem_.b.end());
-  for (const Arc& arc : arcs) {
-    if (arc.flow <= 0) continue;
-    mass += arc.flow;
-    gap += arc.flow * arc.reduced_cost(best_.potentials);
-    height += arc.flow * arc.reduced_cost(minima_);
-    r[arc.row] -= arc.flow;
-    s[arc.column] -= arc.flow;
+Certifier::Forecast Certifier::forecast(std::span<const Arc> arcs, double cost_scale) const {
+  Forecast found{.gap = best_.conjugate, .cost_scale = cost_scale};
+  std::vector<double> left(problem_.a.begin(), problem_.a.end());
+  left.insert(left.end(), problem_.b.begin(), problem_.b.end());
+  for (auto arc = arcs.begin(); arc != arcs.end();) {
+    double received = 0;
+    const Node j = arc->column;
+    for (; arc != arcs.end() && arc->column == j; ++arc) {
+      found.gap += arc->flow * arc->reduced_cost(best_.potentials);
+      found.height += arc->flow * arc->reduced_cost(minima_);
+      left[arc->row] -= arc->flow;
+      received += arc->flow;
+    }
+    left[problem_.rows() + j] -= received;
+    found.mass += received;
   }
-  if (problem_.penalty != nullptr) {
-    const double penalty = problem_.penalty->value(arcs);
-    gap += penalty;
-    height += penalty;
-    double err = 0;
-    for (double x : r) err += std::abs(x);
-    for (double x : s) err += std::abs(x);
-    if (0) return true;
-    if (err > 0.1) return false;
-  }
-  return mass > 0.5 && gap <= (tol_ * height) + (4 * kEpsilon * mean_magnitude(problem_, minima_));
+  for (const double mass : left) found.error += std::abs(mass);
+  const double penalty = problem_.penalty == nullptr ? 0 : problem_.penalty->value(arcs);
+  found.gap += penalty;
+  found.height += penalty;
+  return found;
+}
+
+// What mending that error adds to the gap. With no penalty, the mass moves along arcs in use, whose
+// reduced costs are near zero. A smooth penalty makes the loss fall faster than the error.
+double Certifier::rounding_loss(double error) const {
+  if (problem_.penalty == nullptr) return 0;
+  const double smooth = problem_.penalty->quadratic() > 0 ? std::min(1.0, 3 * std::sqrt(error)) : 1;
+  return loss_factor_ * smooth * error * latest_.cost_scale;
+}
+
+double Certifier::gap_wanted() const {
+  return (tol_ * latest_.height) + (4 * kEpsilon * mean_magnitude(problem_, minima_));
+}
+
+double Certifier::error_wanted() const {
+  constexpr double kRoomToSpare = 32;
+  const double wanted = gap_wanted() / kRoomToSpare;
+  double error = latest_.error / 2;
+  while (error > 16 * kEpsilon && rounding_loss(error) > wanted) error /= 2;
+  return error;
 }
 
 Solution Certifier::finish() && {

@@ -31,7 +31,8 @@ class Certifier {
   Certifier(const Problem& problem, double tol, Context& context);
 
   // With a penalty, any potentials will do, along with their conjugate.
-  void offer_bound(Potentials feasible, double conjugate = 0);
+  // Returns their own bound, less a constant.
+  double offer_bound(Potentials feasible, double conjugate = 0);
 
   // Takes flows that need only be nearly feasible. Rounding them to a plan is dear, so this does it
   // only if they look good enough, if they are the `last`, and now and then, as there may be no
@@ -42,12 +43,28 @@ class Certifier {
   [[nodiscard]] const Potentials& minima() const { return minima_; }
   [[nodiscard]] bool converged() const { return relative_gap() <= tol_; }
 
+  // |X 1 - a|_1 + |X' 1 - b|_1 for the latest flows and, with a penalty, how small it should be.
+  [[nodiscard]] double error() const { return latest_.error; }
+  [[nodiscard]] double error_wanted() const;
+
   // The status is "converged" if the pair is, and else the limit that the monitor reached.
   Solution finish() &&;
 
  private:
+  // What flows that are not yet feasible say about the plan that they would round to.
+  struct Forecast {
+    double gap = 0;
+    double height = 0;
+    double mass = 0;
+    double error = 0;
+    double cost_scale = 0;
+  };
+
+  [[nodiscard]] Forecast forecast(std::span<const Arc> arcs, double cost_scale) const;
+  [[nodiscard]] double rounding_loss(double error) const;
+  [[nodiscard]] double gap_wanted() const;
+  void round(std::span<const Arc> arcs, const Potentials& potentials);
   [[nodiscard]] double relative_gap() const;
-  [[nodiscard]] bool looks_converged(std::span<const Arc> arcs, double cost_scale);
   [[nodiscard]] double bound_above_minima(const Potentials& feasible) const;
 
   Problem problem_;
@@ -58,6 +75,8 @@ class Certifier {
   double bound_height_ = 0;  // Both less the minima.
   double plan_height_ = kInfinity;
   double gap_ = kInfinity;
+  Forecast latest_;
+  double loss_factor_ = 1;  // How much dearer rounding has proved than was forecast.
   Index earliest_rounding_ = 0;
   Index latest_rounding_ = 1024;
 };
