@@ -115,6 +115,20 @@ def test_whole_numbers_give_a_float_plan():
     assert_alike(ours.emd(a, b, M), expected.astype(float))
 
 
+def test_negative_costs():
+    assert ours.emd2([1], [1], [[-9600]]) == -9600
+    assert ours.partial.partial_wasserstein2([1], H, [[-1, -2]], 0.4) == pytest.approx(-0.8)
+
+
+def test_half_floats():
+    a, b, M = problem(0)
+    inputs = M, M.T @ M, a, b
+    halves = [torch.tensor(array, dtype=torch.bfloat16) for array in inputs]
+    value = ours.solve_sample(*halves, metric="cityblock").value
+    expected = pot.solve_sample(*inputs, metric="cityblock").value
+    assert (value.dtype, value.item()) == (torch.bfloat16, pytest.approx(expected, rel=0.02))
+
+
 def test_sparse_costs_forbid_the_absent_pairs_and_give_a_sparse_plan():
     a, b, M = problem(1)
     M[pot.emd(a, b, M) == pot.emd(a, b, M).max()] = 0

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from longgrain._arrays import float64_array, is_tensor, real_array
+from longgrain._arrays import float64_array, is_tensor, real_array, require_finite
 from longgrain.ot._distances import fast_distances
 from longgrain.pot._kinds import Kind, namespace
 from longgrain.pot._options import choice, refuse_given, refuse_gradient
@@ -54,7 +54,9 @@ def dist(
         metric, p, w = "minkowski", 1, None
     if metric == "minkowski" and is_tensor(x):
         scale = 1 if w is None else kind.array(w) ** (1 / p)
-        return namespace(x).cdist(x * scale, y * scale, p, "donot_use_mm_for_euclid_dist")
+        torch = namespace(x)
+        x, y = (side.to(torch.promote_types(side.dtype, torch.float32)) * scale for side in (x, y))
+        return kind.array(torch.cdist(x, y, p, "donot_use_mm_for_euclid_dist"))
     refuse_gradient(x1=x1, x2=x2, w=w)
     return kind.array(_by_scipy(x, y, metric, p, w))
 
@@ -63,6 +65,8 @@ def _points(points: Any, name: str, kind: Kind) -> Any:
     array = kind.array(points if is_tensor(points) else real_array(points, name))
     if array.ndim != 2:
         raise ValueError(f"{name} has shape {tuple(array.shape)}, but needs a row for each point")
+    if not is_tensor(array):
+        require_finite(array, name)
     return array
 
 

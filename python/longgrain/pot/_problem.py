@@ -80,8 +80,8 @@ class Problem:
 
 def read_problem(a: Any, b: Any, M: Any, track_gradient: bool = False) -> Problem:
     """`track_gradient` makes tensors of all three, for a caller that has found a gradient."""
-    if len(np.shape(M)) != 2:
-        raise AssertionError(f"M has shape {tuple(np.shape(M))}, but must be a matrix")
+    if np.ndim(M) != 2 or is_empty(M):
+        raise AssertionError(f"M has shape {tuple(np.shape(M))}, but must be a matrix of costs")
     costs = cost_matrix(M)
     (own_a, a_precision), (own_b, b_precision) = (
         _weights(weights, name, count, costs.shape)
@@ -109,7 +109,7 @@ def histograms(b: Any) -> list[Any] | None:
 
 def _weights(weights: Any, name: str, count: int, shape: tuple[int, ...]) -> tuple[Any, float]:
     if is_empty(weights):
-        return np.full(count, 1 / max(count, 1)), 0.0
+        return np.full(count, 1 / count), 0.0
     array = real_array(weights, name)
     if array.shape not in ((count,), (count, 1)):
         raise AssertionError(
@@ -122,4 +122,4 @@ def _weights(weights: Any, name: str, count: int, shape: tuple[int, ...]) -> tup
         raise ValueError(f"{name}[{at}] is {array.flat[at]}, but must be finite and at least 0")
     if not array.any():
         raise ValueError(f"{name} is all zeros, but must have some mass")
-    return float64_array(array).reshape(-1), weight_vector(array, name)[1]
+    return float64_array(array).reshape(-1), weight_vector(weights, name)[1]
