@@ -24,6 +24,12 @@ _FLAGS = {
     "Entropic": "--entropic",
 }
 _PYTHON_NAME = re.compile(rf"\b({'|'.join(_FLAGS)})('s \w+|\(\w+\))?")
+_REWORDINGS = (
+    (r"^reg adds", "this adds"),
+    (r"^reg is (\w+)", r"\1 is set"),
+    (r"needs reg to be", "needs"),
+    (r"(^|and |then )(mass|unbalanced|method) (?=is|has|and|are|must)", r"\1--\2 "),
+)
 
 
 @dataclass(frozen=True)
@@ -74,7 +80,8 @@ class Objective:
 
 
 def in_terms_of_flags(message: str) -> str:
-    message = re.sub(r"^(mass|unbalanced)\b", r"--\1", message)
+    for pattern, replacement in _REWORDINGS:
+        message = re.sub(pattern, replacement, message)
     return _PYTHON_NAME.sub(lambda name: _FLAGS[name[1]], message)
 
 

@@ -100,7 +100,10 @@ def _draw_points(
     lines = np.stack([x[plan.row[shown], :2], y[plan.col[shown], :2]], axis=1)
     weight = np.sqrt(plan.data[shown] / plan.data.max(initial=0))
     width = min(2.0, 12 / np.sqrt(1 + (weight**2).sum()))
-    axes.add_collection(LineCollection(list(lines), linewidths=width * weight, colors="0.55"))
+    alpha = 1 if is_sparse(result.plan) else 0.4
+    axes.add_collection(
+        LineCollection(list(lines), linewidths=width * weight, colors="0.55", alpha=alpha)
+    )
     for points, colour, label in ((x, _SOURCE_COLOUR, "source"), (y, _TARGET_COLOUR, "target")):
         size = min(30, max(1, 4000 / len(points)))
         axes.scatter(points[:, 0], points[:, 1], s=size, color=colour, label=label, zorder=2)
