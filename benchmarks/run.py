@@ -7,6 +7,7 @@ from pathlib import Path
 
 import batch
 import exact
+import regularised
 from longgrain import _core
 
 BUILT = Path(__file__).parents[1] / "build" / "bench" / "benchmarks"
@@ -15,6 +16,9 @@ BENCHMARKS: dict[str, Callable[[], object]] = {
     "exact": lambda: exact.speed((64, 256, 1024, 4096)),
     "exact-large": lambda: exact.speed((exact.LARGE,)),
     "batch": batch.speed,
+    "group-lasso": regularised.group_lasso,
+    "quadratic": lambda: regularised.quadratic(1000),
+    "quadratic-large": lambda: regularised.quadratic(4000),
     "memory": exact.memory,
     "dense-step": lambda: subprocess.run([BUILT / "dense_step"], check=True),
 }

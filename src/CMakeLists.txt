@@ -36,6 +36,8 @@ target_sources(longgrain PRIVATE
   ot/methods.cpp
   ot/objective.cpp
   ot/penalty/column_dual.cpp
+  ot/penalty/coverage.cpp
+  ot/penalty/lift.cpp
   ot/penalty/penalty.cpp
   ot/penalty/quadratic_newton.cpp
   ot/penalty/support.cpp

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <limits>
 #include <vector>
@@ -27,6 +28,9 @@ constexpr double kHugeRatio = 0x1p20;
 // The potential of a row or column that takes no part, such as one with no mass. Its reduced
 // costs are +infinity, so every pass skips it with no test.
 constexpr double kAbsent = -kInfinity;
+
+// [x]_+ of a finite x. Compilers turn std::max into a branch, and these signs cannot be predicted.
+inline double positive_part(double x) { return (x + std::abs(x)) / 2; }
 
 struct Potentials {
   std::vector<double> u;

@@ -15,6 +15,7 @@ add_executable(longgrain_tests
   ot/kernels_test.cpp
   ot/network_simplex_test.cpp
   ot/passes_test.cpp
+  ot/regulariser_test.cpp
   ot/solve_test.cpp
   ot/sparse_iterate_test.cpp
   $<TARGET_OBJECTS:longgrain_kernels_wide>)
@@ -35,7 +36,9 @@ add_test(NAME Package.IsFoundByAnotherProject
          COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR} -DPROJECT=${PROJECT_SOURCE_DIR}/examples/cpp
                  -DCXX=${CMAKE_CXX_COMPILER} -P ${CMAKE_CURRENT_SOURCE_DIR}/check_package.cmake)
 
-# Only so that the linter sees how to compile it.
-add_executable(longgrain_example EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/cpp/main.cpp)
-longgrain_configure_target(longgrain_example)
-target_link_libraries(longgrain_example PRIVATE longgrain)
+# Only so that the linter sees how to compile them.
+foreach(name main own_regulariser)
+  add_executable(longgrain_example_${name} EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/cpp/${name}.cpp)
+  longgrain_configure_target(longgrain_example_${name})
+  target_link_libraries(longgrain_example_${name} PRIVATE longgrain)
+endforeach()

@@ -8,6 +8,7 @@
 
 #include "ot/cost_scale.hpp"
 #include "ot/drot/movement.hpp"
+#include "ot/penalty/lift.hpp"
 #include "ot/penalty/support.hpp"
 #include "ot/plan/certifier.hpp"
 #include "ot/potentials.hpp"

@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "ot/drot/sparse_iterate.hpp"
+#include "ot/penalty/coverage.hpp"
+#include "ot/penalty/lift.hpp"
 #include "ot/penalty/penalty.hpp"
 #include "ot/penalty/quadratic_newton.hpp"
 #include "ot/penalty/support.hpp"
@@ -12,19 +14,7 @@
 namespace longgrain::ot {
 namespace {
 
-#define kLeastReach 2.0
-
-// The most by which any u_i + v_j is higher in `to`.
-double largest_rise(const Potentials& from, const Potentials& to) {
-  const auto rise = [](std::span<const double> before, std::span<const double> after) {
-    double largest = -kInfinity;
-    for (std::size_t node = 0; node < before.size(); ++node) {
-      if (before[node] != kAbsent) largest = std::max(largest, after[node] - before[node]);
-    }
-    return largest;
-  };
-  return rise(from.u, to.u) + rise(from.v, to.v);
-}
+constexpr double kLeastReach = 2;
 
 class PenalisedSolver {
  public:
@@ -40,46 +30,19 @@ class PenalisedSolver {
   Solution solve(bool use_newton) && {
     for (;;) {
       height_ = mean_height(estimate_.set, estimate_.potentials);
-      keep_covered();
-      auto [bound, conjugate] =
-          penalised_bound(problem_, estimate_.set, estimate_.potentials, margin_, *context_);
+      coverage_.update(problem_, estimate_, height_, held_back_, *context_);
+      auto [bound, conjugate] = penalised_bound(problem_, estimate_.set, estimate_.potentials,
+                                                coverage_.margin(), *context_);
       adapt_reach(certifier_.offer_bound(std::move(bound), conjugate));
       const bool last = context_->monitor.exhausted();
       certifier_.offer_flows(estimate_.set.arcs(), estimate_.potentials, scale(), last);
       if (last || certifier_.converged()) return std::move(certifier_).finish();
-
-      const Potentials before = estimate_.potentials;
       if (!use_newton || !take_newton_steps()) take_splitting_steps();
-      rise_ = std::max(0.0, largest_rise(before, estimate_.potentials));
     }
   }
 
  private:
   [[nodiscard]] double scale() const { return estimate_.cost_scale + height_; }
-
-  // While the potentials have risen by less than the set's margin, it holds every pair with a
-  // positive Z, and C need not be read. A margin far wider than they move only slows the steps.
-  void keep_covered() {
-    const double expected = 3 * rise_;
-    const double widest = 0.5 * height_;
-    const bool settled = expected < widest + (0.25 * estimate_.cost_scale);
-    const double wanted = settled ? expected : widest;
-    if (!covered_at_.u.empty()) {
-      margin_ = covered_margin_ - largest_rise(covered_at_, estimate_.potentials);
-      if (margin_ >= rise_ / 2 && covered_margin_ <= wanted + (0.1 * scale())) return;
-    }
-    // Where few pairs are near, or a node is far from all, a threshold does not look far enough.
-    std::vector<Arc> extra;
-    if (!settled && (height_ < 2 * estimate_.cost_scale || held_back_)) {
-      Priced priced = shortlist(problem_, estimate_, *context_);
-      problem_.cost->gather(priced.arcs);
-      if (estimate_.refreshes > 1) update_scale(estimate_, priced.arcs, priced.row_transform);
-      extra = std::move(priced.arcs);
-    }
-    cover(problem_, estimate_.set, estimate_.potentials, wanted, std::move(extra), *context_);
-    covered_at_ = estimate_.potentials;
-    margin_ = covered_margin_ = wanted;
-  }
 
   // A trust region: the potentials may go farther next time only if going this far paid.
   void adapt_reach(double bound) {
@@ -87,25 +50,29 @@ class PenalisedSolver {
     sizes_.reach = std::clamp(sizes_.reach * (held_back_ && paid ? 4 : 0.5), kLeastReach, 1e12);
   }
 
+  [[nodiscard]] bool plan_is_wide() const {
+    constexpr Index kArcsPerNode = 3;
+    const auto in_use =
+        std::ranges::count_if(estimate_.set.arcs(), [](const Arc& arc) { return arc.flow > 0; });
+    return height_ > 0 && in_use >= kArcsPerNode * (problem_.rows() + problem_.columns());
+  }
+
   // Newton's method goes on from the start for as long as the plan is wide and it gains. Splitting
   // always converges, so it takes over otherwise, and hands back only potentials that are close.
   bool take_newton_steps() {
     constexpr double kClose = 0.05;
     constexpr int kMostStalls = 8;
-    const auto in_use =
-        std::ranges::count_if(estimate_.set.arcs(), [](const Arc& arc) { return arc.flow > 0; });
-    const bool wide = in_use >= 3 * (problem_.rows() + problem_.columns());
-    if (!wide || height_ == 0 || context_->monitor.iterations() < next_newton_) return false;
+    if (context_->monitor.iterations() < next_newton_ || !plan_is_wide()) return false;
     QuadraticNewton newton(problem_, estimate_.set, estimate_.potentials, *context_);
     if (epochs_ > 0 && newton.error() > kClose) return false;
-    newton.run({certifier_.error_wanted(), margin_, std::min(scale(), 8 * height_)});
+    newton.run({certifier_.error_wanted(), coverage_.margin(), std::min(scale(), 8 * height_)});
     newton.store(estimate_.set, estimate_.potentials);
     if (newton.error() < least_newton_error_ / 2) {
       least_newton_error_ = newton.error();
     } else if (++stalls_ > kMostStalls) {
       next_newton_ = 4 * context_->monitor.iterations();
     }
-    held_back_ = false;
+    held_back_ = newton.has_lone_node();
     return true;
   }
 
@@ -114,12 +81,14 @@ class PenalisedSolver {
     if (++epochs_ > 2) sizes_.boldness *= scale() / sizes_.cost_scale;
     sizes_.cost_scale = scale();
     const Index steps = std::clamp<Index>(context_->monitor.iterations() / 4, 48, 8192);
-    Movement moved = run_epoch(problem_, estimate_, sizes_, steps,
-                               std::min(tol_, certifier_.error()), *context_);
+    const double accuracy = std::min(tol_, certifier_.error());
+    Movement moved = run_epoch(problem_, estimate_, sizes_, steps, accuracy, *context_);
     held_back_ = moved.held_back;
+
     // A group's entries settle among themselves at any rho. What takes long is the potentials'
     // drift.
-    moved.primal *= problem_.penalty->has_groups() ? 0.3 : 1;
+    constexpr double kLeanForGroups = 0.3;
+    if (problem_.penalty->has_groups()) moved.primal *= kLeanForGroups;
     sizes_.rebalance(moved);
   }
 
@@ -128,17 +97,14 @@ class PenalisedSolver {
   double tol_;
   Certifier certifier_;
   Estimate estimate_;
+  Coverage coverage_;
   double height_ = 0;
-  double rise_ = kInfinity;  // Of the potentials, in the last round.
-
-  Potentials covered_at_;
-  double covered_margin_ = 0;
-  double margin_ = 0;  // What is left of it.
-
-  StepSizes sizes_{.boldness = 0.25, .reach = kLeastReach};
   bool held_back_ = false;
+
+  StepSizes sizes_{.reach = kLeastReach};
   double last_bound_ = -kInfinity;
   Index epochs_ = 0;
+
   double least_newton_error_ = kInfinity;
   int stalls_ = 0;
   Index next_newton_ = 0;

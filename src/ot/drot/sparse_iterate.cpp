@@ -14,8 +14,8 @@ constexpr Index round_up_to_slices(Index count) {
 }
 
 template <class T>
-double squared_distance(const std::vector<T>& from, const std::vector<T>& to,
-                        const std::vector<T>& steps) {
+double squared_distance(const AlignedVector<T>& from, const AlignedVector<T>& to,
+                        const AlignedVector<T>& steps) {
   double sum = 0;
   for (std::size_t at = 0; at < from.size(); ++at) {
     const double change = to[at] - from[at];
@@ -49,15 +49,13 @@ void SparseIterate<T>::lay_out(const WorkingSet& set) {
   for (Index j = 0; j < set.columns(); ++j) ++place[highest - set.column(j).size() + 1];
   std::partial_sum(place.begin(), place.end(), place.begin());
   column_at_.resize(set.columns());
-  degree_at_.resize(set.columns());
   for (Node j = 0; j < set.columns(); ++j) {
     const Index at = place[highest - set.column(j).size()]++;
     column_at_[at] = j;
-    degree_at_[at] = set.column(j).size();
   }
   start_ = {0};
   for (Index at = 0; at < set.columns(); at += kSliceWidth) {
-    start_.push_back(start_.back() + (degree_at_[at] * kSliceWidth));
+    start_.push_back(start_.back() + (std::ssize(set.column(column_at_[at])) * kSliceWidth));
   }
 
   const Index entries = start_.back();
@@ -69,7 +67,7 @@ void SparseIterate<T>::lay_out(const WorkingSet& set) {
   part_start_.push_back(std::ssize(start_) - 1);
   row_sums_.resize(parts * rows_.mass.size());
   row_.resize(entries);
-  for (std::vector<T>* array : {&cost_, &step_, &anchor_, &x_, &image_}) array->resize(entries);
+  for (AlignedVector<T>* array : {&cost_, &step_, &anchor_, &x_, &image_}) array->resize(entries);
   if (penalty_ == nullptr) return;
   link_.resize(entries);
   if (penalty_->has_capacity()) capacity_.resize(entries);
@@ -82,7 +80,6 @@ void SparseIterate<T>::lay_out(const WorkingSet& set) {
 template <class T>
 void SparseIterate<T>::fill(const Problem& problem, const WorkingSet& set,
                             const Potentials& potentials, double boldness) {
-  constexpr double kFarthest = 1e12;  // Keeps a huge cost within float32.
   constexpr double kUsualDegree = 10;
   const auto root_of_share = [](double mass, double degree) {
     return std::sqrt(mass * kUsualDegree / std::max(degree, 1.0));
@@ -90,7 +87,6 @@ void SparseIterate<T>::fill(const Problem& problem, const WorkingSet& set,
   const auto node_step = [boldness](double arc_steps, double mass) {
     return static_cast<T>(mass > 0 ? 0.5 / std::max(arc_steps, 1.5 * boldness * mass) : 0);
   };
-  const double far = 1.5;
   std::vector<double> row_factor(set.rows());
   for (const Arc& arc : set.arcs()) ++row_factor[arc.row];
   for (Index i = 0; i < set.rows(); ++i) {
@@ -100,33 +96,47 @@ void SparseIterate<T>::fill(const Problem& problem, const WorkingSet& set,
   for (Index at = 0; at < std::ssize(row_); ++at) {
     row_[at] = static_cast<Node>(std::ssize(rows_.mass) - kSliceWidth + (at % kSliceWidth));
   }
-  std::vector<double> row_steps(set.rows());
-  for (Index place = 0; place < set.columns(); ++place) {
-    const Node j = column_at_[place];
-    const double mass = problem.b[j] / mass_unit_;
-    const double factor = boldness * root_of_share(mass, static_cast<double>(degree_at_[place]));
-    const Index first = start_[place / kSliceWidth] + (place % kSliceWidth);
-    for (Index at = first; const Arc& arc : set.column(j)) {
-      const double reduced =
-          std::clamp(arc.reduced_cost(potentials) / cost_unit_, -kFarthest, kFarthest);
-      row_[at] = arc.row;
-      cost_[at] = static_cast<T>(reduced);
-      step_[at] =
-          static_cast<T>(factor * row_factor[arc.row] / (1 + (far * std::max(0.0, reduced))));
-      x_[at] = static_cast<T>(arc.flow / mass_unit_);
-      at += kSliceWidth;
+  const int parts = static_cast<int>(part_start_.size()) - 1;
+  std::vector<std::vector<double>> row_steps(parts, std::vector<double>(set.rows()));
+  context_->team.run(parts, [&](int part) {
+    const Index last = std::min(part_start_[part + 1] * kSliceWidth, set.columns());
+    for (Index place = part_start_[part] * kSliceWidth; place < last; ++place) {
+      const std::span<const Arc> column = set.column(column_at_[place]);
+      const double mass = problem.b[column_at_[place]] / mass_unit_;
+      const double factor = boldness * root_of_share(mass, static_cast<double>(column.size()));
+      const Index first = start_[place / kSliceWidth] + (place % kSliceWidth);
+      fill_column(first, column, potentials, factor, row_factor);
+      if (penalty_ != nullptr) fill_penalty(first, column);
+      double column_steps = 0;
+      for (Index at = first; const Arc& arc : column) {
+        row_steps[part][arc.row] += step_[at];
+        column_steps += step_[at];
+        at += kSliceWidth;
+      }
+      columns_.mass[place] = static_cast<T>(mass);
+      columns_.step[place] = node_step(column_steps, mass);
     }
-    if (penalty_ != nullptr) fill_penalty(first, set.column(j));
-    double column_steps = 0;
-    for (Index at = first; const Arc& arc : set.column(j)) {
-      row_steps[arc.row] += step_[at];
-      column_steps += step_[at];
-      at += kSliceWidth;
-    }
-    columns_.mass[place] = static_cast<T>(mass);
-    columns_.step[place] = node_step(column_steps, mass);
+  });
+  for (Index i = 0; i < set.rows(); ++i) {
+    for (int part = 1; part < parts; ++part) row_steps[0][i] += row_steps[part][i];
+    rows_.step[i] = node_step(row_steps[0][i], rows_.mass[i]);
   }
-  for (Index i = 0; i < set.rows(); ++i) rows_.step[i] = node_step(row_steps[i], rows_.mass[i]);
+}
+
+template <class T>
+void SparseIterate<T>::fill_column(Index at, std::span<const Arc> column,
+                                   const Potentials& potentials, double factor,
+                                   std::span<const double> row_factor) {
+  constexpr double kFarthest = 1e12;  // Keeps a huge cost within float32.
+  for (const Arc& arc : column) {
+    const double reduced =
+        std::clamp(arc.reduced_cost(potentials) / cost_unit_, -kFarthest, kFarthest);
+    row_[at] = arc.row;
+    cost_[at] = static_cast<T>(reduced);
+    step_[at] = static_cast<T>(factor * row_factor[arc.row] / (1 + (1.5 * positive_part(reduced))));
+    x_[at] = static_cast<T>(arc.flow / mass_unit_);
+    at += kSliceWidth;
+  }
 }
 
 // A group's prox is in closed form only if its entries have one step, so they get their mean.
@@ -256,15 +266,15 @@ template class SparseIterate<float>;
 template class SparseIterate<double>;
 
 Movement run_epoch(const Problem& problem, Estimate& estimate, StepSizes sizes, Index steps,
-                   double tol, Context& context) {
-  constexpr double kFloat32Tol = 1e-5;
+                   double accuracy, Context& context) {
+  constexpr double kFloat32Accuracy = 1e-5;
   constexpr Index kFloat32Steps = 8192;
   const auto run = [&]<class T>(SparseIterate<T> iterate) {
     const Movement moved = iterate.run_epoch(steps);
     iterate.store(estimate.set, estimate.potentials);
     return moved;
   };
-  if (tol >= kFloat32Tol && context.monitor.iterations() < kFloat32Steps) {
+  if (accuracy >= kFloat32Accuracy && context.monitor.iterations() < kFloat32Steps) {
     return run(SparseIterate<float>(problem, estimate.set, estimate.potentials, sizes, context));
   }
   return run(SparseIterate<double>(problem, estimate.set, estimate.potentials, sizes, context));

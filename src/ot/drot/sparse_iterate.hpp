@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/aligned_vector.hpp"
 #include "ot/drot/estimate.hpp"
 #include "ot/drot/movement.hpp"
 #include "ot/kernels/kernels.hpp"
@@ -41,7 +42,7 @@ class SparseIterate {
 
  private:
   struct Side {
-    std::vector<T> potential, anchor, mass, step, image;
+    AlignedVector<T> potential, anchor, mass, step, image;
 
     explicit Side(Index count)
         : potential(count), anchor(count), mass(count), step(count), image(count) {}
@@ -53,6 +54,8 @@ class SparseIterate {
   void lay_out(const WorkingSet& set);
   void fill(const Problem& problem, const WorkingSet& set, const Potentials& potentials,
             double boldness);
+  void fill_column(Index at, std::span<const Arc> column, const Potentials& potentials,
+                   double factor, std::span<const double> row_factor);
   void fill_penalty(Index at, std::span<const Arc> column);
   void step(T keep, bool keep_image);
   static void apply_custom_prox(const void* self, Index slice, T* image);
@@ -65,20 +68,19 @@ class SparseIterate {
   T reach_;
 
   std::vector<Node> column_at_;  // Columns by falling degree, so that a slice needs little padding.
-  std::vector<Index> degree_at_;
-  std::vector<Index> start_;       // Of each slice.
+  std::vector<Index> start_;     // Of each slice.
   std::vector<Index> part_start_;  // The first slice of each part.
-  std::vector<Node> row_;
-  std::vector<T> cost_, step_, anchor_, x_, image_;
+  AlignedVector<Node> row_;
+  AlignedVector<T> cost_, step_, anchor_, x_, image_;
   Side rows_;
   Side columns_;
-  std::vector<T> row_sums_;  // One array for each part.
-  std::vector<T> link_, capacity_;
-  std::vector<T> scratch_;  // The tallest slice, once for each part.
+  AlignedVector<T> row_sums_;  // One array for each part.
+  AlignedVector<T> link_, capacity_;
+  AlignedVector<T> scratch_;  // The tallest slice, once for each part.
 };
 
-// One epoch on the estimate: in float32 at first, unless `tol` is too tight for that.
+// One epoch on the estimate: in float32 at first, unless the `accuracy` wanted is beyond it.
 Movement run_epoch(const Problem& problem, Estimate& estimate, StepSizes sizes, Index steps,
-                   double tol, Context& context);
+                   double accuracy, Context& context);
 
 }  // namespace longgrain::ot

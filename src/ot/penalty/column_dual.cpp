@@ -18,7 +18,7 @@ struct Moments {
 Moments moments(std::span<const double> thresholds, double v) {
   Moments found;
   for (const double threshold : thresholds) {
-    const double z = std::max(0.0, v - threshold);
+    const double z = positive_part(v - threshold);
     found.count += static_cast<double>(z > 0);
     found.sum += z;
     found.squares += z * z;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 #include <utility>
 
 #include "ot/penalty/penalty.hpp"
@@ -120,13 +121,41 @@ void QuadraticNewton::eliminate_columns(std::span<const double> from_rows,
   context_->monitor.count(1);
 }
 
+bool QuadraticNewton::has_lone_node() const {
+  return std::ranges::any_of(std::views::iota(Index{0}, rows_ + columns_),
+                             [this](Index node) { return is_lone(node); });
+}
+
+// The Hessian knows nothing of how far a lone node is from its nearest arc, so it goes straight
+// there, or by `stride` if it has none. Two lone ends of an arc each go half way.
+void QuadraticNewton::seat_lone_nodes(double stride) {
+  Nodes distance(target_.size(), kInfinity);
+  for (Index j = 0; j < columns_; ++j) {
+    const Index column = rows_ + j;
+    for (Index at = start_[j]; at < start_[j + 1]; ++at) {
+      const Node row = row_[at];
+      if (!is_lone(row) && !is_lone(column)) continue;
+      const double slack = reduced_cost_[at] - (change_[row] + change_[column]);
+      const double share = is_lone(row) && is_lone(column) ? slack / 2 : slack;
+      distance[row] = std::min(distance[row], share);
+      distance[column] = std::min(distance[column], share);
+    }
+  }
+  for (Index node = 0; node < rows_ + columns_; ++node) {
+    if (!is_lone(node)) continue;
+    change_[node] += distance[node] == kInfinity
+                         ? stride
+                         : distance[node] + std::min(target_[node], stride) / 16;
+  }
+  evaluate(change_);
+}
+
 // Conjugate gradients on the rows' Schur complement, preconditioned by their diagonal.
 void QuadraticNewton::find_direction(double damping, double accuracy) {
   constexpr int kMostSteps = 512;
   for (std::size_t node = 0; node < target_.size(); ++node) {
     const double damped = damping * (target_[node] + std::abs(gradient_[node]));
-    diagonal_[node] = target_[node] > 0 ? degree_[node] + damped : 1;
-    if (degree_[node] == 0 && target_[node] > 0) diagonal_[node] = std::max(diagonal_[node], 1.0);
+    diagonal_[node] = degree_[node] > 0 ? degree_[node] + damped : 1;
   }
   const std::span<double> solution = std::span(direction_).first(rows_);
   const std::span<const double> column_gradient = std::span(gradient_).subspan(rows_);
@@ -137,8 +166,7 @@ void QuadraticNewton::find_direction(double damping, double accuracy) {
   eliminate_columns(solution, column_gradient, image);
   for (Index i = 0; i < rows_; ++i) residual[i] = -(gradient_[i] + image[i]);
   double old_size = kInfinity;
-  int step = 0;
-  for (; step < kMostSteps && !context_->monitor.exhausted(); ++step) {
+  for (int step = 0; step < kMostSteps && !context_->monitor.exhausted(); ++step) {
     double size = 0;
     double error = 0;
     for (Index i = 0; i < rows_; ++i) {
@@ -171,7 +199,7 @@ bool QuadraticNewton::search_line(double longest) {
       trial_[node] = change_[node] + (length * direction_[node]);
     }
     const double slope = evaluate(trial_);
-    if (slope <= -first_slope * 0.5) {
+    if (slope <= -first_slope / 2) {
       change_.swap(trial_);
       return true;
     }
@@ -183,14 +211,16 @@ bool QuadraticNewton::search_line(double longest) {
 
 void QuadraticNewton::run(Goal goal) {
   constexpr int kMostSteps = 16;
+  constexpr double kDamping = 0.1;  // Times the error, so that it fades and the end is quadratic.
   const auto rise = [this](const Nodes& change) {
     return *std::max_element(change.begin(), change.begin() + rows_) +
            *std::max_element(change.begin() + rows_, change.end());
   };
   for (int step = 0; step < kMostSteps; ++step) {
     if (error_ <= goal.error || context_->monitor.exhausted()) break;
+    if (has_lone_node()) seat_lone_nodes(goal.scale);
     const double accuracy = std::max(goal.error / 2, error_ * std::min(0.1, std::sqrt(error_)));
-    find_direction(0.1 * std::min(error_, 1.0) / goal.scale, accuracy);
+    find_direction(kDamping * std::min(error_, 1.0) / goal.scale, accuracy);
     if (!search_line(16 * goal.scale / std::max(0.0, rise(direction_)))) break;
     if (rise(change_) > 2 * goal.margin) break;
   }
@@ -205,7 +235,8 @@ void QuadraticNewton::store(WorkingSet& set, Potentials& potentials) const {
       for (Index at = start_[j]; Arc& arc : set.column(j)) {
         // Far from the optimum Z / w can be vast, and splitting would take long to drain it.
         const double most = 2 * std::min(target_[arc.row], target_[rows_ + j]);
-        arc.flow = std::clamp((change_[arc.row] + v) - reduced_cost_[at++], 0.0, most) / weight_;
+        arc.flow =
+            std::min(positive_part((change_[arc.row] + v) - reduced_cost_[at++]), most) / weight_;
       }
     }
   });

@@ -21,13 +21,14 @@ class QuadraticNewton {
   struct Goal {
     double error;   // Stop once |X 1 - a|_1 + |X' 1 - b|_1 is this small,
     double margin;  // or once the potentials have risen so far that the set may lack many pairs.
-    double scale;   // How far a node with no arc in use may move in a step.
+    double scale;   // Of a long step.
   };
 
   QuadraticNewton(const Problem& problem, const WorkingSet& set, const Potentials& potentials,
                   Context& context);
 
   [[nodiscard]] double error() const { return error_; }
+  [[nodiscard]] bool has_lone_node() const;  // One with mass and no arc in use.
   void run(Goal goal);
 
   // Writes the flows to the set that this was built on, and adds the change to `potentials`.
@@ -38,6 +39,8 @@ class QuadraticNewton {
   using Nodes = std::vector<double>;
 
   double evaluate(const Nodes& change);
+  [[nodiscard]] bool is_lone(Index node) const { return degree_[node] == 0 && target_[node] > 0; }
+  void seat_lone_nodes(double stride);
   void find_direction(double damping, double accuracy);
   void eliminate_columns(std::span<const double> from_rows, std::span<const double> from_columns,
                          std::span<double> to_rows);

@@ -2,9 +2,10 @@
 // the set is found by a threshold: it covers every pair whose Z = u + v - C is near or above zero.
 #pragma once
 
-#include <span>
+#include <vector>
 
-#include "ot/drot/estimate.hpp"
+#include "ot/problem.hpp"
+#include "ot/working_set.hpp"
 
 namespace longgrain::ot {
 
@@ -24,9 +25,5 @@ PenalisedBound penalised_bound(const Problem& problem, const WorkingSet& set,
 
 // The mean of Z over the flows: how far the penalty holds the potentials above u + v = C.
 double mean_height(const WorkingSet& set, const Potentials& potentials);
-
-// Turns the start of an unregularised problem into one of this problem: raises v until each column
-// attracts its mass, and spreads that mass in proportion to Z. One that has a plan is kept.
-Estimate lift(const Problem& problem, Start start, Context& context);
 
 }  // namespace longgrain::ot

@@ -1,14 +1,15 @@
 #include "ot/plan/max_flow.hpp"
 
 #include <algorithm>
-#include <iterator>
 #include <numeric>
 
 namespace longgrain::ot {
 
-MaxFlow::MaxFlow(const Masses& masses)
+MaxFlow::MaxFlow(const Masses& masses, Index expected_pairs)
     : rows_(static_cast<Node>(masses.rows.units.size())), excess_(masses.rows.units) {
   for (const Units units : masses.columns.units) excess_.push_back(-units);
+  pairs_.reserve(expected_pairs);
+  capacities_.reserve(expected_pairs);
 }
 
 void MaxFlow::add(Shipment shipment, Units capacity) {
@@ -135,9 +136,8 @@ std::vector<bool> MaxFlow::reachable() const {
 }
 
 std::vector<Shipment> MaxFlow::shipments() const {
-  std::vector<Shipment> used;
-  std::ranges::copy_if(pairs_, std::back_inserter(used),
-                       [](const Shipment& pair) { return pair.units > 0; });
+  std::vector<Shipment> used = pairs_;
+  std::erase_if(used, [](const Shipment& pair) { return pair.units == 0; });
   return used;
 }
 

@@ -12,7 +12,7 @@ namespace longgrain::ot {
 // push-relabel. It starts from the flows that it is given and changes them as little as it can.
 class MaxFlow {
  public:
-  explicit MaxFlow(const Masses& masses);
+  explicit MaxFlow(const Masses& masses, Index expected_pairs = 0);
 
   // Allows a pair, with as many of its units as both its ends still have room for.
   void add(Shipment shipment, Units capacity);

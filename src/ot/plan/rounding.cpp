@@ -16,14 +16,15 @@ namespace {
 
 class Rounder {
  public:
-  Rounder(const Problem& problem, const Potentials& potentials, double cost_scale, Context& context)
+  Rounder(const Problem& problem, const Potentials& potentials, double cost_scale, Index arcs,
+          Context& context)
       : problem_(problem),
         potentials_(&potentials),
         context_(&context),
         cost_scale_(cost_scale),
         huge_(std::min(kHugeRatio * (cost_scale + mean_magnitude(problem, potentials)),
                        kLargestCost)),
-        flow_(*problem.masses) {}
+        flow_(*problem.masses, arcs) {}
 
   std::vector<Shipment> round(std::span<const Arc> arcs) {
     add_scaled_down(arcs);
@@ -175,7 +176,7 @@ class Rounder {
 std::vector<Shipment> round_to_plan(const Problem& problem, std::span<const Arc> arcs,
                                     const Potentials& potentials, double cost_scale,
                                     Context& context) {
-  return Rounder(problem, potentials, cost_scale, context).round(arcs);
+  return Rounder(problem, potentials, cost_scale, std::ssize(arcs), context).round(arcs);
 }
 
 std::vector<Arc> as_arcs(const Problem& problem, std::span<const Shipment> plan) {

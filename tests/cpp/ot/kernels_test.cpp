@@ -2,6 +2,7 @@
 // they need be, so that the address sanitizer sees any overrun.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <string>
@@ -149,6 +150,23 @@ TYPED_TEST(SimdKernels, PricingMatches) {
   });
 }
 
+TYPED_TEST(SimdKernels, ListingsMatch) {
+  using T = TypeParam;
+  const auto listed_by = [](const Kernels<T>& kernels, Index first, Index last) {
+    const std::vector<T> row = random_costs<T>(last);
+    std::vector<Node> columns(last - first);
+    std::vector<double> costs(last - first);
+    const Index count = kernels.list_below({row.data(), 0.3, -0.2}, random_potentials(last).data(),
+                                           first, last, columns.data(), costs.data());
+    columns.resize(count);
+    costs.resize(count);
+    return std::pair(columns, costs);
+  };
+  this->for_every_variant([&](const Kernels<T>& kernels, Index last) {
+    EXPECT_EQ(listed_by(kernels, last / 9, last), listed_by(oracle<T>(), last / 9, last));
+  });
+}
+
 // X, and then its row and column sums, after one or two steps.
 template <class T>
 auto stepped_by(const Kernels<T>& kernels, Index rows, Index columns, int steps) {
@@ -180,9 +198,35 @@ TYPED_TEST(SimdKernels, DenseStepsMatch) {
   });
 }
 
-// All that one working-set step writes. Slices have heights from `height` down.
+TYPED_TEST(SimdKernels, DenseRunsMatch) {
+  using T = TypeParam;
+  const auto run_by = [](const Kernels<T>& kernels, Index count, bool capped) {
+    const std::vector<T> costs = random_costs<T>(count);
+    const std::vector<T> u = random_values<T>(count, 1, -0.5, 0.5);
+    const std::vector<T> capacities = random_values<T>(count, 2);
+    std::vector<T> x = random_values<T>(count, 3);
+    std::vector<T> row_sums = random_values<T>(count, 4);
+    const DenseRun<T> run{x.data(), costs.data(), count,          T{0.75},
+                          u.data(), T{0.1},       row_sums.data()};
+    const T squares = kernels.clamp_run(run);
+    const T sum = kernels.scale_run(run, T{0.6}, capped ? capacities.data() : nullptr);
+    return std::pair(std::pair(x, row_sums), std::vector<T>{squares, sum});
+  };
+  this->for_every_variant([&](const Kernels<T>& kernels, Index count) {
+    for (const bool capped : {false, true}) {
+      const auto [arrays, sums] = run_by(kernels, count, capped);
+      const auto [expected_arrays, expected_sums] = run_by(oracle<T>(), count, capped);
+      EXPECT_EQ(arrays, expected_arrays);
+      expect_same_sums(sums, expected_sums);
+    }
+  });
+}
+
+// All that one working-set step writes. Slices have heights from `height` down, and the bits
+// of `terms` turn on the three kinds of shrinkage.
 template <class T>
-std::vector<std::vector<T>> sparse_step_by(const Kernels<T>& kernels, Index height) {
+std::vector<std::vector<T>> sparse_step_by(const Kernels<T>& kernels, Index height,
+                                           unsigned terms) {
   constexpr Index kNodes = Index{3} * kSliceWidth;
   std::vector<Index> start{0};
   for (const Index slots : {height, height / 2, Index{0}}) {
@@ -202,9 +246,24 @@ std::vector<std::vector<T>> sparse_step_by(const Kernels<T>& kernels, Index heig
   const auto halve_first = [](const void*, Index slice, T* image) {
     if (slice == 0) image[0] /= 2;
   };
+  // Some entries are clamped to zero, and some groups vanish.
+  for (T& cost : data[0]) cost *= 3;
+  std::vector<T> links(start.back());
+  for (Index at = 0; at < start.back(); ++at) {
+    const bool may_join =
+        at >= kSliceWidth && at / kSliceWidth != height && links[at - kSliceWidth] != T{kExempt};
+    links[at] =
+        static_cast<T>(std::min<Index>(scrambled_below(at + 99, may_join ? 8 : 2), kJoinsGroup));
+  }
+  std::vector<T> capacities = random_values<T>(start.back(), 20);
+  for (Index at = 0; at < start.back(); ++at) capacities[at] += links[at] == T{kExempt} ? 9 : 0;
+  std::vector<T> scratch(height * kSliceWidth);
+  const Shrinkage<T> shrinkage{(terms & 1) != 0 ? T{2} : 0, (terms & 2) != 0 ? T{0.5} : 0,
+                               (terms & 4) != 0 ? capacities.data() : nullptr};
   kernels.sparse_step({start.data(), 0, 3, rows.data(), data[0].data(), data[1].data(),
                        data[2].data(), data[3].data(), data[4].data(), height % 2 == 0, T{0.8},
-                       data[5].data(), nodes(10), height % 3 == 0 ? +halve_first : nullptr, nullptr,
+                       data[5].data(), nodes(10), terms != 0 ? links.data() : nullptr, shrinkage,
+                       scratch.data(), height % 3 == 0 ? +halve_first : nullptr, nullptr,
                        data[15].data()});
   kernels.step_rows(nodes(5), T{0.8}, data[15].data(), 3, kSliceWidth);
   return data;
@@ -213,8 +272,8 @@ std::vector<std::vector<T>> sparse_step_by(const Kernels<T>& kernels, Index heig
 TYPED_TEST(SimdKernels, SparseStepsMatch) {
   using T = TypeParam;
   this->for_every_variant([](const Kernels<T>& kernels, Index height) {
-    if (height <= 12) {
-      EXPECT_EQ(sparse_step_by(kernels, height), sparse_step_by(oracle<T>(), height));
+    for (unsigned terms = 0; terms < 8 && height <= 12; ++terms) {
+      EXPECT_EQ(sparse_step_by(kernels, height, terms), sparse_step_by(oracle<T>(), height, terms));
     }
   });
 }

@@ -1,0 +1,147 @@
+"""GroupLasso beside POT's `sinkhorn_l1l2_gl`, and Quadratic beside `smooth_ot_dual` and regot."""
+
+import warnings
+from collections.abc import Callable
+from functools import partial
+from statistics import median
+
+import numpy as np
+import ot
+import regot
+from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
+
+import longgrain as lg
+from families import Floats, Problem, make_problem
+from harness import in_child, print_heading, print_row, timed
+
+CLASSES = 4
+ROUNDS = 3
+QUADRATIC_FAMILIES = ("far 2-D Gaussians", "128-D Gaussians", "pixel colours", "random costs")
+REGOT_SOLVERS = sorted(
+    name for name in dir(regot) if name.startswith("qrot_") and name != "qrot_result"
+)
+MARGINAL_ERROR = 1e-6  # |X 1 - a|_1 + |X' 1 - b|_1, of the plan that a solver's potentials give
+
+
+def _shifted_classes(dimensions: int, seed: int) -> tuple[Problem, NDArray[np.int64]]:
+    """Gaussian classes, and the same classes moved and in other proportions."""
+    rng = np.random.default_rng([seed, dimensions])
+    spread = np.sqrt(2 / dimensions)
+    centres = 2 * spread * rng.normal(size=(CLASSES, dimensions))
+    moved = centres + spread * rng.normal(size=centres.shape) + 1
+    labels, hidden = rng.integers(CLASSES, size=1500), rng.integers(CLASSES, size=1000)
+    x = centres[labels] + rng.normal(size=(1500, dimensions))
+    y = moved[hidden] + rng.normal(size=(1000, dimensions))
+    cost = cdist(x, y, "sqeuclidean")
+    return (cost / cost.max(), ot.unif(1500), ot.unif(1000)), labels
+
+
+def _made_feasible(plan: Floats, a: Floats, b: Floats) -> Floats:
+    """The rounding of Altschuler, Weed and Rigollet (2017)."""
+    plan = plan * np.minimum(1, a / np.maximum(plan.sum(axis=1), 1e-300))[:, None]
+    plan *= np.minimum(1, b / np.maximum(plan.sum(axis=0), 1e-300))
+    spare, lacking = a - plan.sum(axis=1), b - plan.sum(axis=0)
+    return plan + np.outer(spare, lacking / max(lacking.sum(), 1e-300))
+
+
+def _race_group_lasso(dimensions: int, w: float, seed: int) -> tuple[float, ...]:
+    (cost, a, b), labels = _shifted_classes(dimensions, seed)
+
+    def objective(plan: Floats) -> float:
+        norms = sum(np.linalg.norm(plan[labels == k], axis=0).sum() for k in range(CLASSES))
+        return float(np.vdot(cost, plan) + w * norms)
+
+    ours = partial(lg.ot.solve, cost, a, b, reg=lg.ot.GroupLasso(w, labels))
+    runs = [timed(ours), timed(partial(ours, threads=1)), timed(partial(ours, tol=1e-3))]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Its inner Sinkhorn stops at its default cap, and says so.
+        peer, plan = timed(partial(ot.da.sinkhorn_l1l2_gl, a, labels, b, cost, 1e-3, w))
+    peer_value = objective(_made_feasible(plan, a, b))
+    values = [objective(_made_feasible(result.plan.toarray(), a, b)) for _, result in runs]
+    if max(values) > peer_value:
+        raise RuntimeError(f"POT's objective is lower: {peer_value} against {values}")
+    excess = 100 * (peer_value / values[0] - 1)
+    return 1e3 * peer, excess, 1e3 * runs[0][0], *(peer / seconds for seconds, _ in runs)
+
+
+def group_lasso() -> None:
+    print(f"POT {ot.__version__}. Times are medians, in ms; so are the ratios.\n")
+    titles = "POT", "its excess, %", "ours", "times faster", "on one thread", "at tol 1e-3"
+    print_heading("dimensions", "w", *titles)
+    for dimensions in (2, 32):
+        for w in (1e-3, 1e-2):
+            races = [_race_group_lasso(dimensions, w, seed) for seed in range(ROUNDS)]
+            print_row(dimensions, w, *map(median, zip(*races, strict=True)))
+
+
+def _marginal_error(plan: Floats, a: Floats, b: Floats) -> float:
+    return float(abs(plan.sum(axis=1) - a).sum() + abs(plan.sum(axis=0) - b).sum())
+
+
+def _time_ours(problem: Problem, w: float, error: float, threads: int | None = None) -> float:
+    """Our plan is always feasible, so we are held to the error of the plan of our potentials."""
+    cost, a, b = problem
+    for tol in 10.0 ** -np.arange(4, 17):
+        solve = partial(lg.ot.solve, cost, a, b, reg=lg.ot.Quadratic(w), tol=tol, threads=threads)
+        result = solve()
+        if _marginal_error(np.maximum(result.u[:, None] + result.v - cost, 0) / w, a, b) <= error:
+            return median(timed(solve)[0] for _ in range(ROUNDS))
+    raise RuntimeError(f"no tol gives a marginal error of {error}")
+
+
+def _time_peer(
+    solve: Callable[[], Floats], problem: Problem, patience: float
+) -> tuple[float, float] | None:
+    """Its seconds and its marginal error, unless it outlasts `patience`."""
+
+    def run() -> tuple[float, float]:
+        warnings.simplefilter("ignore")
+        seconds, plan = timed(solve)
+        return seconds, _marginal_error(plan, *problem[1:])
+
+    return in_child(run, patience)
+
+
+def _fastest_of_regot(
+    problem: Problem, w: float, patience: float
+) -> tuple[str, float, float] | None:
+    cost, a, b = np.asfortranarray(problem[0]), *problem[1:]
+    tol = MARGINAL_ERROR / np.sqrt(len(a) + len(b))  # Its tol is on the Euclidean norm.
+    best = None
+    for name in sorted(REGOT_SOLVERS, key=lambda name: name != "qrot_grssn"):  # The usual winner.
+
+        def solve(name: str = name) -> Floats:
+            return np.asarray(getattr(regot, name)(cost, a, b, w, tol=tol, max_iter=10**6).plan)
+
+        run = _time_peer(solve, problem, patience)
+        if run and run[1] <= MARGINAL_ERROR and (best is None or run[0] < best[1]):
+            best, patience = (name.removeprefix("qrot_"), *run), 1.2 * run[0]
+    return best
+
+
+def quadratic(n: int) -> None:
+    patience = n / 30
+    print(f"POT {ot.__version__}, n = {n}. Times are in ms. Peers get {patience:.0f} s.\n")
+    titles = "POT", "its error", "times faster", "regot", "times faster", "ours", "one thread"
+    print_heading("family", "w", "pairs a row", *titles)
+    for family in QUADRATIC_FAMILIES:
+        problem = cost, a, b = make_problem(family, n, 0)
+        for w in (n / 1000, n / 10):
+            pairs = lg.ot.solve(cost, a, b, reg=lg.ot.Quadratic(w), tol=1e-9).plan.nnz / n
+            ours, serial = (
+                _time_ours(problem, w, MARGINAL_ERROR, threads) for threads in (None, 1)
+            )
+            smooth = partial(
+                ot.smooth.smooth_ot_dual, a, b, cost, w, stopThr=1e-15, numItermax=10**6
+            )
+            cells: list[object] = ["too slow", "", f"over {patience / ours:,.0f}"]
+            if pot := _time_peer(smooth, problem, patience):
+                # It cannot be asked for an error, so we are timed at the one that it reaches.
+                cells = [1e3 * pot[0], f"{pot[1]:.0e}", pot[0] / _time_ours(problem, w, pot[1])]
+            if fastest := _fastest_of_regot(problem, w, patience):
+                name, seconds, _ = fastest
+                cells += [f"{1e3 * seconds:,.0f} ({name})", seconds / ours]
+            else:
+                cells += ["too slow", f"over {patience / ours:,.0f}"]
+            print_row(family, w, pairs, *cells, 1e3 * ours, 1e3 * serial)
