@@ -91,7 +91,7 @@ struct Shrinkage {
 };
 
 // What the penalty makes of a working set's entry. The entries of a group have the same step.
-enum Link : std::uint8_t { kExempt, kOpensGroup, kJoinsGroup };
+enum GroupLink : std::uint8_t { kExempt, kOpensGroup, kJoinsGroup };
 
 // One step on slices of a working set. A slice holds kSliceWidth columns, and entry k of its
 // column l lies at start[slice] + k * kSliceWidth + l, so a vector holds one entry of each column.
@@ -114,7 +114,7 @@ struct SparseStep {
   T keep;
   const T* u;
   Nodes<T> columns;
-  const T* link;  // A Link for each entry. Null if there is no shrinkage.
+  const T* link;  // A GroupLink for each entry. Null if there is no shrinkage.
   Shrinkage<T> shrinkage;
   T* scratch;  // For one slice, if there are groups.
   void (*prox)(const void* state, std::int64_t slice, T* image);  // Any other prox, or null.
