@@ -31,8 +31,8 @@ import longgrain as lg
 Array = NDArray[Any]
 Method = Callable[[Array, Array, Array], Array]
 
-# POT's (reg_e, reg_cl) with the best mean accuracy on each set's own target labels.
-POT_SETTINGS = {"digits": (0.01, 0.1), "office-caltech": (0.01, 0.1), "mnist-usps": (0.01, 0.1)}
+# Chosen on the same other tasks as DomainAdapter's defaults; see docs/adaptation.md.
+POT_SETTINGS = {"reg_e": 0.01, "reg_cl": 0.3, "norm": "max"}
 
 
 class Domain(NamedTuple):
@@ -66,7 +66,7 @@ def read_surf(folder: Path, name: str) -> Domain:
     return Domain(name, stats.zscore(shares), file["labels"].ravel())
 
 
-def methods(data: str, with_pot: bool) -> dict[str, Method]:
+def methods(with_pot: bool) -> dict[str, Method]:
     chosen: dict[str, Method] = {
         "no adaptation": lambda Xs, ys, Xt: Xs,
         "DomainAdapter": lg.ot.DomainAdapter().fit_transform,
@@ -76,7 +76,7 @@ def methods(data: str, with_pot: bool) -> dict[str, Method]:
 
         warnings.filterwarnings("ignore", module="ot")
         exact = da.EMDTransport(max_iter=10**8)
-        grouped = da.SinkhornL1l2Transport(*POT_SETTINGS[data], norm="max")
+        grouped = da.SinkhornL1l2Transport(**POT_SETTINGS)
         chosen["POT EMD"] = lambda Xs, ys, Xt: exact.fit_transform(Xs=Xs, Xt=Xt)
         chosen["POT SinkhornL1l2"] = lambda Xs, ys, Xt: grouped.fit_transform(Xs=Xs, ys=ys, Xt=Xt)
     return chosen
@@ -122,7 +122,9 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("picture", help="the file to draw to")
-    parser.add_argument("--data", choices=POT_SETTINGS, default="digits")
+    parser.add_argument(
+        "--data", choices=("digits", "office-caltech", "mnist-usps"), default="digits"
+    )
     parser.add_argument("--folder", type=Path, default=Path(), help="where the data's files are")
     parser.add_argument("--no-pot", action="store_true", help="leave out POT's methods")
     arguments = parser.parse_args()
@@ -131,7 +133,7 @@ def main() -> None:
     except FileNotFoundError as error:
         parser.error(f"{error}; name the data's folder with --folder")
     with_pot = not arguments.no_pot and importlib.util.find_spec("ot") is not None
-    compared = methods(arguments.data, with_pot)
+    compared = methods(with_pot)
 
     print_row("accuracy, %", compared, "s")
     scores = []

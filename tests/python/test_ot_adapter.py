@@ -47,8 +47,8 @@ def test_a_classifier_works_across_the_domains_in_both_directions():
     assert accuracy(XS, YS, adapter.inverse_transform(XT), YT) == 1
 
 
-def test_with_no_group_lasso_it_is_the_barycentric_map_of_exact_transport():
-    moved = DomainAdapter(group_lasso=0).fit_transform(XS, YS, XT)
+def test_with_no_regulariser_it_is_the_barycentric_map_of_exact_transport():
+    moved = DomainAdapter(group_lasso=0, quadratic=0).fit_transform(XS, YS, XT)
     np.testing.assert_allclose(moved, lg.ot.solve_points(XS, XT).apply(XT))
 
 
@@ -60,6 +60,14 @@ def test_the_group_lasso_gathers_each_class():
         return sum(moved[ys == label].var(axis=0).sum() for label in range(3))
 
     assert scatter(0) > scatter(1) > scatter(10)
+
+
+def test_the_quadratic_term_does_not_depend_on_the_number_of_samples():
+    adapter = DomainAdapter(group_lasso=0, tol=1e-10)
+    once = adapter.fit_transform(XS, YS, XT)
+    twice = adapter.fit_transform(*(np.repeat(array, 2, axis=0) for array in (XS, YS, XT)))
+    np.testing.assert_allclose(twice[::2], once, atol=1e-3)
+    assert adapter.plan_.nnz > 8 * (len(XS) + len(XT))
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(1e-9, 0), (1e9, 0), (1, 1e4)])
@@ -103,7 +111,8 @@ def test_labels_may_be_of_any_type(ys, yt):
 def test_known_labels_are_honoured_against_the_geometry_and_the_proportions(weight, unknown):
     truth = (YT + 2) % 3  # The largest target class now belongs to the smallest source class.
     known = np.arange(len(YT)) >= unknown
-    adapter = DomainAdapter(group_lasso=weight).fit(XS, YS, XT, np.where(known, truth, -1))
+    adapter = DomainAdapter(group_lasso=weight, quadratic=weight / 10)
+    adapter.fit(XS, YS, XT, np.where(known, truth, -1))
     plan = adapter.plan_.toarray()
     assert not plan[(YS[:, None] != truth) & known].any()
     np.testing.assert_allclose(plan.sum(axis=0), 1 / len(XT))
@@ -173,7 +182,9 @@ def test_bad_data_is_named(change, message):
         DomainAdapter().fit(**{"Xs": XS, "ys": YS, "Xt": XT, **change})
 
 
-@pytest.mark.parametrize("option", [{"group_lasso": -1}, {"metric": "l2"}, {"threads": 0}])
+@pytest.mark.parametrize(
+    "option", [{"group_lasso": -1}, {"quadratic": "1"}, {"metric": "l2"}, {"threads": 0}]
+)
 def test_bad_parameters_are_named(option):
     with pytest.raises(ValueError, match=f"^{next(iter(option))} is"):
         DomainAdapter(**option).fit(XS, YS, XT)

@@ -18,7 +18,7 @@ from longgrain.ot._known_labels import honour_labels
 from longgrain.ot._labels import FOREIGN, label_codes, target_codes
 from longgrain.ot._mapping import map_new_points
 from longgrain.ot._points import reject_origin
-from longgrain.ot._regularisers import GroupLasso
+from longgrain.ot._regularisers import GroupLasso, Quadratic
 from longgrain.ot._solve import solve
 from longgrain.ot._tensors import tensor_format
 
@@ -30,8 +30,10 @@ class DomainAdapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # t
     A source point then goes to the mean of the target points that it sends to.
 
     Args:
-        group_lasso: The weight of that term, where 0 is exact transport. The cost is normalised
-            first, so the weight does not depend on the data's units.
+        group_lasso: The weight of that term. The cost is normalised first, so the weight does not
+            depend on the data's units.
+        quadratic: The weight of (m n / 2) sum X^2, which spreads each point over more targets and
+            so averages out noise. With both weights 0 the transport is exact.
         metric: As for `solve_points`.
         tol, max_iter, time_limit, threads, progress: As for `solve`.
 
@@ -53,7 +55,8 @@ class DomainAdapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # t
     def __init__(
         self,
         *,
-        group_lasso: float = 5.0,
+        group_lasso: float = 3.0,
+        quadratic: float = 0.1,
         metric: str = "sqeuclidean",
         tol: float | None = None,
         max_iter: int | None = None,
@@ -62,6 +65,7 @@ class DomainAdapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # t
         progress: ProgressOption = False,
     ) -> None:
         self.group_lasso = group_lasso
+        self.quadratic = quadratic
         self.metric = metric
         self.tol = tol
         self.max_iter = max_iter
@@ -77,9 +81,8 @@ class DomainAdapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # t
                 takes mass from its own class alone. A source class that is too small for its
                 labelled targets is given more weight, at the expense of the others.
         """
-        weight = self.group_lasso
-        if not isinstance(weight, numbers.Real) or not 0 <= float(weight) < math.inf:
-            raise ValueError(f"group_lasso is {weight!r}, but must be a number of at least 0")
+        grouping = _weight(self.group_lasso, "group_lasso")
+        spreading = _weight(self.quadratic, "quadratic")
         source, target = _samples(Xs, "Xs"), _samples(Xt, "Xt")
         _require_same_features(Xs, Xt)
         classes = _one_each(label_codes(ys, "ys"), "ys", source, "Xs")
@@ -92,7 +95,7 @@ class DomainAdapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # t
         result = solve(
             cost,
             *weights,
-            reg=GroupLasso(weight, classes) if weight else None,
+            reg=GroupLasso(grouping, classes) + Quadratic(spreading * cost.size),
             tol=self.tol,
             max_iter=self.max_iter,
             time_limit=self.time_limit,
@@ -148,6 +151,12 @@ def _normalised(cost: Floats) -> Floats:
     if total > 0:
         cost /= total / cost.size
     return cost
+
+
+def _weight(value: object, name: str) -> float:
+    if not isinstance(value, numbers.Real) or not 0 <= float(value) < math.inf:
+        raise ValueError(f"{name} is {value!r}, but must be a number of at least 0")
+    return float(value)
 
 
 def _samples(X: Any, name: str) -> Floats:
