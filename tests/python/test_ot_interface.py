@@ -186,6 +186,19 @@ def test_points_equal_their_cost_matrix(metric):
     assert_optimal(lg.ot.solve_points(x, y[:30], metric=metric), cdist(x, y[:30], metric))
 
 
+def test_the_losses_of_arrays_are_plain_numbers():
+    assert lg.ot.loss([0, 4], [1, 7]) == 5
+    assert lg.ot.loss([[0, 4], [0, 0]], [[1], [2]], batched=True).tolist() == [5, 4]
+    assert lg.ot.cost_loss([[[3]], [[1, 2], [2, 1]]]).tolist() == [3, 1]
+
+
+def test_bad_options_of_pair_are_named():
+    with pytest.raises(ValueError, match="mass is set"):
+        lg.ot.pair([0], [0], mass=0.5)
+    with pytest.raises(ValueError, match="generator is 'seed'"):
+        lg.ot.pair([0], [0, 1], generator="seed")
+
+
 def test_grids_may_differ_in_shape():
     a, b = np.zeros((2, 3, 4)), np.zeros((5, 1, 2))
     a[1, 2, 3] = b[4, 0, 1] = 2

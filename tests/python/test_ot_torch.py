@@ -229,14 +229,6 @@ def test_batches_have_a_value_and_gradients_for_each_problem():
     assert gradcheck(ragged, generic((2, 3), (4, 3), 4))
 
 
-def test_arrays_give_plain_numbers():
-    assert lg.ot.loss([0, 4], [1, 7]) == 5
-    assert lg.ot.loss([[0, 4], [0, 0]], [[1], [2]], batched=True).tolist() == [5, 4]
-    assert lg.ot.cost_loss(np.stack([COST, 2 * COST])) / lg.ot.cost_loss(COST) == pytest.approx(
-        [1, 2]
-    )
-
-
 @pytest.mark.parametrize("metric", METRICS)
 @pytest.mark.parametrize("dimensions", [2, 40])
 def test_coincident_points_have_no_loss_and_no_gradient(metric, dimensions):
@@ -394,10 +386,3 @@ def test_pair_draws_repeat_with_their_seed():
 def test_bad_points_are_named(function, x, y, batched, message):
     with pytest.raises(ValueError, match=message):
         function(x, y, batched=batched)
-
-
-def test_bad_options_of_pair_are_named():
-    with pytest.raises(ValueError, match="mass is set"):
-        lg.ot.pair([0], [0], mass=0.5)
-    with pytest.raises(ValueError, match="generator is 'seed'"):
-        lg.ot.pair([0], [0, 1], generator="seed")
