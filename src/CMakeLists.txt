@@ -35,6 +35,7 @@ target_sources(longgrain PRIVATE
   ot/masses.cpp
   ot/methods.cpp
   ot/objective.cpp
+  ot/penalty/capacity_check.cpp
   ot/penalty/column_dual.cpp
   ot/penalty/coverage.cpp
   ot/penalty/lift.cpp

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "ot/cost_scale.hpp"
 #include "ot/drot/cpu_dense_iterate.hpp"
 #include "ot/drot/penalised_dense_iterate.hpp"
 #include "ot/drot/solve_dense.hpp"
@@ -11,6 +10,7 @@
 #include "ot/exact/assignment.hpp"
 #include "ot/exact/coarse_to_fine.hpp"
 #include "ot/exact/solve_exact.hpp"
+#include "ot/penalty/capacity_check.hpp"
 
 namespace longgrain::ot {
 namespace {
@@ -51,6 +51,8 @@ Solved run_method(const Problem& problem, const DenseCost<T>* matrix, std::optio
   }
   const double tol = options.tol.value_or(kDefaultTol);
   context.monitor.set_default_max_iter(kDefaultMaxIter);
+  if (problem.penalty != nullptr && problem.penalty->has_capacity())
+    check_node_capacities(problem, context);
   if (options.method == Method::kDrotDense) {
     return {run_dense(problem, matrix, std::move(start), tol, context), "drot-dense"};
   }

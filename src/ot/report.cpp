@@ -166,6 +166,7 @@ Result report_solution(const Problem& problem, Solution solution, Framing framin
   if (!std::isfinite(result.value)) {
     reject("the plan's cost overflows float64; scale cost or the weights toward 1");
   }
+  context.monitor.poll();
   result.plan = compress(problem, std::move(solution.plan), framing);
 
   fill_absent_nodes(problem, solution.potentials, context);
@@ -204,15 +205,18 @@ Infeasible report_blocked(const Problem& problem, const Blocked& blocked, Framin
     if (stuck > 0) message += concat(": at most ", std::max(0.0, *framing.mass - stuck));
     return {message, std::move(rows.nodes), std::move(columns.nodes)};
   }
+  const NodeSet starved = columns_where(false);
   if (capped) {
-    std::string message = concat("cost and Capacity allow no plan: ", describe(rows, "row"),
-                                 " cannot ship everything");
-    if (stuck > 0) message += concat("; ", stuck, " is left over");
+    const std::string culprits = starved.nodes.size() < rows.nodes.size() && !starved.nodes.empty()
+                                     ? describe(starved, "column") + " cannot be filled"
+                                     : describe(rows, "row") + " cannot ship everything";
+    std::string message = concat("cost and Capacity allow no plan: ", culprits);
+    if (stuck > 0) message += concat("; at least ", stuck, " is left over");
     return {message, std::move(rows.nodes), std::move(columns.nodes)};
   }
   std::string message = concat("cost allows no plan: ", describe(rows, "row"), " may ship to ",
                                columns.nodes.empty() ? "" : "only ", describe(columns, "column"));
-  if (const NodeSet starved = columns_where(false); starved.nodes.size() < columns.nodes.size()) {
+  if (starved.nodes.size() < columns.nodes.size()) {
     message += concat(", which leaves ", describe(rows_where(false), "row"), " to serve ",
                       describe(starved, "column"));
   }

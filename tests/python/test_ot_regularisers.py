@@ -192,6 +192,16 @@ def test_too_little_capacity_names_the_rows(method):
     assert caught.value.rows == [2]
 
 
+def test_a_shortage_that_no_single_row_shows():
+    limits = np.ones((4, 4))
+    limits[:2, 1:] = 0.01
+    with pytest.raises(lg.ot.InfeasibleError, match=r"rows 0, 1 .*at least 0\.19") as caught:
+        lg.ot.solve(np.eye(4), reg=Capacity(limits))
+    assert (caught.value.rows, caught.value.columns) == ([0, 1], [0])
+    with pytest.raises(lg.ot.InfeasibleError, match=r"column 1 .* cannot be filled"):
+        lg.ot.solve(np.eye(4), reg=Capacity([1, 0.01, 1, 1]))
+
+
 def test_a_batch_takes_the_regulariser():
     costs = [random_problem(k, 5 + k, 9, "plane", "uniform")[0] for k in range(4)]
     for cost, result in zip(

@@ -38,6 +38,7 @@ SparseIterate<T>::SparseIterate(const Problem& problem, const WorkingSet& set,
       rows_(round_up_to_slices(set.rows()) + kSliceWidth),  // Padding entries use the extra rows.
       columns_(round_up_to_slices(set.columns())) {
   lay_out(set);
+  context.monitor.poll();
   fill(problem, set, potentials, sizes.boldness);
 }
 

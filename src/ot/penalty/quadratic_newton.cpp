@@ -90,6 +90,7 @@ double QuadraticNewton::evaluate(const Nodes& change) {
     error_ += std::abs(gradient_[node]) / weight_;
   }
   context_->monitor.count(1);
+  context_->monitor.poll();
   return dot(gradient_, direction_);
 }
 

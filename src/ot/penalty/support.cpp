@@ -67,6 +67,11 @@ void cover(const Problem& problem, WorkingSet& set, const Potentials& potentials
     for (std::vector<Index>& places : next) size += std::exchange(places[j], size);
     columns.start[j + 1] = size;
   }
+  context.monitor.poll();
+  if (std::cmp_greater(size, columns.items.capacity())) {
+    columns.items.clear();  // So that growing copies nothing.
+    columns.items.reserve(size + (size / 8));
+  }
   columns.items.resize(size);
   context.monitor.poll();
   context.team.run(parts, [&](int part) {

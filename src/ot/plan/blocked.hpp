@@ -17,7 +17,7 @@ struct Blocked : std::exception {
 
   std::vector<bool> rows;
   std::vector<bool> columns;
-  Units unplaced;  // By the largest flow, or 0 if that is not known.
+  Units unplaced;  // At least this much.
 };
 
 }  // namespace longgrain::ot

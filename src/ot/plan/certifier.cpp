@@ -82,8 +82,10 @@ void Certifier::offer_flows(std::span<const Arc> arcs, const Potentials& potenti
 void Certifier::round(std::span<const Arc> arcs, const Potentials& potentials) {
   std::vector<Shipment> plan =
       round_to_plan(problem_, arcs, potentials, latest_.cost_scale, *context_);
+  context_->monitor.poll();
   const double penalty =
       problem_.penalty == nullptr ? 0 : problem_.penalty->value(plan, problem_.masses->total_units);
+  context_->monitor.poll();
   const double height = duality_gap(problem_, plan, minima_) + penalty;
   // Heights have too few digits to rank plans that are both nearly optimal, so the newer wins a
   // tie.

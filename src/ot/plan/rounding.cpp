@@ -14,6 +14,8 @@
 namespace longgrain::ot {
 namespace {
 
+constexpr Index kPairsPerPoll = Index{1} << 18;
+
 class Rounder {
  public:
   Rounder(const Problem& problem, const Potentials& potentials, double cost_scale, Index arcs,
@@ -40,6 +42,7 @@ class Rounder {
     }
     if (!done && !capped()) add_direct_pairs();
     while (!done && !place_rest()) done = !add_pairs_across_cut();
+    context_->monitor.poll();
     return flow_.shipments();
   }
 
@@ -50,6 +53,7 @@ class Rounder {
 
   // Capacities are rounded up, so that those that just suffice still do.
   void allow(const Arc& arc, Units units = 0) {
+    if (std::ssize(flow_.pairs()) % kPairsPerPoll == 0) context_->monitor.poll();
     const double share = capped() ? problem_.penalty->capacity(arc.row, arc.column) : kInfinity;
     const auto total = static_cast<double>(problem_.masses->total_units);
     flow_.add({arc.row, arc.column, arc.cost, units},
@@ -135,7 +139,8 @@ class Rounder {
 
   // With capacities, a row's lowest pairs may be full already, and it may need very many more.
   std::vector<Arc> new_pairs(const Potentials& across, double limit) {
-    const Index wanted = Index{4} << std::min<std::uint64_t>(passes_, 28);
+    const Index first_wanted = 4 + (std::ssize(flow_.pairs()) / (4 * problem_.rows()));
+    const Index wanted = first_wanted << std::min<std::uint64_t>(passes_, 28);
     const Buckets<Shipment> known =
         bucket_sort(flow_.pairs(), problem_.rows(), [](const Shipment& pair) { return pair.row; });
     std::vector<Node> known_to(problem_.columns(), -1);
