@@ -42,7 +42,8 @@ def _made_feasible(plan: Floats, a: Floats, b: Floats) -> Floats:
     plan = plan * np.minimum(1, a / np.maximum(plan.sum(axis=1), 1e-300))[:, None]
     plan *= np.minimum(1, b / np.maximum(plan.sum(axis=0), 1e-300))
     spare, lacking = a - plan.sum(axis=1), b - plan.sum(axis=0)
-    return plan + np.outer(spare, lacking / max(lacking.sum(), 1e-300))
+    plan += np.outer(spare, lacking / max(lacking.sum(), 1e-300))
+    return plan
 
 
 def _race_group_lasso(dimensions: int, w: float, seed: int) -> tuple[float, ...]:

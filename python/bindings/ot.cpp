@@ -17,7 +17,8 @@ namespace {
 using Weights = std::optional<InputVector<double>>;
 using PlanArrays =
     std::tuple<InputVector<std::int64_t>, InputVector<std::int64_t>, InputVector<double>>;
-using WarmStart = std::tuple<InputVector<double>, InputVector<double>, std::optional<PlanArrays>>;
+using WarmStart =
+    std::tuple<InputVector<double>, InputVector<double>, double, std::optional<PlanArrays>>;
 
 // The kind, the weight, the labels and the matrix of one term.
 using Term = std::tuple<std::string, double, std::optional<InputVector<std::int64_t>>,
@@ -75,9 +76,10 @@ nb::tuple solve(const InputMatrix<T>& cost, const Weights& a, const Weights& b,
   ot::Options options = to_options(objective, weight_precision, method, controls);
   ot::Result earlier;
   if (warm_start) {
-    const auto& [u, v, plan] = *warm_start;
+    const auto& [u, v, mass_price, plan] = *warm_start;
     earlier.u = as_vector(u);
     earlier.v = as_vector(v);
+    earlier.mass_price = mass_price;
     if (plan) earlier.plan = to_plan(*plan, v.size());
     options.warm_start = &earlier;
   }

@@ -36,7 +36,7 @@ def ot_solve(
     objective: _Objective,
     weight_precision: float,
     method: str,
-    warm_start: tuple[_Floats, _Floats, _Plan | None] | None,
+    warm_start: tuple[_Floats, _Floats, float, _Plan | None] | None,
     controls: Controls,
 ) -> _Solved: ...
 def ot_solve_batch(

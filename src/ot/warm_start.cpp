@@ -116,6 +116,9 @@ std::optional<Start> start_from_result(const Problem& problem, const Result& ear
   const Index columns = (framing.transposed ? problem.rows() : problem.columns()) - border;
   check_potentials(earlier.u, rows, "u");
   check_potentials(earlier.v, columns, "v");
+  if (!std::isfinite(earlier.mass_price)) {
+    reject("warm_start's mass_price is ", earlier.mass_price, ", but must be finite");
+  }
   if (!earlier.plan.mass.empty()) check_plan(earlier.plan, rows, columns);
 
   Potentials given = potentials_of(problem, earlier, framing);

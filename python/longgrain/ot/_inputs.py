@@ -59,20 +59,20 @@ def weight_vector(weights: Any, name: str) -> tuple[Floats | None, float]:
     return float64_array(array).reshape(-1), precision
 
 
-def warm_start_arrays(warm_start: Any) -> tuple[Floats, Floats, Any] | None:
+def warm_start_arrays(warm_start: Any) -> tuple[Floats, Floats, float, Any] | None:
     if warm_start is None:
         return None
     if isinstance(warm_start, Result):
-        (u, v), plan = warm_start._potentials, warm_start._compressed
+        (u, v), price, plan = warm_start._potentials, warm_start.mass_price, warm_start._compressed
     elif isinstance(warm_start, tuple | list) and len(warm_start) == 2:
-        (u, v), plan = warm_start, None
+        (u, v), price, plan = warm_start, 0.0, None
     else:
         raise ValueError(
             f"warm_start is a {type(warm_start).__name__}, but must be an earlier result or "
             "a pair of potentials (u, v)"
         )
     u, v = (float64_array(real_array(side, "warm_start")).reshape(-1) for side in (u, v))
-    return u, v, plan
+    return u, v, price, plan
 
 
 def _forbid_absent_pairs(cost: Any) -> NDArray[Any]:
