@@ -10,10 +10,9 @@ from pathlib import Path
 
 from longgrain.cli._tables import Reader, is_npy, listed, load_npy, match_names
 from longgrain.io import Table
-from longgrain.io._layout import find_layout
 from longgrain.io._numbers import is_missing, is_number
-from longgrain.io._records import SPACES, Record, find_delimiter, records
-from longgrain.io._table import _DELIMITER_NAMES, _find, _sample
+from longgrain.io._records import SPACES, Record, records
+from longgrain.io._sheet import open_sheet, read_delimiter
 from longgrain.io._text import read_lines
 
 _ONE_COLUMN = "\x1f"  # As a delimiter: a control character, which no label holds.
@@ -31,16 +30,11 @@ def read_label_column(
         return wanted, _checked(reader, path, cells, f" from column {wanted}")
     if not path.is_file():
         raise ValueError(f"{path}: a pipe cannot be read again for --label-column; use --labels")
-    options = reader.options
-    lines = read_lines(path, options["encoding"])
-    lines[: options["skip_rows"]] = [""] * min(options["skip_rows"], len(lines))
-    delimiter = _given_delimiter(reader) or find_delimiter(path, lines, options["decimal"])
-    sample = _sample(records(path, lines, delimiter))
-    layout = find_layout(path, sample, delimiter, options["header"], options["row_names"])
-    at = _find(path, layout, wanted)
-    by_line = {row.line: row for row in records(path, lines, delimiter, layout.first_line - 1)}
+    sheet = open_sheet(path, **reader.options)
+    at = sheet.position(wanted)
+    by_line = {row.line: row for row in sheet.rows()}
     cells = [(f"line {line}", _cell(by_line[line], at)) for line in table.lines]
-    heading = layout.column_name(at)
+    heading = sheet.layout.column_name(at)
     return heading, _checked(reader, path, cells, f" from column {heading}")
 
 
@@ -69,14 +63,9 @@ def read_label_file(
     return labels if order is None else [labels[row] for row in order]
 
 
-def _given_delimiter(reader: Reader) -> str | None:
-    given: str | None = reader.options["delimiter"]
-    return _DELIMITER_NAMES.get(given or "", given)
-
-
 def _text_rows(reader: Reader, path: Path, count: int) -> list[Record]:
     lines = read_lines(path, reader.options["encoding"])
-    delimiter = _given_delimiter(reader)
+    delimiter = read_delimiter(reader.options["delimiter"])
     if hint := re.fullmatch(r'"?sep=(.)"?', lines[0].rstrip(" ")):
         delimiter, lines[0] = delimiter or hint[1], ""
     rows = list(records(path, lines, delimiter or _find_delimiter(lines, count)))

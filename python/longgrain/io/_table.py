@@ -4,19 +4,17 @@ import re
 from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
 from longgrain._arrays import Floats
-from longgrain.io._layout import Layout, find_layout
+from longgrain.io._layout import Layout
 from longgrain.io._numbers import decimal_evidence, is_missing, is_number, is_whole, to_number
-from longgrain.io._records import SPACES, Record, find_delimiter, records
-from longgrain.io._text import read_lines
+from longgrain.io._records import Record
+from longgrain.io._sheet import open_sheet
 
-_DELIMITER_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": SPACES}
 _SUMMARY_ROW = re.compile(r"(?i)(grand |sub)?(totals?|sum|summe|gesamt|mean|average):?")
 _PLAIN = {".": re.compile(r"[-+.eE0-9inf]*"), ",": re.compile(r"[-+,eE0-9inf]*")}
 
@@ -67,29 +65,22 @@ def read_table(
         encoding: For a file that is not Unicode or Latin-1.
     """
     path = Path(path)
-    delimiter = _DELIMITER_NAMES.get(delimiter or "", delimiter)
-    if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
-        raise ValueError(
-            f"delimiter is {delimiter!r}, but must be one character, comma, semicolon, tab or space"
-        )
-    if decimal not in (None, ".", ","):
-        raise ValueError(f"decimal is {decimal!r}, but must be '.' or ','")
-    if skip_rows < 0:
-        raise ValueError(f"skip_rows is {skip_rows}, but must be at least 0")
-
-    lines = read_lines(path, encoding)
-    lines[:skip_rows] = [""] * min(skip_rows, len(lines))
-    delimiter = delimiter or find_delimiter(path, lines, decimal)
-    layout = find_layout(
-        path, _sample(records(path, lines, delimiter)), delimiter, header, row_names
+    sheet = open_sheet(
+        path,
+        delimiter=delimiter,
+        decimal=decimal,
+        header=header,
+        row_names=row_names,
+        skip_rows=skip_rows,
+        encoding=encoding,
     )
-    used = layout.numeric if columns is None else [_find(path, layout, c) for c in columns]
+    layout, delimiter = sheet.layout, sheet.delimiter
+    used = layout.numeric if columns is None else [sheet.position(c) for c in columns]
     if not used:
         raise ValueError(f"{path}: there are no columns of numbers")
 
     def rows() -> Iterator[Record]:
-        found = records(path, lines, delimiter, layout.first_line - 1)
-        return _data_rows(path, found, layout, used)
+        return _data_rows(path, sheet.rows(), layout, used)
 
     return _convert(
         path,
@@ -98,30 +89,6 @@ def read_table(
         used,
         decimal or _find_decimal(path, rows(), used, delimiter if layout.width > 1 else ""),
     )
-
-
-def _sample(rows: Iterator[Record]) -> list[Record]:
-    """A thousand rows, or fewer if they are very wide."""
-    sample, cells = [], 0
-    for record in islice(rows, 1000):
-        sample.append(record)
-        cells += len(record.cells)
-        if cells > 100_000 and len(sample) >= 16:
-            break
-    return sample
-
-
-def _find(path: Path, layout: Layout, wanted: str | int) -> int:
-    for fold in (str, str.casefold):
-        matches = [
-            c for c, heading in enumerate(layout.headings) if fold(heading) == fold(str(wanted))
-        ]
-        if len(matches) == 1 and isinstance(wanted, str):
-            return matches[0]
-    if str(wanted).isdecimal() and 1 <= int(wanted) <= layout.width:
-        return int(wanted) - 1
-    known = ", ".join(layout.column_name(column) for column in range(min(layout.width, 20)))
-    raise ValueError(f"{path}: no one column is called {wanted!r}; the columns are {known}")
 
 
 def _data_rows(
