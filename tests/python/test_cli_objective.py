@@ -179,3 +179,9 @@ def test_bad_input_exits_with_2_and_one_line(run, flags, content, message):
     ran = run(f"ot {WEIGHTED} {flags}")
     assert (ran.status, ran.out, ran.err.count("\n")) == (2, "", 1)
     assert message in ran.err
+
+
+def test_the_sources_names_are_not_given_for_columns_that_cannot_be_filled(run, grouped_value):
+    outcome = run("ot x.csv y.csv --capacity 0.01")
+    assert "columns 0, 1, 2" in outcome.err
+    assert "by name" not in outcome.err

@@ -1,5 +1,6 @@
 """`longgrain ot`. Its heavy imports wait until it runs, so that --help is quick."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -185,7 +186,8 @@ def _in_terms_of_files(
     message = in_terms_of_flags(str(error))
     if isinstance(error, InfeasibleError):
         names = [sources.names[row] for row in error.rows[:12]] if sources.names else []
-        named = f"; by name, {', '.join(names)}" if names else ""
+        lists_rows = re.search(r"\brows? \d", message)
+        named = f"; by name, {', '.join(names)}" if names and lists_rows else ""
         return f"{table}: {message} (counting from 0{named})"
     if message.startswith("a sums to"):
         totals = message.split(", but")[0]
