@@ -386,3 +386,10 @@ def test_pair_draws_repeat_with_their_seed():
 def test_bad_points_are_named(function, x, y, batched, message):
     with pytest.raises(ValueError, match=message):
         function(x, y, batched=batched)
+
+
+def test_pair_refuses_a_method_whose_plan_is_no_permutation():
+    x, y = generic((20, 2), (20, 2))
+    with pytest.raises(ValueError, match="method is 'drot', but must be 'auto' without reg"):
+        lg.ot.pair(x, y, method="drot")
+    assert len(lg.ot.pair(x, y, method="drot", reg=lg.ot.Quadratic(1))[1]) == 20

@@ -32,7 +32,7 @@ def pair(
         x, y: m and n points of any shape, such as (m, 3, 32, 32).
         batched: The first axis counts separate problems, and `i` and `j` are (B, m).
         generator: A seed, or a NumPy or PyTorch generator. By default tensors use PyTorch's own.
-        options: As for `solve`, but for weights, `mass` and `unbalanced`.
+        options: As for `solve`, but for weights, `mass` and `unbalanced`. `method` needs `reg`.
 
     Example:
         >>> pair([0, 10, 20], [21, 1, 11])
@@ -41,6 +41,11 @@ def pair(
     for name in ("a", "b", "mass", "unbalanced"):
         if options.get(name) is not None:
             raise ValueError(f"{name} is set, but pair gives every point the same weight")
+    if options.get("reg") is None and options.get("method", "auto") != "auto":
+        raise ValueError(
+            f"method is {options['method']!r}, but must be 'auto' without reg: only an exact plan "
+            "is a matching"
+        )
     output = tensor_format(x, y)
     results = _solve_by_products(x, y, batched, options)
     if results is None:
