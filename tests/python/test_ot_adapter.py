@@ -197,3 +197,17 @@ def test_a_fit_that_is_cut_short_says_so():
 
 def test_docstring_example():
     assert doctest.testmod(sys.modules[DomainAdapter.__module__]) == (0, 2)
+
+
+@pytest.mark.parametrize(("source", "target"), [(XS + 1e9, XT), (XS * 1e-9, XT * 1e7)])
+def test_the_plan_survives_domains_that_are_far_apart_or_unlike_in_size(source, target):
+    expected = DomainAdapter(tol=1e-10).fit(XS, YS, XT).plan_
+    assert abs(DomainAdapter(tol=1e-10).fit(source, YS, target).plan_ - expected).sum() < 1e-4
+
+
+def test_inverse_transform_refuses_columns_in_another_order():
+    source, target = (pd.DataFrame(X, columns=["p", "q"]) for X in (XS, XT))
+    adapter = DomainAdapter().fit(source, YS, target)
+    assert np.array_equal(adapter.inverse_transform(target), adapter.inverse_transform(XT))
+    with pytest.raises(ValueError, match="column 0 is 'p' in Xs and 'q' in X,"):
+        adapter.inverse_transform(target[["q", "p"]])

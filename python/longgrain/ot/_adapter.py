@@ -90,7 +90,7 @@ class DomainAdapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # t
             reject_origin(source, "Xs")
             reject_origin(target, "Xt")
 
-        cost = _normalised(fast_distances(source, target, self.metric))
+        cost = _normalised(_cost(source, target, self.metric))
         weights = () if yt is None else honour_labels(cost, classes, _known(ys, yt, target))
         result = solve(
             cost,
@@ -116,6 +116,7 @@ class DomainAdapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # t
     def inverse_transform(self, X: Any) -> Any:
         """Moves target points to the source domain, by the same plan read the other way."""
         check_is_fitted(self)
+        _require_same_names(getattr(self, "feature_names_in_", ()), X, "X")
         return _move(X, self._target, self.plan_.T, self._source)
 
     def fit_transform(self, Xs: Any, /, ys: Any, Xt: Any, yt: Any = None) -> Any:
@@ -137,6 +138,21 @@ def _move(X: Any, fitted: Floats, plan: Any, destinations: Floats) -> Any:
         mapped = map_new_points(points, fitted, mapped)
     output = tensor_format(X)
     return mapped if output is None else output.dense(mapped)
+
+
+def _cost(source: Floats, target: Floats, metric: str) -> Floats:
+    if metric == "sqeuclidean":
+        # This keeps the plan. Otherwise the offset between the domains, or the larger one's own
+        # squares, would round away the products that decide it.
+        source, target = _standardised(source), _standardised(target)
+    return fast_distances(source, target, metric)
+
+
+def _standardised(points: Floats) -> Floats:
+    moved: Floats = points - points[0]  # Equal points become exact zeros, which a mean may miss.
+    moved -= moved.mean(axis=0)
+    moved /= np.abs(moved).max() or 1
+    return moved
 
 
 def _normalised(cost: Floats) -> Floats:
@@ -172,11 +188,16 @@ def _require_same_features(Xs: Any, Xt: Any) -> None:
     ours, theirs = np.shape(Xs)[1], np.shape(Xt)[1]
     if ours != theirs:
         raise ValueError(f"Xs has {ours} features and Xt has {theirs}, but they must have the same")
-    names = zip(getattr(Xs, "columns", ()), getattr(Xt, "columns", ()), strict=False)
+    _require_same_names(getattr(Xs, "columns", ()), Xt, "Xt")
+
+
+def _require_same_names(source_names: Any, X: Any, name: str) -> None:
+    names = zip(source_names, getattr(X, "columns", ()), strict=False)
     for column, (ours, theirs) in enumerate(names):
         if isinstance(ours, str) and isinstance(theirs, str) and ours != theirs:
             raise ValueError(
-                f"column {column} is {ours!r} in Xs and {theirs!r} in Xt, but they must be the same"
+                f"column {column} is {ours!r} in Xs and {theirs!r} in {name}, but they must be "
+                "the same"
             )
 
 
