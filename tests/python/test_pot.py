@@ -21,6 +21,8 @@ COVERED = [
     *("smooth.smooth_ot_dual", "smooth.smooth_ot_semi_dual"),
     *("partial.partial_wasserstein", "partial.partial_wasserstein2"),
     *("da.EMDTransport", "da.SinkhornL1l2Transport"),
+    *("lp.emd", "lp.emd2", "bregman.sinkhorn", "bregman.sinkhorn2", "utils.dist", "utils.unif"),
+    "unbalanced.sinkhorn_unbalanced",
 ]
 METHODS = [
     f"da.{estimator}.{method}"
@@ -52,7 +54,8 @@ assert not {"ot", "torch"} & set(sys.modules)
 
 
 @pytest.mark.parametrize(
-    "name", ["gromov", "barycenter", "da.SinkhornTransport", "partial.partial_gromov_wasserstein"]
+    "name",
+    ["gromov", "bregman.barycenter", "da.SinkhornTransport", "partial.partial_gromov_wasserstein"],
 )
 def test_a_name_that_is_not_covered_says_so(name):
     with pytest.raises(AttributeError, match=f"does not cover '{name.split('.')[-1]}'"):
@@ -265,3 +268,8 @@ def test_coinciding_points_have_a_finite_gradient():
 def test_uniform_weights():
     for like in (None, np.ones(1, np.float32), np.ones(1, int), torch.ones(1)):
         assert_alike(ours.unif(3, like), pot.unif(3, like))
+
+
+def test_a_cap_of_zero_is_no_cap_for_an_exact_solve():
+    M = np.random.default_rng(0).random((12, 9))
+    assert_alike(ours.emd2([], [], M, numItermax=0), pot.emd2([], [], M, numItermax=0))

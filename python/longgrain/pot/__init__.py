@@ -4,7 +4,7 @@ import importlib
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from longgrain.pot import partial, smooth
+from longgrain.pot import bregman, lp, partial, smooth, unbalanced, utils
 from longgrain.pot._distances import dist, unif
 from longgrain.pot._emd import emd, emd2
 from longgrain.pot._options import not_covered
@@ -15,10 +15,12 @@ if TYPE_CHECKING:
     from longgrain.pot import da
 
 __all__ = [
+    "bregman",
     "da",
     "dist",
     "emd",
     "emd2",
+    "lp",
     "partial",
     "sinkhorn",
     "sinkhorn2",
@@ -26,7 +28,9 @@ __all__ = [
     "smooth",
     "solve",
     "solve_sample",
+    "unbalanced",
     "unif",
+    "utils",
 ]
 
 

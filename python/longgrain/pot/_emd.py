@@ -76,7 +76,7 @@ def solve_exact(
     problem: Problem, pivots: int | None, threads: int | str, start: Any, **options: Any
 ) -> ot.Result:
     return problem.solve(
-        max_iter=iteration_cap(pivots, DEFAULT_PIVOTS),
+        max_iter=iteration_cap(pivots or None, DEFAULT_PIVOTS),  # To POT's simplex, 0 is no cap.
         threads=thread_count(threads),
         warm_start=start,
         **options,
