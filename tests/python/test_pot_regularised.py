@@ -210,3 +210,22 @@ def test_what_has_no_gradient_has_none_or_says_so():
     assert (envelope.plan.requires_grad, detached.value.requires_grad) == (False, False)
     with pytest.raises(NotImplementedError, match="second derivatives"):
         torch.autograd.grad(ours.sinkhorn2([], [], M, 1), M, create_graph=True)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        lambda M: ours.sinkhorn2([], [], M, 0.5),
+        lambda M: ours.sinkhorn_unbalanced([], [], M, 0.5, 1).sum(),
+        lambda M: ours.solve(M, reg=0.5).value_linear,
+    ],
+)
+def test_a_compiled_training_step_has_the_same_gradient(value):
+    def step(M):
+        value(2 * M).backward()
+
+    plain, compiled = (torch.eye(3, 4, requires_grad=True) for _ in range(2))
+    step(plain)
+    torch.compiler.reset()
+    torch.compile(step, backend="eager")(compiled)
+    assert torch.allclose(compiled.grad, plain.grad)

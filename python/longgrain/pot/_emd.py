@@ -5,6 +5,7 @@ from typing import Any
 from longgrain import ot
 from longgrain._arrays import Floats, is_sparse, is_sparse_tensor
 from longgrain._summary import is_cut_short
+from longgrain.ot._tensors import untraced
 from longgrain.pot._kinds import Kind
 from longgrain.pot._options import iteration_cap, thread_count
 from longgrain.pot._problem import Problem, any_gradient, histograms, read_problem
@@ -14,6 +15,7 @@ CUT_SHORT = "numItermax reached before optimality. Try to increase numItermax."
 _OPTIMAL_CODE, _CUT_SHORT_CODE = 1, 3
 
 
+@untraced
 def emd(
     a: Any,
     b: Any,
@@ -38,6 +40,7 @@ def emd(
     return (plan, exact_log(problem, result, kind)) if log else plan
 
 
+@untraced
 def emd2(
     a: Any,
     b: Any,

@@ -15,6 +15,7 @@ import torch
 from scipy.linalg import cho_factor, cho_solve
 
 from longgrain._arrays import Floats
+from longgrain.ot._tensors import untraced
 from longgrain.pot._options import unsupported
 from longgrain.pot._problem import Problem
 
@@ -40,6 +41,7 @@ class _Plan(torch.autograd.Function):  # type: ignore[misc]
         return output
 
     @staticmethod
+    @untraced
     def backward(ctx: Any, upstream: Any) -> tuple[Any, ...]:
         if torch.is_grad_enabled():
             raise unsupported("second derivatives of an entropic plan (create_graph=True)")

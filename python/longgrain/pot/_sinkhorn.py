@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from longgrain._summary import ConvergenceWarning
+from longgrain.ot._tensors import untraced
 from longgrain.pot._entropic import (
     DEFAULT_SWEEPS,
     EntropicSolution,
@@ -37,6 +38,7 @@ _UNBALANCED_METHODS = (
 _TUNING_OPTIONS = ("tau", "print_period", "epsilon0", "numInnerItermax")
 
 
+@untraced
 def sinkhorn(
     a: Any,
     b: Any,
@@ -63,6 +65,7 @@ def sinkhorn(
     return (answer, _log(solutions, several, kind, _LOG_KEYS[method.lower()])) if log else answer
 
 
+@untraced
 def sinkhorn2(
     a: Any,
     b: Any,
@@ -84,6 +87,7 @@ def sinkhorn2(
     return (answer, _log(solutions, several, kind, _LOG_KEYS[method.lower()])) if log else answer
 
 
+@untraced
 def sinkhorn_unbalanced(
     a: Any,
     b: Any,

@@ -6,6 +6,7 @@ import numpy as np
 
 from longgrain import ot
 from longgrain._summary import is_cut_short
+from longgrain.ot._tensors import untraced
 from longgrain.pot._distances import dist
 from longgrain.pot._emd import CUT_SHORT, centred_potentials, plan_like, solve_exact
 from longgrain.pot._entropic import (
@@ -31,6 +32,7 @@ from longgrain.pot._result import OTResult
 _METHODS = ("sinkhorn", "sinkhorn_log", "mm", "lbfgsb")
 
 
+@untraced
 def solve(
     M: Any,
     a: Any = None,

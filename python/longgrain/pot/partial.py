@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from longgrain._arrays import is_tensor
-from longgrain.ot._tensors import wants_gradient
+from longgrain.ot._tensors import untraced, wants_gradient
 from longgrain.pot._emd import exact_log, solve_exact
 from longgrain.pot._kinds import Kind, is_empty
 from longgrain.pot._options import not_covered, number, refuse_unknown
@@ -16,6 +16,7 @@ __all__ = ["partial_wasserstein", "partial_wasserstein2"]
 _EMD_OPTIONS = ("numItermax", "numThreads", "center_dual", "check_marginals", "potentials_init")
 
 
+@untraced
 def partial_wasserstein(
     a: Any,
     b: Any,
@@ -35,6 +36,7 @@ def partial_wasserstein(
     return (plan, record) if log else plan
 
 
+@untraced
 def partial_wasserstein2(
     a: Any,
     b: Any,

@@ -6,6 +6,7 @@ import numpy as np
 
 from longgrain import ot
 from longgrain._summary import is_cut_short
+from longgrain.ot._tensors import untraced
 from longgrain.pot._entropic import balanced_value, solve_entropic
 from longgrain.pot._kinds import Kind
 from longgrain.pot._options import choice, gap_tolerance, not_covered, number
@@ -14,6 +15,7 @@ from longgrain.pot._problem import read_problem
 __all__ = ["smooth_ot_dual", "smooth_ot_semi_dual"]
 
 
+@untraced
 def smooth_ot_dual(
     a: Any,
     b: Any,
@@ -37,6 +39,7 @@ def smooth_ot_dual(
     return (plan, record) if log else plan
 
 
+@untraced
 def smooth_ot_semi_dual(
     a: Any,
     b: Any,
