@@ -12,19 +12,23 @@ namespace {
 using ot::EntropicPlan;
 using Floats = std::vector<double>;
 using Entries = std::vector<std::tuple<std::int64_t, std::int64_t, double>>;
-using State = std::tuple<double, double, Floats, Floats, Floats, Floats, Entries, std::uint64_t>;
+using State = std::tuple<double, double, Floats, Floats, Floats, Floats, Floats, Floats, Entries,
+                         std::uint64_t>;
 
 State get_state(const EntropicPlan& plan) {
   Entries extra;
   extra.reserve(plan.extra.size());
   for (const auto& [row, column, share] : plan.extra) extra.emplace_back(row, column, share);
-  return {plan.eps,       plan.mass,         plan.u, plan.v,
-          plan.row_shift, plan.column_shift, extra,  plan.cost_checksum};
+  return {plan.eps,       plan.mass,         plan.u,          plan.v,
+          plan.row_shift, plan.column_shift, plan.row_offset, plan.column_offset,
+          extra,          plan.cost_checksum};
 }
 
 void set_state(EntropicPlan& plan, const State& state) {
-  const auto& [eps, mass, u, v, row_shift, column_shift, extra, checksum] = state;
-  new (&plan) EntropicPlan{eps, mass, u, v, row_shift, column_shift, {}, checksum};
+  const auto& [eps, mass, u, v, row_shift, column_shift, row_offset, column_offset, extra,
+               checksum] = state;
+  new (&plan) EntropicPlan{eps,        mass,          u,  v,       row_shift, column_shift,
+                           row_offset, column_offset, {}, checksum};
   for (const auto& [row, column, share] : extra) plan.extra.push_back({row, column, share});
 }
 

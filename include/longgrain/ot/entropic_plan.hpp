@@ -25,6 +25,8 @@ struct EntropicPlan {
   std::vector<double> v;
   std::vector<double> row_shift;
   std::vector<double> column_shift;
+  std::vector<double> row_offset;  ///< If not empty, these are first taken out of C.
+  std::vector<double> column_offset;
   std::vector<Entry> extra;  ///< The little that makes the marginals exact, sorted by row.
   std::uint64_t cost_checksum = 0;
 };

@@ -13,7 +13,7 @@ namespace {
 constexpr double kCooling = 4;
 constexpr double kFirstStage = 1.0 / 64;  // Of the reach.
 constexpr double kFinestAccuracy = 8 * kEpsilon;
-constexpr int kPatience = 12;
+constexpr int kPatience = 8;
 
 // As eps tends to 0 the potentials become linear in it, so two stages predict the next.
 void extrapolate(Dual& dual, const Dual& earlier, double eps) {
@@ -38,16 +38,20 @@ class Annealer {
         ascent_(passes),
         tol_(tol),
         eps_(dual_.eps),
-        last_eps_(std::max({eps_, 1e-18 * survey.reach, 1e-300})),
-        accuracy_(std::clamp(tol, kFinestAccuracy, 1e-2)) {}
+        last_eps_(std::max({eps_, 1e-18 * survey.reach, kLeastEps})),
+        accuracy_(std::clamp(tol, kFinestAccuracy, 1e-2)) {
+    // The potentials' error is eps times that of the marginals, and they serve as gradients.
+    if (survey.spread > 0) tighten(survey.spread / eps_ * tol);
+  }
 
   Result run(bool warm) {
     monitor_->enter_stage("scaling");
     dual_.eps = last_eps_;
     if (!warm || !resume()) start_cold();
     while (true) {
-      if (dual_.eps == last_eps_) aim_at_gap();
-      const Outcome outcome = ascent_.run(dual_, stage_accuracy(), kPatience);
+      aim_at_gap();
+      const Outcome outcome =
+          ascent_.run(dual_, stage_accuracy(), kPatience << std::min(reheats_, 10));
       if (outcome == Outcome::kOutOfBudget) return finish(*judge(1));
       if (outcome == Outcome::kFar) {
         reheat();
@@ -60,8 +64,17 @@ class Annealer {
   }
 
  private:
+  void tighten(double accuracy) { accuracy_ = std::clamp(accuracy, kFinestAccuracy, accuracy_); }
+
+  // False if the potentials are too far off to be worth keeping.
   bool resume() {
-    settle_rows(dual_, *passes_);
+    const double too_large = (survey_->reach + dual_.eps) / kEpsilon;
+    for (Index j = 0; j < dual_.columns.size(); ++j) {
+      if (std::abs(dual_.columns.potential[j].high - survey_->minima.v[j]) > too_large)
+        return false;
+    }
+    // The columns of a partial problem go first, since they find the price of mass.
+    if (!dual_.partial) settle_rows(dual_, *passes_);
     return ascent_.run(dual_, accuracy_, 3) != Outcome::kFar;
   }
 
@@ -100,7 +113,7 @@ class Annealer {
 
   // Topping up costs about the marginal error times the spread, which may be far above the value.
   void aim_at_gap() {
-    if (!dual_.mass || !earlier_) return;
+    if (!dual_.mass || !earlier_ || survey_->spread == 0) return;
     double height = 0;
     for (const auto& [side, minima] :
          {std::pair{&dual_.rows, &survey_->minima.u}, {&dual_.columns, &survey_->minima.v}}) {
@@ -111,7 +124,7 @@ class Annealer {
     }
     height += dual_.eps * (dual_.rows.log_total + dual_.columns.log_total - std::log(*dual_.mass));
     const double ratio = std::clamp(2 * std::abs(height) / survey_->spread, 1e-3, 1.0);
-    accuracy_ = std::min(accuracy_, std::max(ratio * tol_, kFinestAccuracy));
+    tighten(ratio * tol_);
   }
 
   std::optional<Certificate> judge(double most_freed) {
@@ -128,11 +141,10 @@ class Annealer {
   std::optional<Result> conclude(bool stalled) {
     const bool last = accuracy_ <= kFinestAccuracy || (stalled && accuracy_ < 1e-13);
     std::optional<Certificate> certificate = judge(last ? 1 : std::min(16 * tol_, 0.5) + kEpsilon);
-    if (certificate && (last || certificate->relative_gap <= tol_)) {
-      return finish(std::move(*certificate));
-    }
-    const double wanted = certificate ? 0.3 * tol_ / certificate->relative_gap : 0;
-    accuracy_ = std::max(accuracy_ * std::max(wanted, 1e-3), kFinestAccuracy);
+    const double error =
+        certificate ? std::max(certificate->relative_gap, certificate->marginal_error) : kInfinity;
+    if (certificate && (last || error <= tol_)) return finish(std::move(*certificate));
+    tighten(accuracy_ * std::max(0.3 * tol_ / error, 1e-3));
     return std::nullopt;
   }
 

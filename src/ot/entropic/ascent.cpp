@@ -4,18 +4,21 @@
 #include <cmath>
 #include <utility>
 
-#include "ot/entropic/newton_system.hpp"
-
 namespace longgrain::ot::entropic {
 namespace {
 
 // Both in units of eps.
-constexpr double kLongestStep = 8;
-constexpr double kTrustedRange = 12;
+constexpr double kLongestStep = 12;
+constexpr double kLeastRange = 18;
 
 double extent(const Scalings& at) {
   const auto [lowest, highest] = std::ranges::minmax(at.x);
   return std::max(-lowest, highest);
+}
+
+// How far the scalings may go before the entries that the kernel dropped could matter.
+double trusted_range(const ScalingProblem& problem, double accuracy) {
+  return std::max(kLeastRange, std::log(accuracy / problem.kernel().floor()) / 2);
 }
 
 // A part of the step still gains, because the dual is concave.
@@ -25,8 +28,8 @@ Scalings bounded_sinkhorn_step(const Evaluation& point) {
   for (std::size_t j = 0; j < next.x.size(); ++j) {
     longest = std::max(longest, std::abs(next.x[j] - point.at.x[j]));
   }
-  if (longest <= 2 * kTrustedRange) return next;
-  const double length = 2 * kTrustedRange / longest;
+  if (longest <= 2 * kLeastRange) return next;
+  const double length = 2 * kLeastRange / longest;
   next.level = std::lerp(point.at.level, next.level, length);
   for (std::size_t j = 0; j < next.x.size(); ++j) {
     next.x[j] = std::lerp(point.at.x[j], next.x[j], length);
@@ -42,46 +45,66 @@ bool is_better(const Evaluation& trial, const Evaluation& point) {
 
 }  // namespace
 
+Evaluation Ascent::evaluate(const ScalingProblem& problem, Scalings at) const {
+  monitor().count(1);
+  return problem.evaluate(std::move(at));
+}
+
+// A preconditioner gives way to a dearer one when the iterations have cost as much as that would.
+void Ascent::solve_system(NewtonSystem& system, double reduction) {
+  constexpr Index kPatience = 40;
+  constexpr Index kFewestEdges = 5;
+  constexpr Index kMostEdges = 40;
+  if (edges_per_node_ > 0) system.factorise(edges_per_node_, monitor());
+  if (system.solve(reduction, kPatience, monitor()) || monitor().allowance(2) < 2) return;
+  if (edges_per_node_ < kMostEdges) {
+    edges_per_node_ = std::max(2 * edges_per_node_, kFewestEdges);
+    system.factorise(edges_per_node_, monitor());
+  }
+  system.solve(reduction, kPatience, monitor());
+}
+
+// Backtracks. If caps are what makes the step fail, it goes as far as the first, holds that node,
+// and solves again.
 void Ascent::newton_step(const ScalingProblem& problem, Evaluation& point, double accuracy) {
-  constexpr Index kDiagonalPatience = 30;
-  constexpr Index kFactorPatience = 100;
-  constexpr double kLeastDamping = 16 * kEpsilon;
-  constexpr int kTrials = 6;
   constexpr double kForcing = 0.1;
-  NewtonSystem system(problem, point, std::max(damping_ * point.residual, kLeastDamping));
-  const double reduction = std::clamp(0.5 * accuracy / point.residual, kForcing, 0.5);
-  if (factorises_ || !system.solve(reduction, kDiagonalPatience, monitor())) {
-    if (monitor().allowance(2) == 2) system.factorise(monitor());
-    factorises_ = true;
-    system.solve(reduction, kFactorPatience, monitor());
-  }
-  double length = std::min(1.0, kLongestStep / system.largest_step());
-  for (int trials = 0; trials < kTrials && !monitor().exhausted(); ++trials) {
-    monitor().count(1);
-    Evaluation trial = problem.evaluate(system.advanced(length));
-    if (is_better(trial, point)) {
-      point = std::move(trial);
-      break;
+  constexpr int kMostSolves = 16;
+  constexpr int kTrialsPastCaps = 3;
+  constexpr int kMostTrials = 6;
+  Clamps clamps(problem, point);
+  for (int solves = 0; solves < kMostSolves && point.residual > accuracy; ++solves) {
+    NewtonSystem system(problem, point, clamps, kLongestStep);
+    solve_system(system, std::clamp(0.5 * accuracy / point.residual, kForcing, 0.5));
+    std::optional<double> to_cap;
+    for (int trials = 1; !to_cap; ++trials) {
+      if (trials > kMostTrials || monitor().exhausted()) return;
+      const double length = std::pow(4.0, 1 - trials);
+      Evaluation trial = evaluate(problem, system.advanced(length));
+      if (is_better(trial, point)) {
+        point = std::move(trial);
+        return;
+      }
+      if (trials == kTrialsPastCaps) to_cap = system.clamp_first_to_hit(trial, length, clamps);
     }
-    length /= 3;
+    if (monitor().exhausted()) return;
+    Evaluation trial = evaluate(problem, system.advanced(*to_cap));
+    if (trial.objective >= point.objective - point.noise) point = std::move(trial);
   }
-  damping_ = std::clamp(damping_ * (length == 1 ? 0.25 : std::min(2 / length, 16.0)), 1e-4, 1e12);
 }
 
 Outcome Ascent::climb(const ScalingProblem& problem, Evaluation& point, double accuracy) {
   constexpr double kQuickGain = 0.6;
   constexpr int kMostIdleRounds = 6;
+  const double range = trusted_range(problem, accuracy);
   double best_residual = point.residual;
   double best_objective = point.objective;
   for (int idle = 0; idle < kMostIdleRounds; ++idle) {
     if (point.residual <= accuracy) return Outcome::kReached;
     if (monitor().exhausted()) return Outcome::kOutOfBudget;
-    if (extent(point.at) > kTrustedRange) return Outcome::kFar;
+    if (extent(point.at) > range) return Outcome::kFar;
     const double before = point.residual;
-    monitor().count(1);
-    point = problem.evaluate(bounded_sinkhorn_step(point));
-    if (point.residual > std::max(accuracy, kQuickGain * before) &&
-        extent(point.at) <= kTrustedRange) {
+    point = evaluate(problem, bounded_sinkhorn_step(point));
+    if (point.residual > std::max(accuracy, kQuickGain * before) && extent(point.at) <= range) {
       newton_step(problem, point, accuracy);
     }
     if (point.residual < 0.9 * best_residual || point.objective > best_objective + point.noise) {
@@ -94,22 +117,23 @@ Outcome Ascent::climb(const ScalingProblem& problem, Evaluation& point, double a
 }
 
 Outcome Ascent::run(Dual& dual, double accuracy, int patience) {
-  for (int absorptions = 0; absorptions < patience; ++absorptions) {
+  double best = kInfinity;
+  for (int fruitless = 0; fruitless < patience; ++fruitless) {
     if (monitor().exhausted()) return Outcome::kOutOfBudget;
     monitor().count(1);
     if (columns_strayed_ || !dual.has_plain_columns()) settle_columns(dual, *passes_);
     if (dual.columns.tau == 0) return Outcome::kReached;  // They do not depend on the rows.
     const ScalingProblem problem(dual, store_, accuracy);
-    entries_per_node_ = static_cast<double>(problem.kernel().entries()) /
-                        static_cast<double>(passes_->rows() + passes_->columns());
     Evaluation point = problem.evaluate({std::vector<double>(problem.columns())});
     const Outcome outcome = climb(problem, point, accuracy);
     problem.commit(point);
-    columns_strayed_ = extent(point.at) > 2 * kTrustedRange;
-    // The entries that the kernel dropped have grown by at most the spread of the scalings.
-    const auto [lowest, highest] = std::ranges::minmax(point.at.x);
-    const bool trusted = problem.kernel().floor() * std::exp(highest - lowest) <= accuracy;
+    columns_strayed_ = extent(point.sinkhorn) > extent(point.at) + kLeastRange;
+    const bool trusted = extent(point.at) <= trusted_range(problem, accuracy);
     if (outcome == Outcome::kOutOfBudget || (outcome != Outcome::kFar && trusted)) return outcome;
+    if (point.residual < best / 2) {
+      best = point.residual;
+      fruitless = -1;
+    }
   }
   return Outcome::kFar;
 }

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "ot/entropic/scaling.hpp"
+#include "ot/entropic/newton_system.hpp"
 
 namespace longgrain::ot::entropic {
 
@@ -19,23 +19,24 @@ class Ascent {
  public:
   explicit Ascent(RowPasses& passes) : passes_(&passes), store_(passes) {}
 
-  // Aims at a marginal error of `accuracy`, and absorbs the scalings at most `patience` times.
+  // Aims at a marginal error of `accuracy`, and gives up when `patience` absorptions in a row have
+  // not halved the error.
   Outcome run(Dual& dual, double accuracy, int patience);
 
-  // The entries that the latest kernel holds for each row and column.
-  [[nodiscard]] double entries_per_node() const { return entries_per_node_; }
+  [[nodiscard]] double entries_per_node() const { return store_.entries_per_node(); }
 
  private:
   [[nodiscard]] Monitor& monitor() const { return passes_->context().monitor; }
+  [[nodiscard]] Evaluation evaluate(const ScalingProblem& problem, Scalings at) const;
   Outcome climb(const ScalingProblem& problem, Evaluation& point, double accuracy);
+  void solve_system(NewtonSystem& system, double reduction);
   void newton_step(const ScalingProblem& problem, Evaluation& point, double accuracy);
 
   RowPasses* passes_;
   KernelStore store_;
-  double entries_per_node_ = kInfinity;
-  double damping_ = 0.1;  // Relative to the residual.
-  bool factorises_ = false;
-  bool columns_strayed_ = true;
+
+  Index edges_per_node_ = 0;  // In the sample that is factorised. 0 while the diagonal will do.
+  bool columns_strayed_ = false;
 };
 
 }  // namespace longgrain::ot::entropic

@@ -15,15 +15,24 @@
 namespace longgrain::ot::entropic {
 namespace {
 
-// Rounded down, which can only lower the plan that the bound pays for.
+// Down, since at small eps an ulp upward can multiply G many times.
+double rounded_down(Wide number) {
+  return number.low < 0 ? std::nextafter(number.high, -kInfinity) : number.high;
+}
+
+// A side that must move all its mass was solved as exact, so its potentials may have any sign.
+void raise_origin(Side& side) {
+  if (side.capped) return;
+  side.origin =
+      std::ranges::max(side.potential, [](Wide left, Wide right) { return left - right < 0; });
+}
+
 std::vector<double> callers_potentials(const Side& side, double eps) {
   constexpr double kPricedOut = 750;  // exp(-750) is 0.
   std::vector<double> values(side.size());
   for (Index k = 0; k < side.size(); ++k) {
     Wide height = side.potential[k];
-    height += -side.origin.high;
-    height += -side.origin.low;
-    values[k] = height.low < 0 ? std::nextafter(height.high, -kInfinity) : height.high;
+    values[k] = rounded_down(height += Wide{-side.origin.high, -side.origin.low});
     if (side.capped) values[k] = std::min(values[k], 0.0);
     if (!side.is_soft()) continue;
     if (side.log_ratio[k] == -kInfinity) values[k] = kPricedOut * side.tau;
@@ -83,6 +92,13 @@ double weighted_sum(std::span<const double> weights, std::span<const double> val
   return sum.value();
 }
 
+// Returns what they add to the cost.
+double restore_offsets(Side& side) {
+  if (side.offset.empty()) return 0;
+  for (Index k = 0; k < side.size(); ++k) side.potential[k] += side.offset[k];
+  return side.total * weighted_sum(side.share, side.offset);
+}
+
 }  // namespace
 
 Certificate certify(RoundedPlan plan, Dual dual, double eps, const Survey& survey,
@@ -102,9 +118,12 @@ Certificate certify(RoundedPlan plan, Dual dual, double eps, const Survey& surve
   double rounding = 256 * kEpsilon * mass * (survey.reach + std::abs(column_minima));
   if (eps == dual.eps) {
     result.gap = (eps * mass * std::max(plan.divergence, 0.0)) + rows.gap + columns.gap;
-    rounding += 1e-28 * eps * mass;
+    // A divergence is the square of a relative error, times its weight.
+    for (const double weight : {eps, dual.rows.tau, dual.columns.tau}) {
+      if (weight < kInfinity) rounding += 1e-28 * weight * mass;
+    }
   } else {
-    dual.eps = eps;
+    dual.eps = std::max(eps, kLeastEps);
     settle_columns(dual, passes);
     // The first leaves an error relative to its own step, which may be far more than eps.
     settle_rows(dual, passes);
@@ -114,14 +133,20 @@ Certificate certify(RoundedPlan plan, Dual dual, double eps, const Survey& surve
   }
   const double height = std::abs(mass * (plan.cost - column_minima)) + varying;
   certificate.relative_gap = result.gap == 0 ? 0 : result.gap / std::max(height, result.gap);
+  certificate.marginal_error = plan.marginal_error;
   certificate.is_rounding = result.gap <= rounding + (256 * kEpsilon * height);
 
+  const double offsets = restore_offsets(dual.rows) + restore_offsets(dual.columns);
+  result.cost += offsets;
+  result.value += offsets;
+  if (dual.partial) {
+    raise_origin(dual.rows);
+    raise_origin(dual.columns);
+    Wide price = dual.rows.origin;
+    result.mass_price = rounded_down(price += dual.columns.origin);
+  }
   result.u = callers_potentials(dual.rows, eps);
   result.v = callers_potentials(dual.columns, eps);
-  if (dual.mass) {
-    const Wide price = dual.columns.origin;
-    result.mass_price = price.low < 0 ? std::nextafter(price.high, -kInfinity) : price.high;
-  }
   result.entropic_plan = std::move(plan.form);
   return certificate;
 }

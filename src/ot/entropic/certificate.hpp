@@ -11,7 +11,8 @@ struct Certificate {
   // The gap over the value less its constants: the minima of the costs, and the entropy of the
   // total mass. Neither can then flatter it.
   double relative_gap = 0;
-  bool is_rounding = false;  // The gap is no more than the rounding error of the plan can cause.
+  double marginal_error = 0;  // Before rounding.
+  bool is_rounding = false;   // The gap is no more than the rounding error of the plan can cause.
 };
 
 // Judges a plan that was rounded from `dual`, for the problem with `eps`. That may be less than

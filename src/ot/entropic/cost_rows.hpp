@@ -35,6 +35,10 @@ CostRows rows_of(MatrixView<T> matrix) {
           }};
 }
 
+// C_ij - (row_offset_i + column_offset_j), where either may be empty for zeros.
+CostRows less_offsets(CostRows cost, std::vector<double> row_offset,
+                      std::vector<double> column_offset);
+
 // Passes over the rows of C on all threads, and the space that each thread needs for them.
 class RowPasses {
  public:
@@ -53,6 +57,9 @@ class RowPasses {
   [[nodiscard]] Context& context() const { return *context_; }
   [[nodiscard]] const Kernels& kernels() const { return kernels_; }
 
+  // A row at random from the `sample`-th of `samples` equal blocks.
+  [[nodiscard]] Index sampled_row(Index sample, Index samples) const;
+
   // Valid until that part reads another row.
   Row read(Index i, int part = 0) {
     double* scratch = scratch_[part].data();
@@ -67,15 +74,15 @@ class RowPasses {
     });
   }
 
-  // The same for a matrix and its transpose, if `transposed` says which this is.
-  std::uint64_t checksum(bool transposed);
-
  private:
   CostRows cost_;
   Context* context_;
   Kernels kernels_;
   std::vector<std::vector<double>> scratch_;
 };
+
+// The same for a matrix and its transpose, if `transposed` says which this is.
+std::uint64_t checksum(CostRows cost, bool transposed, Context& context);
 
 // One vector over the columns for each part of a pass.
 class ColumnSums {

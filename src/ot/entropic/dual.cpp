@@ -89,32 +89,34 @@ bool Dual::has_plain_columns() const {
          });
 }
 
-GibbsRows::GibbsRows(const Dual& dual, const Kernels& kernels, double least)
-    : dual_(&dual),
-      kernels_(&kernels),
-      cutoff_(std::max(std::log(least), kLeastExponent)),
-      high_(high_parts(dual.columns)),
-      shift_(high_.size()) {
+GibbsRows::GibbsRows(const Dual& dual, const Kernels& kernels)
+    : dual_(&dual), kernels_(&kernels), high_(high_parts(dual.columns)), shift_(high_.size()) {
   for (Index j = 0; j < dual.columns.size(); ++j) shift_[j] = shift_of(dual.columns, j, dual.eps);
 }
 
-GibbsRows::Softened GibbsRows::operator()(const RowPasses::Row& row) const {
+GibbsRows::Softened GibbsRows::operator()(const RowPasses::Row& row, double cutoff,
+                                          Node* places) const {
   const Wide own = dual_->rows.potential[row.index];
-  const Index n = std::ssize(high_);
+  const double eps = dual_->eps;
+  Index count = std::ssize(high_);
   const double peak = std::max(-kLargestCost, kernels_->exponents(row.cost, own.high, high_.data(),
-                                                                  shift_.data(), row.work, n));
-  const double sum = kernels_->exponentiate(row.work, peak, 1 / dual_->eps, cutoff_, n);
-  return {sum, (peak + own.low) + (dual_->eps * (std::log(sum) + dual_->columns.log_total))};
+                                                                  shift_.data(), row.work, count));
+  if (places != nullptr) {
+    count = kernels_->select(row.work, std::nextafter(peak + (eps * cutoff), -kInfinity), places,
+                             count);
+  }
+  const double sum = kernels_->exponentiate(row.work, peak, 1 / eps, cutoff, count);
+  return {count, sum, (peak + own.low) + (eps * (std::log(sum) + dual_->columns.log_total))};
 }
 
 std::vector<double> settle_rows(Dual& dual, RowPasses& passes) {
   const Index n = passes.columns();
-  const GibbsRows gibbs(dual, passes.kernels(), 0);
+  const GibbsRows gibbs(dual, passes.kernels());
   ColumnSums sums(passes.parts(), n);
   // The total is known only afterwards, so each part counts in units of its heaviest row so far.
   std::vector<double> log_unit(passes.parts(), -kLargestCost);
   passes.for_each_row([&](const RowPasses::Row& row) {
-    const auto [sum, excess] = gibbs(row);
+    const auto [count, sum, excess] = gibbs(row, kLeastExponent);
     dual.rows.settle(row.index, excess, dual.eps);
     const double log_share = dual.rows.log_share[row.index] + dual.rows.log_ratio[row.index];
     if (sum == 0 || log_share <= -kLargestCost) return;

@@ -14,11 +14,14 @@ namespace longgrain::ot::entropic {
 // it.
 constexpr double kLightShare = 1e-25;
 
+constexpr double kLeastEps = 1e-300;  // Its reciprocal is finite.
+
 struct Dual {
   Side rows;
   Side columns;
   double eps = 0;
   std::optional<double> mass;  // That of every feasible plan, unless a side is soft.
+  bool partial = false;        // The caller asked for that mass, and so for its price.
 
   // If so, the columns' targets are their weights, and need no pass to be found.
   [[nodiscard]] bool has_plain_columns() const;
@@ -28,20 +31,20 @@ struct Dual {
 class GibbsRows {
  public:
   struct Softened {
-    double sum;     // Of the row as written, whose largest entry is 1. It is 0 if there is none.
+    Index count;    // Of the entries written.
+    double sum;     // Theirs. The largest is 1, unless the row has no allowed pair.
     double excess;  // As Side::settle takes it.
   };
 
-  // Entries under `least` times the largest of their row may be written as 0.
-  GibbsRows(const Dual& dual, const Kernels& kernels, double least);
+  GibbsRows(const Dual& dual, const Kernels& kernels);
 
-  // Writes to row.work.
-  Softened operator()(const RowPasses::Row& row) const;
+  // Writes to row.work. Entries under exp(cutoff) become 0, or are left out if `places` is given to
+  // list the columns of the others.
+  Softened operator()(const RowPasses::Row& row, double cutoff, Node* places = nullptr) const;
 
  private:
   const Dual* dual_;
   const Kernels* kernels_;
-  double cutoff_;
   std::vector<double> high_;
   std::vector<double> shift_;
 };

@@ -13,9 +13,12 @@ using namespace entropic;
 
 class PlanReader {
  public:
-  PlanReader(const EntropicPlan& plan, CostRows cost, const Controls& controls)
-      : plan_(&plan), context_(controls), passes_(checked_shape(plan, std::move(cost)), context_) {
-    if (passes_.checksum(false) != plan.cost_checksum) {
+  PlanReader(const EntropicPlan& plan, const CostRows& cost, const Controls& controls)
+      : plan_(&plan),
+        context_(controls),
+        passes_(less_offsets(checked_shape(plan, cost), plan.row_offset, plan.column_offset),
+                context_) {
+    if (checksum(cost, false, context_) != plan.cost_checksum) {
       reject(
           "cost has changed since the solve, but an entropic plan is formed from it when read; "
           "read the plan first, or solve with a copy of cost");

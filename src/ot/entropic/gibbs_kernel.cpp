@@ -2,18 +2,28 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <numeric>
 #include <type_traits>
 
 #include "base/buffer.hpp"
-#include "base/scramble.hpp"
 
 namespace longgrain::ot::entropic {
 
+// What turns a row of C into a row of K.
+struct Absorption {
+  GibbsRows gibbs;
+  std::vector<double> inverse_unit;
+  double log_least_unit;
+
+  // Under this exponent no entry of a row can reach `floor`.
+  [[nodiscard]] double cutoff(double floor) const { return std::log(floor) + log_least_unit; }
+};
+
 class KernelStore::Stored : public GibbsKernel {
  public:
-  // Each part stores its rows in order.
-  virtual void store(int part, Index i, const ScaledRow& row) = 0;
+  // Each part stores its rows in order. Returns the row's excess.
+  virtual double store(const RowPasses::Row& row, const Absorption& from) = 0;
 };
 
 namespace {
@@ -38,8 +48,11 @@ class DenseKernel final : public KernelStore::Stored {
     }
   }
 
-  void store(int /*part*/, Index i, const ScaledRow& row) override {
-    kernels_.store(row, matrix_.data() + (i * n_), n_);
+  double store(const RowPasses::Row& row, const Absorption& from) override {
+    const auto [count, sum, excess] = from.gibbs(row, from.cutoff(kFloor));
+    kernels_.store({row.work, sum > 0 ? 1 / sum : 0, from.inverse_unit.data(), kFloor},
+                   matrix_.data() + (row.index * n_), n_);
+    return excess;
   }
 
   // A tile is still in cache when it is read again, so memory sees sizeof(T) bytes for each entry.
@@ -68,7 +81,6 @@ class DenseKernel final : public KernelStore::Stored {
     }
   }
 
-  [[nodiscard]] Index entries() const override { return passes_->rows() * n_; }
   [[nodiscard]] double floor() const override { return kFloor; }
 
  private:
@@ -90,21 +102,30 @@ class SparseKernel final : public KernelStore::Stored {
     for (Block& block : blocks_) block.start.assign(1, 0);
   }
 
-  void store(int part, Index /*i*/, const ScaledRow& row) override {
-    Block& block = blocks_[part];
-    const Index used = block.start.back();
+  double store(const RowPasses::Row& row, const Absorption& from) override {
+    Block& block = blocks_[row.part];
+    Index used = block.start.back();
     if (const Index needed = used + passes_->columns(); needed > std::ssize(block.place)) {
       block.place.resize(needed);
       block.entry.resize(needed);
     }
-    block.start.push_back(used + passes_->kernels().compress(row, &block.place[used],
-                                                             &block.entry[used],
-                                                             passes_->columns()));
+    Node* places = &block.place[used];
+    const auto [count, sum, excess] = from.gibbs(row, from.cutoff(floor_), places);
+    const double scale = 1 / sum;
+    for (Index k = 0; k < count; ++k) {
+      block.place[used] = places[k];
+      block.entry[used] = row.work[k] * scale * from.inverse_unit[places[k]];
+      used += block.entry[used] > floor_ ? 1 : 0;
+    }
+    block.start.push_back(used);
+    return excess;
   }
 
   void sweep(std::span<const double> x, const RowRule& rule, std::span<double> sums) override {
     Team& team = passes_->context().team;
-    const int threads = std::min(passes_->parts(), team.parts_for(entries(), 1 << 14));
+    Index entries = 0;
+    for (const Block& block : blocks_) entries += block.start.back();
+    const int threads = std::min(passes_->parts(), team.parts_for(entries, 1 << 14));
     team.run(threads, [&](int thread) {
       for (int part = thread; part < passes_->parts(); part += threads) sweep_block(part, x, rule);
     });
@@ -123,11 +144,6 @@ class SparseKernel final : public KernelStore::Stored {
     }
   }
 
-  [[nodiscard]] Index entries() const override {
-    Index count = 0;
-    for (const Block& block : blocks_) count += block.start.back();
-    return count;
-  }
   [[nodiscard]] double floor() const override { return floor_; }
 
  private:
@@ -165,22 +181,15 @@ class SparseKernel final : public KernelStore::Stored {
   double floor_ = 0;
 };
 
-ScaledRow normalised(const RowPasses::Row& row, double sum, std::span<const double> inverse_unit,
-                     double floor) {
-  return {row.work, sum > 0 ? 1 / sum : 0, inverse_unit.data(), floor};
-}
-
 // The fraction of entries above `floor`, in a sample of the rows.
-double sample_density(RowPasses& passes, const GibbsRows& gibbs,
-                      std::span<const double> inverse_unit, double floor) {
-  const Index samples = std::min<Index>(ceil_div(passes.rows(), 8), 16);
+double sample_density(RowPasses& passes, const Absorption& from, double floor) {
+  const Index samples = std::min<Index>(ceil_div(passes.rows(), 4), 16);
   Index kept = 0;
   for (Index sample = 0; sample < samples; ++sample) {
-    const Range stratum = Range{0, passes.rows()}.piece(sample, samples);
-    const RowPasses::Row row = passes.read(stratum.begin + scrambled_below(sample, stratum.size()));
-    const double least = floor * gibbs(row).sum;
+    const RowPasses::Row row = passes.read(passes.sampled_row(sample, samples));
+    const double least = floor * from.gibbs(row, from.cutoff(floor)).sum;
     for (Index j = 0; j < passes.columns(); ++j)
-      kept += row.work[j] * inverse_unit[j] > least ? 1 : 0;
+      kept += row.work[j] * from.inverse_unit[j] > least ? 1 : 0;
   }
   return static_cast<double>(kept) / static_cast<double>(samples * passes.columns());
 }
@@ -203,27 +212,21 @@ GibbsKernel& KernelStore::absorb(Dual& dual, std::span<const double> unit, doubl
   constexpr double kMargin = 1e-5;          // Room for dropped entries to grow unnoticed.
   constexpr double kSparseBelow = 0.1;      // The density at which both forms take the same time.
   constexpr double kFloat32Reaches = 1e-8;  // Its errors average out over a dense row.
-  std::vector<double> inverse_unit(unit.size());
-  std::ranges::transform(unit, inverse_unit.begin(), [](double share) { return 1 / share; });
-  const double lightest = std::ranges::min(unit);
+  Absorption from{{dual, passes_->kernels()}, {}, std::log(std::ranges::min(unit))};
+  for (const double share : unit) from.inverse_unit.push_back(1 / share);
   const double floor = kMargin * accuracy;
-  const GibbsRows truncated(dual, passes_->kernels(), floor * lightest);
-  const double density = sample_density(*passes_, truncated, inverse_unit, floor);
-  const bool sparse = density < kSparseBelow;
-  if (sparse) {
-    const auto size = static_cast<double>(passes_->rows() * passes_->columns());
-    in_form<SparseKernel>().clear(floor, density * size);
+  const double density = sample_density(*passes_, from, floor);
+  const double entries = density * static_cast<double>(passes_->rows() * passes_->columns());
+  entries_per_node_ = entries / static_cast<double>(passes_->rows() + passes_->columns());
+  if (density < kSparseBelow) {
+    in_form<SparseKernel>().clear(floor, entries);
   } else if (accuracy >= kFloat32Reaches) {
     in_form<DenseKernel<float>>();
   } else {
     in_form<DenseKernel<double>>();
   }
-  const double kept = kernel_->floor();
-  const GibbsRows gibbs = sparse ? truncated : GibbsRows(dual, passes_->kernels(), kept * lightest);
   passes_->for_each_row([&](const RowPasses::Row& row) {
-    const auto [sum, excess] = gibbs(row);
-    dual.rows.settle(row.index, excess, dual.eps);
-    kernel_->store(row.part, row.index, normalised(row, sum, inverse_unit, kept));
+    dual.rows.settle(row.index, kernel_->store(row, from), dual.eps);
   });
   return *kernel_;
 }

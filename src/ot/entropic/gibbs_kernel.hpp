@@ -31,8 +31,6 @@ class GibbsKernel {
   // Shows each row's entries that are not 0, on the calling thread.
   virtual void for_each_row(const RowVisit& visit) = 0;
 
-  [[nodiscard]] virtual Index entries() const = 0;
-
   // Entries under this were dropped.
   [[nodiscard]] virtual double floor() const = 0;
 };
@@ -53,12 +51,16 @@ class KernelStore {
   // kernel is valid until the next call.
   GibbsKernel& absorb(Dual& dual, std::span<const double> unit, double accuracy);
 
+  // An estimate of the entries that matter in the latest kernel, for each row and column.
+  [[nodiscard]] double entries_per_node() const { return entries_per_node_; }
+
  private:
   template <class Form>
   Form& in_form();
 
   RowPasses* passes_;
   std::unique_ptr<Stored> kernel_;
+  double entries_per_node_ = kInfinity;
 };
 
 }  // namespace longgrain::ot::entropic

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+
 #include <functional>
 #include <numeric>
 #include <utility>
@@ -65,25 +66,37 @@ class EdgeSample {
 
 }  // namespace
 
-NewtonSystem::NewtonSystem(const ScalingProblem& problem, const Evaluation& point, double damping)
+Clamps::Clamps(const ScalingProblem& problem, const Evaluation& point)
+    : rows(point.y.size()), columns(problem.columns()) {
+  for (Index i = 0; i < std::ssize(rows); ++i) rows[i] = problem.row_overshoot(point, i) >= 0;
+  for (Index j = 0; j < problem.columns(); ++j) {
+    columns[j] = point.at.x[j] >= problem.ceiling(j, point.at.level) &&
+                 point.sinkhorn.x[j] >= problem.ceiling(j, point.sinkhorn.level);
+  }
+}
+
+NewtonSystem::NewtonSystem(const ScalingProblem& problem, const Evaluation& point,
+                           const Clamps& clamps, double radius)
     : problem_(&problem),
       point_(&point),
+      clamps_(&clamps),
+      radius_(radius),
       unknown_(problem.columns()),
       row_weight_(point.y.size()),
       extra_(problem.columns() + 1, kLightShare),
       diagonal_(extra_),
       residual_(extra_.size()),
       step_(extra_.size()) {
+  constexpr double kLeastDamping = 16 * kEpsilon;  // The rounding error of a product.
   const auto tied = static_cast<Node>(problem.columns());
   AccurateSum unmoved;
   unmoved.add(1);
   for (Node j = 0; j < tied; ++j) {
-    const bool presses = point.at.x[j] >= problem.ceiling(j, point.at.level) &&
-                         point.sinkhorn.x[j] >= problem.ceiling(j, point.sinkhorn.level);
     const double mass = point.column_mass[j];
-    const double target = presses ? mass : point.target[j];
-    const double extra = (problem.column_softness() * target) + (damping * std::max(mass, target));
-    unknown_[j] = presses ? tied : j;
+    const double target = clamps.columns[j] ? mass : point.target[j];
+    const double extra = (problem.column_softness() * target) + (kLeastDamping * mass) +
+                         (std::abs(target - mass) / radius);
+    unknown_[j] = clamps.columns[j] ? tied : j;
     extra_[unknown_[j]] += extra;
     diagonal_[unknown_[j]] += mass + extra;
     residual_[j] = target - mass;
@@ -91,15 +104,15 @@ NewtonSystem::NewtonSystem(const ScalingProblem& problem, const Evaluation& poin
   }
   if (std::ranges::find(unknown_, tied) != unknown_.end()) {
     residual_[tied] = unmoved.value();
-    const double extra = damping * std::abs(unmoved.value());
+    const double extra = std::abs(unmoved.value()) / radius;
     extra_[tied] += extra;
     diagonal_[tied] += extra;
   }
   gradient_norm_ = one_norm(residual_);
   for (Index i = 0; i < std::ssize(row_weight_); ++i) {
-    if (point.row_mass[i] == 0) continue;
-    row_weight_[i] = problem.row_response(point, i) * point.row_factor[i] *
-                     (point.row_factor[i] / point.row_mass[i]);
+    if (point.row_mass[i] == 0 || clamps.rows[i]) continue;
+    row_weight_[i] =
+        problem.row_response() * point.row_factor[i] * (point.row_factor[i] / point.row_mass[i]);
   }
 }
 
@@ -120,10 +133,9 @@ void NewtonSystem::multiply(std::span<const double> direction, std::span<double>
 }
 
 // The nodes are the unknowns, and then the rows.
-std::vector<Edge> NewtonSystem::sample_edges(Monitor& monitor) const {
-  constexpr Index kEdgesPerNode = 3;
+std::vector<Edge> NewtonSystem::sample_edges(Index count, Monitor& monitor) const {
   const Evaluation& point = *point_;
-  EdgeSample sample(kEdgesPerNode * std::ssize(step_) + (kEdgesPerNode * std::ssize(row_weight_)));
+  EdgeSample sample(count);
   std::vector<double> inverse_mass = point.column_mass;
   for (double& mass : inverse_mass) mass = 1 / (mass + kLightShare);
   problem_->kernel().for_each_row([&](Index i, std::span<const Node> columns,
@@ -140,14 +152,16 @@ std::vector<Edge> NewtonSystem::sample_edges(Monitor& monitor) const {
   return sample.finish();
 }
 
-void NewtonSystem::factorise(Monitor& monitor) {
+void NewtonSystem::factorise(Index edges_per_node, Monitor& monitor) {
   constexpr double kLeastResponse = 1e-9;  // A row with none is as good as grounded.
   std::vector<double> grounding = extra_;
   for (Index i = 0; i < std::ssize(row_weight_); ++i) {
-    const double response = std::max(problem_->row_response(*point_, i), kLeastResponse);
+    const double response =
+        std::max(clamps_->rows[i] ? 0 : problem_->row_response(), kLeastResponse);
     grounding.push_back((point_->row_mass[i] * ((1 / response) - 1)) + kLightShare);
   }
-  factor_.emplace(sample_edges(monitor), std::move(grounding), monitor);
+  const std::vector<Edge> edges = sample_edges(edges_per_node * std::ssize(grounding), monitor);
+  factor_.emplace(edges, std::move(grounding), monitor);
 }
 
 std::vector<double> NewtonSystem::preconditioned(std::span<const double> residual) const {
@@ -185,19 +199,46 @@ bool NewtonSystem::solve(double reduction, Index most_iterations, Monitor& monit
   return false;
 }
 
-double NewtonSystem::largest_step() const {
-  const auto [lowest, highest] = std::ranges::minmax(step_);
-  return std::max(-lowest, highest);
+// Conjugate gradients leave light nodes unresolved, and may throw them far outside the radius.
+double NewtonSystem::move(Index unknown) const {
+  return std::clamp(step_[unknown], -radius_, radius_);
 }
 
 Scalings NewtonSystem::advanced(double length) const {
   Scalings next = point_->at;
-  next.level += length * step_.back();
+  next.level += length * move(problem_->columns());
   for (Index j = 0; j < problem_->columns(); ++j) {
     const double ceiling = problem_->ceiling(j, next.level);
-    next.x[j] = unknown_[j] == j ? std::min(next.x[j] + (length * step_[j]), ceiling) : ceiling;
+    next.x[j] = clamps_->columns[j] ? ceiling : std::min(next.x[j] + (length * move(j)), ceiling);
   }
   return next;
+}
+
+std::optional<double> NewtonSystem::clamp_first_to_hit(const Evaluation& trial, double length,
+                                                       Clamps& clamps) const {
+  const Evaluation& point = *point_;
+  double first = 1;
+  std::vector<bool>* side = nullptr;
+  Index hit = 0;
+  const auto consider = [&](std::vector<bool>& held, Index node, double mass, double room,
+                            double rise) {
+    if (held[node] || mass < point.residual / 4 || !(rise > 0 && room < first * rise)) return;
+    first = std::max(0.0, room / rise);
+    side = &held;
+    hit = node;
+  };
+  for (Index i = 0; i < std::ssize(clamps.rows); ++i) {
+    const double room = -problem_->row_overshoot(point, i);
+    consider(clamps.rows, i, point.row_mass[i], room, room + problem_->row_overshoot(trial, i));
+  }
+  for (Index j = 0; j < problem_->columns(); ++j) {
+    consider(clamps.columns, j, point.column_mass[j],
+             problem_->ceiling(j, point.at.level) - point.at.x[j],
+             length * (move(j) - move(problem_->columns())));
+  }
+  if (side == nullptr) return std::nullopt;
+  (*side)[hit] = true;
+  return first * length;
 }
 
 }  // namespace longgrain::ot::entropic

@@ -17,6 +17,9 @@ class Rounder {
       settle_columns(dual, passes);
     }
     gibbs_sums_ = settle_rows(dual, passes);
+    const std::vector<double> targets = dual.columns.marginal_shares();
+    for (Index j = 0; j < passes.columns(); ++j)
+      plan_.marginal_error += std::abs(gibbs_sums_[j] - targets[j]);
     choose_mass();
     fit_columns();
     measure();
@@ -38,7 +41,7 @@ class Rounder {
 
  private:
   void choose_mass() {
-    const auto& [rows, columns, eps, mass] = *dual_;
+    const auto& [rows, columns, eps, mass, partial] = *dual_;
     if (mass || columns.is_exact() || rows.is_exact()) {
       plan_.form.mass = mass.value_or(columns.is_exact() ? columns.total : rows.total);
       plan_.log_mass = std::log(plan_.form.mass);
@@ -48,6 +51,8 @@ class Rounder {
     }
     log_gibbs_mass_ = rows.log_mass() - plan_.log_mass;
     plan_.form.eps = eps;
+    plan_.form.row_offset = rows.offset;
+    plan_.form.column_offset = columns.offset;
     const double lift = eps * ((rows.log_total - plan_.log_mass) + columns.log_total);
     for (const Wide& u : rows.potential) {
       highs_.u.push_back(u.high);
@@ -83,10 +88,9 @@ class Rounder {
   }
 
   void measure() {
-    const auto& [rows, columns, eps, mass] = *dual_;
     const Kernels& kernels = passes_->kernels();
     const std::vector<double> shift = fitted_shifts();
-    std::vector<RowTotals> totals(rows.size());
+    std::vector<RowTotals> totals(passes_->rows());
     passes_->for_each_row([&](const RowPasses::Row& row) {
       const Index i = row.index;
       kernels.exponents(row.cost, highs_.u[i], highs_.v.data(), shift.data(), row.work,
@@ -130,10 +134,19 @@ class Rounder {
     return left;
   }
 
+  // The rounding error of the plan's exponents, and so the relative error of its entries.
+  [[nodiscard]] double exponent_noise() const {
+    double size = 16;
+    for (const Side* side : {&dual_->rows, &dual_->columns}) {
+      size += std::abs(side->log_total);
+      for (Index k = 0; k < side->size(); ++k)
+        size += side->share[k] * std::abs(side->potential[k].low) / dual_->eps;
+    }
+    return 4 * kEpsilon * size;
+  }
+
   bool top_up(double most_freed) {
-    // What the rounding of the exponents can add up to.
-    const double noise = kEpsilon * (64 + (4 * std::abs(dual_->rows.log_total)) +
-                                     (4 * std::abs(dual_->columns.log_total)));
+    const double noise = exponent_noise();
     if (const double total = accurate_sum(plan_.row_sums); total > 1 + noise) shrink(1 / total);
     const double total = accurate_sum(plan_.row_sums);
     if (total >= 1 - noise) return true;

@@ -14,9 +14,10 @@ struct RoundedPlan {
   double log_mass = 0;
   std::vector<double> row_sums;
   std::vector<double> column_sums;
-  double cost = 0;        // Less the row minima.
-  double entropy = 0;     // KL of the plan from the product of the shares.
-  double divergence = 0;  // KL of the plan from the dual's own.
+  double cost = 0;            // Less the row minima.
+  double entropy = 0;         // KL of the plan from the product of the shares.
+  double divergence = 0;      // KL of the plan from the dual's own.
+  double marginal_error = 0;  // Of the dual's own plan, in the 1-norm.
 };
 
 // Settles the dual, scales down the columns that hold too much, and tops up what is then missing.

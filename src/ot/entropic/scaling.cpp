@@ -71,7 +71,8 @@ ScalingProblem::ScalingProblem(Dual& dual, KernelStore& store, double accuracy)
 void ScalingProblem::fit_row(Index i, double product, Evaluation& point) const {
   if (product == 0) return;
   const double room = dual_->rows.capped ? -dual_->rows.log_ratio[i] : 0;
-  point.y[i] = std::min(room - (row_response_ * std::log(product)), row_headroom_[i]);
+  point.filling_y[i] = room - (row_response_ * std::log(product));
+  point.y[i] = std::min(point.filling_y[i], row_headroom_[i]);
   point.row_factor[i] =
       row_mass_[i] * (dual_->rows.is_exact() ? 1 / product : std::exp(point.y[i]));
   point.row_mass[i] = point.row_factor[i] * product;
@@ -79,7 +80,8 @@ void ScalingProblem::fit_row(Index i, double product, Evaluation& point) const {
 
 Evaluation ScalingProblem::evaluate(Scalings at) const {
   Evaluation point{.at = std::move(at)};
-  point.y = point.row_factor = point.row_mass = std::vector<double>(row_mass_.size());
+  point.y = point.filling_y = point.row_factor = point.row_mass =
+      std::vector<double>(row_mass_.size());
   point.column_factor = point.column_mass = unit_;
   for (Index j = 0; j < columns(); ++j) point.column_factor[j] *= std::exp(point.at.x[j]);
   kernel_->sweep(

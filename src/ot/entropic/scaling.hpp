@@ -18,7 +18,8 @@ struct Scalings {
 // All that one pass over the kernel finds out.
 struct Evaluation {
   Scalings at;
-  std::vector<double> y;  // The logarithms of the row scalings.
+  std::vector<double> y;          // The logarithms of the row scalings.
+  std::vector<double> filling_y;  // What they would be with no ceiling.
   // X_ij = row_factor_i K_ij column_factor_j
   std::vector<double> row_factor;
   std::vector<double> column_factor;
@@ -48,11 +49,13 @@ class ScalingProblem {
   // The most that x_j may be: infinite unless the columns are capped.
   [[nodiscard]] double ceiling(Index j, double level) const { return column_headroom_[j] + level; }
 
-  // -dy_i / d log (K column_factor)_i: 1 for a row that is held to its weight, 0 for one at its
-  // cap.
-  [[nodiscard]] double row_response(const Evaluation& point, Index i) const {
-    return point.y[i] < row_headroom_[i] ? row_response_ : 0;
+  // How far above its own ceiling y_i would have to be to fill row i.
+  [[nodiscard]] double row_overshoot(const Evaluation& point, Index i) const {
+    return point.filling_y[i] - row_headroom_[i];
   }
+
+  // -dy_i / d log (K column_factor)_i, for a row that is under its ceiling.
+  [[nodiscard]] double row_response() const { return row_response_; }
 
   // -d log target_j / dx_j
   [[nodiscard]] double column_softness() const { return column_softness_; }

@@ -22,6 +22,7 @@ struct Wide {
     high = two_sum(sum, rest, low);
     return *this;
   }
+  Wide& operator+=(Wide term) { return (*this += term.high) += term.low; }
   friend double operator-(Wide left, Wide right) {
     return (left.high - right.high) + (left.low - right.low);
   }
@@ -59,6 +60,7 @@ struct Side {
   double tau = kInfinity;
   bool capped = false;
 
+  std::vector<double> offset;  // Taken out of the costs and the potentials. Mostly empty.
   std::vector<Wide> potential;
   Wide origin;
   std::vector<double> log_ratio;  // log(marginal / weight)

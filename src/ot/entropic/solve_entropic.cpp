@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <utility>
 
 #include "base/text.hpp"
@@ -27,12 +28,13 @@ struct Task {
 Task read_task(const Weights& weights, double eps, const Options& options) {
   Task task{{Side(weights.a), Side(weights.b), eps},
             std::clamp(8 * options.weight_precision, 16 * kEpsilon, 2e-3)};
-  auto& [rows, columns, own_eps, mass] = task.dual;
+  auto& [rows, columns, own_eps, mass, partial] = task.dual;
   if (options.unbalanced) {
     rows.tau = options.unbalanced->rows;
     columns.tau = options.unbalanced->columns;
   }
   if (options.mass) {
+    partial = true;
     mass = checked_mass(*options.mass, weights, options.weight_precision);
     rows.capped = *mass < rows.total * (1 - (4 * kEpsilon));
     columns.capped = *mass < columns.total * (1 - (4 * kEpsilon));
@@ -48,8 +50,7 @@ Task read_task(const Weights& weights, double eps, const Options& options) {
   return task;
 }
 
-void read_warm_side(Side& side, const std::vector<double>& potentials, double shift,
-                    const char* name) {
+void read_warm_side(Side& side, const std::vector<double>& potentials, const char* name) {
   if (std::ssize(potentials) != side.size()) {
     reject("warm_start's ", name, " has ", potentials.size(), " entries, but this problem needs ",
            side.size());
@@ -59,24 +60,47 @@ void read_warm_side(Side& side, const std::vector<double>& potentials, double sh
       reject("warm_start's ", name, "[", k, "] is ", potentials[k],
              ", but must be finite and under ", kLargestCost, " in size");
     }
-    side.potential[k] = Wide{potentials[k]} += shift;
+    side.potential[k] = {potentials[k]};
   }
 }
 
-// Only nodes with mass count as partners.
+// Only nodes with mass count as partners. A side that is not exact can shun its dear nodes, so only
+// the least of its minima is a constant of the problem.
 Potentials find_minima(const CostSource& cost, const Dual& dual, Context& context) {
-  const auto without_massless = [](std::vector<double> values, const Side& side) {
+  const auto as_partners = [](std::vector<double> values, const Side& side) {
     for (Index k = 0; k < side.size(); ++k) {
       if (side.share[k] == 0 || values[k] >= kLargestCost) values[k] = kAbsent;
     }
     return values;
   };
+  const auto level = [](std::vector<double>& values, const Side& side) {
+    if (side.is_exact()) return;
+    double least = kInfinity;
+    for (Index k = 0; k < side.size(); ++k)
+      least = side.share[k] > 0 ? std::min(least, values[k]) : least;
+    std::ranges::fill(values, least);
+  };
+  const std::span<const double> offsets = cost.row_offsets();
   const std::vector<double> zeros(dual.columns.size());
   Potentials minima;
-  minima.u = row_transform(cost, without_massless(zeros, dual.columns), context);
-  minima.v = column_transform(cost, without_massless(minima.u, dual.rows), context);
-  for (Index i = 0; i < dual.rows.size(); ++i) minima.u[i] += cost.row_offsets()[i];
+  minima.u = row_transform(cost, as_partners(zeros, dual.columns), context);
+  std::ranges::transform(minima.u, offsets, minima.u.begin(), std::plus{});
+  level(minima.u, dual.rows);
+  std::vector<double> less_offsets = as_partners(minima.u, dual.rows);
+  std::ranges::transform(less_offsets, offsets, less_offsets.begin(), std::minus{});
+  minima.v = column_transform(cost, less_offsets, context);
+  level(minima.v, dual.columns);
   return minima;
+}
+
+// Beside a minimum of 1e32, not even a wide potential has digits left for eps.
+void offset_huge_minima(Side& side, std::vector<double>& minima, double eps) {
+  for (Index k = 0; k < side.size() && side.is_exact(); ++k) {
+    if (std::abs(minima[k]) * kEpsilon < eps || minima[k] >= kLargestCost / 2) continue;
+    side.offset.resize(side.size());
+    side.offset[k] = std::exchange(minima[k], 0);
+    side.potential[k] += -side.offset[k];
+  }
 }
 
 Infeasible report_shortfall(const Shortfall& shortfall, const CostSource& cost, Weights weights,
@@ -91,21 +115,11 @@ Infeasible report_shortfall(const Shortfall& shortfall, const CostSource& cost, 
           error.rows(), error.columns()};
 }
 
-// A side that moves all its mass was solved as exact, so its potentials are free of a constant.
-void move_constants_to_price(Result& result, const Dual& dual) {
-  for (const auto& [side, potentials] :
-       {std::pair{&dual.rows, &result.u}, {&dual.columns, &result.v}}) {
-    if (side->capped) continue;
-    const double highest = std::ranges::max(*potentials);
-    for (double& potential : *potentials) potential -= highest;
-    result.mass_price += highest;
-  }
-}
-
 void transpose(Result& result, EntropicPlan& plan) {
   result.u.swap(result.v);
   plan.u.swap(plan.v);
   plan.row_shift.swap(plan.column_shift);
+  plan.row_offset.swap(plan.column_offset);
   for (EntropicPlan::Entry& entry : plan.extra) std::swap(entry.row, entry.column);
   std::ranges::stable_sort(plan.extra, {}, &EntropicPlan::Entry::row);
 }
@@ -120,16 +134,19 @@ Result solve_entropic(MatrixView<T> cost, std::span<const double> a, std::span<c
   auto [dual, tolerance] = read_task(weights, eps, options);
   const auto [source, transposed] = read_dense_input(cost, context);
   if (const Result* warm = options.warm_start) {
-    const double price = options.mass && std::isfinite(warm->mass_price) ? warm->mass_price : 0;
-    read_warm_side(dual.rows, warm->u, transposed ? price : 0, "u");
-    read_warm_side(dual.columns, warm->v, transposed ? 0 : price, "v");
+    read_warm_side(dual.rows, warm->u, "u");
+    read_warm_side(dual.columns, warm->v, "v");
   }
   if (transposed) std::swap(dual.rows, dual.columns);
 
-  RowPasses passes(rows_of(source->matrix()), context);
+  Potentials minima = find_minima(*source, dual, context);
+  offset_huge_minima(dual.rows, minima.u, eps);
+  offset_huge_minima(dual.columns, minima.v, eps);
+  const CostRows rows = rows_of(source->matrix());
+  RowPasses passes(less_offsets(rows, dual.rows.offset, dual.columns.offset), context);
   Survey survey;
   try {
-    survey = make_survey(dual, find_minima(*source, dual, context), tolerance, passes);
+    survey = make_survey(dual, std::move(minima), tolerance, passes);
   } catch (const Shortfall& shortfall) {
     throw report_shortfall(shortfall, *source, weights, transposed, options.mass);
   }
@@ -138,9 +155,8 @@ Result solve_entropic(MatrixView<T> cost, std::span<const double> a, std::span<c
   if (!std::isfinite(result.value)) {
     reject("the objective overflows float64; scale cost or the weights toward 1");
   }
-  if (options.mass) move_constants_to_price(result, dual);
   if (result.entropic_plan) {
-    result.entropic_plan->cost_checksum = passes.checksum(transposed);
+    result.entropic_plan->cost_checksum = checksum(rows, transposed, context);
     if (transposed) transpose(result, *result.entropic_plan);
   }
   return result;

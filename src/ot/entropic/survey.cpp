@@ -1,9 +1,9 @@
 #include "ot/entropic/survey.hpp"
 
 #include <algorithm>
+#include <bitset>
 #include <cmath>
 
-#include "base/scramble.hpp"
 #include "ot/entropic/top_up.hpp"
 
 namespace longgrain::ot::entropic {
@@ -28,35 +28,38 @@ void check_lone_nodes(const Dual& dual, const Potentials& minima) {
   throw Shortfall({std::vector<bool>(rows.size(), true), columns}, 1);
 }
 
-// From a sample of the rows. The spread ends where the sorted costs first jump a thousandfold.
-void measure_spread(Survey& survey, const Dual& dual, RowPasses& passes) {
-  constexpr double kJump = 1e3;
+// The powers of two just above the costs less their minima in a sample of the rows, rising.
+std::vector<double> sample_cost_sizes(const Potentials& minima, RowPasses& passes) {
   constexpr Index kSampleSize = 4096;
+  constexpr int kBias = 1074;
   const Index samples = std::min(passes.rows(), std::max<Index>(kSampleSize / passes.columns(), 4));
-  std::vector<int> exponents(4096);  // How many costs lie in each binade.
-  constexpr int kBias = 2048;
+  std::bitset<2 * kBias> seen;
   for (Index sample = 0; sample < samples; ++sample) {
-    const Range stratum = Range{0, passes.rows()}.piece(sample, samples);
-    const Index i = stratum.begin + scrambled_below(sample, stratum.size());
+    const Index i = passes.sampled_row(sample, samples);
     const double* cost = passes.read(i).cost;
     for (Index j = 0; j < passes.columns(); ++j) {
-      const double reduced = (cost[j] - survey.minima.u[i]) - survey.minima.v[j];
-      if (reduced > 4 * kEpsilon * std::abs(cost[j]) && cost[j] < kLargestCost) {
-        ++exponents[kBias + std::ilogb(reduced)];
-      }
+      const double reduced = (cost[j] - minima.u[i]) - minima.v[j];
+      if (reduced > 4 * kEpsilon * std::abs(cost[j]) && cost[j] < kLargestCost)
+        seen[kBias + std::ilogb(reduced)] = true;
     }
   }
-  double largest = 0;
+  std::vector<double> sizes;
   for (int exponent = -kBias; exponent < kBias; ++exponent) {
-    if (exponents[kBias + exponent] == 0) continue;
-    largest = std::ldexp(2.0, exponent);
-    if (survey.spread == 0 || largest <= kJump * std::max(survey.spread, dual.eps)) {
-      survey.spread = largest;
-    }
+    if (seen[kBias + exponent]) sizes.push_back(std::ldexp(2.0, exponent));
   }
-  // A soft side would rather lose its mass than pay many times tau.
-  const double tau = std::min(dual.rows.tau, dual.columns.tau);
-  survey.reach = dual.mass ? survey.spread : std::min(largest, 32 * tau);
+  return sizes;
+}
+
+// The spread ends where the sizes first jump a thousandfold. It is 0 if even the least of them
+// would hide a number of size `relevant` in its rounding.
+double spread_of(std::span<const double> sizes, double relevant, double eps) {
+  constexpr double kJump = 1e3;
+  double spread = 0;
+  for (const double size : sizes) {
+    if (size > (spread == 0 ? relevant / kEpsilon : kJump * std::max(spread, eps))) break;
+    spread = size;
+  }
+  return spread;
 }
 
 std::vector<double> caps_of(const Side& side, double mass) {
@@ -107,8 +110,16 @@ Survey make_survey(Dual& dual, Potentials minima, double tolerance, RowPasses& p
   for (std::vector<double>* side : {&survey.minima.u, &survey.minima.v}) {
     std::ranges::replace_if(*side, [](double least) { return least >= kLargestCost / 2; }, 0);
   }
-  measure_spread(survey, dual, passes);
-  if (dual.mass) find_feasible_plan(survey, dual, *dual.mass, tolerance, passes);
+  const std::vector<double> sizes = sample_cost_sizes(survey.minima, passes);
+  survey.spread = spread_of(sizes, dual.eps, dual.eps);
+  if (dual.mass) {
+    find_feasible_plan(survey, dual, *dual.mass, tolerance, passes);
+  } else if (!sizes.empty()) {
+    // A soft side would rather lose its mass than pay many times tau.
+    survey.reach = std::min(sizes.back(), 32 * std::min(dual.rows.tau, dual.columns.tau));
+  }
+  survey.spread = spread_of(sizes, std::max(dual.eps, survey.reach), dual.eps);
+  if (dual.mass) survey.reach = std::max(survey.reach, survey.spread);
   return survey;
 }
 

@@ -11,7 +11,7 @@
 namespace longgrain::ot::entropic {
 
 struct Survey {
-  Potentials minima;  // Of the rows, and then of the columns. 0 for a node with no allowed pair.
+  Potentials minima;  // The constants in the rows, and then in the columns. 0 with no allowed pair.
 
   // The range of the costs less the minima, leaving out any far above the rest, as 1e32 is.
   double spread = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "base/scramble.hpp"
 #include "base/summation.hpp"
@@ -12,23 +13,26 @@ namespace {
 
 constexpr Units kUnlimited = std::numeric_limits<Units>::max();
 
-Masses in_units(std::span<const double> spare, std::span<const double> room, double unit) {
-  Masses masses;
-  for (const double mass : spare) masses.rows.units.push_back(std::llround(mass / unit));
-  for (const double mass : room) masses.columns.units.push_back(std::llround(mass / unit));
-  return masses;
+// Rounded up, so that whatever the masses allow, the units do.
+Marginal in_units(std::span<const double> masses, double unit) {
+  Marginal marginal;
+  for (const double mass : masses)
+    marginal.units.push_back(static_cast<Units>(std::ceil(mass / unit)));
+  return marginal;
 }
 
 double unit_for(double total) { return std::ldexp(1.0, std::ilogb(std::max(total, 1e-200)) - 60); }
 
 }  // namespace
 
-TopUp::TopUp(RowPasses& passes, const Potentials& potentials, std::span<const double> spare,
-             std::span<const double> room)
+TopUp::TopUp(RowPasses& passes, const Potentials& potentials, std::vector<double> spare,
+             std::vector<double> room)
     : passes_(&passes),
       potentials_(&potentials),
-      unit_(unit_for(std::max(accurate_sum(spare), accurate_sum(room)))),
-      flow_(in_units(spare, room, unit_)),
+      spare_(std::move(spare)),
+      room_(std::move(room)),
+      unit_(unit_for(std::max(accurate_sum(spare_), accurate_sum(room_)))),
+      flow_({in_units(spare_, unit_), in_units(room_, unit_)}),
       supply_(flow_.unplaced()) {}
 
 double TopUp::moved() const { return static_cast<double>(supply_ - flow_.unplaced()) * unit_; }
@@ -105,7 +109,9 @@ std::vector<Arc> TopUp::flows(double amount) const {
   const double unit = unit_ * std::min(1.0, amount / moved());
   std::vector<Arc> arcs;
   for (const auto& [row, column, cost, units] : flow_.shipments()) {
-    arcs.push_back({row, column, cost, static_cast<double>(units) * unit});
+    // One unit may be far more than a light node holds.
+    const double flow = std::min({static_cast<double>(units) * unit, spare_[row], room_[column]});
+    arcs.push_back({row, column, cost, flow});
   }
   return arcs;
 }

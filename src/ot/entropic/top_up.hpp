@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <vector>
 
 #include "ot/entropic/cost_rows.hpp"
@@ -13,8 +12,8 @@ namespace longgrain::ot::entropic {
 class TopUp {
  public:
   // A pair's price is its cost less `potentials`, which must outlive this.
-  TopUp(RowPasses& passes, const Potentials& potentials, std::span<const double> spare,
-        std::span<const double> room);
+  TopUp(RowPasses& passes, const Potentials& potentials, std::vector<double> spare,
+        std::vector<double> room);
 
   // Moves at least `amount`, or as much as the pairs priced up to `limit` can carry.
   void run(double amount, double limit);
@@ -36,6 +35,8 @@ class TopUp {
 
   RowPasses* passes_;
   const Potentials* potentials_;
+  std::vector<double> spare_;
+  std::vector<double> room_;
   double unit_;
   MaxFlow flow_;
   Units supply_;

@@ -62,9 +62,8 @@ struct Kernels {
                          std::int64_t columns);
   // peaks_j = max(peaks_j, values_j + lift)
   void (*raise_peaks)(const double* values, double lift, double* peaks, std::int64_t columns);
-  // Lists the entries that are not 0, and returns their number.
-  std::int64_t (*compress)(const ScaledRow& row, std::int32_t* places, double* entries,
-                           std::int64_t columns);
+  // Moves the values above `floor` to the front, lists where they were, and returns their number.
+  std::int64_t (*select)(double* values, double floor, std::int32_t* places, std::int64_t columns);
   RowTotals (*measure)(const PlanRow& row, std::int64_t columns);
 
   MatrixKernels<float> floats;

@@ -34,17 +34,12 @@ void raise_peaks(const double* values, double lift, double* peaks, Index columns
   for (Index j = 0; j < columns; ++j) peaks[j] = std::max(peaks[j], values[j] + lift);
 }
 
-double entry_of(const ScaledRow& row, Index j) {
-  const double entry = row.values[j] * row.scale * row.factors[j];
-  return entry > row.floor ? entry : 0;
-}
-
-Index compress(const ScaledRow& row, std::int32_t* places, double* entries, Index columns) {
+Index select(double* values, double floor, std::int32_t* places, Index columns) {
   Index count = 0;
   for (std::int32_t j = 0; j < columns; ++j) {
-    if (entry_of(row, j) == 0) continue;
+    if (values[j] <= floor) continue;
     places[count] = j;
-    entries[count++] = entry_of(row, j);
+    values[count++] = values[j];
   }
   return count;
 }
@@ -70,7 +65,10 @@ RowTotals measure(const PlanRow& row, Index columns) {
 
 template <class T>
 void store(const ScaledRow& row, T* entries, Index columns) {
-  for (Index j = 0; j < columns; ++j) entries[j] = static_cast<T>(entry_of(row, j));
+  for (Index j = 0; j < columns; ++j) {
+    const double entry = row.values[j] * row.scale * row.factors[j];
+    entries[j] = static_cast<T>(entry > row.floor ? entry : 0);
+  }
 }
 
 template <class T>
@@ -94,7 +92,7 @@ ot::entropic::Kernels entropic_kernels() {
   return {exponents,
           exponentiate,
           raise_peaks,
-          compress,
+          select,
           measure,
           {store<float>, multiply<float>, accumulate<float>},
           {store<double>, multiply<double>, accumulate<double>}};

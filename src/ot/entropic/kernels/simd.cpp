@@ -8,6 +8,7 @@ using namespace ot::entropic;
 using std::int64_t;
 using Doubles = Vec<double>;
 constexpr int kWidth = kLanes<double>;
+constexpr int kPrefetchAhead = 512;  // A page, since the hardware stops at the end of each.
 
 // A vector's worth of columns. The last of a row may be short, and is padded as it is read.
 template <bool Whole>
@@ -45,6 +46,7 @@ double exponents(const double* cost, double u, const double* v, const double* sh
                  int64_t columns) {
   Doubles peak = splat(-kInfinity);
   for_each_vector(columns, [&](auto at) {
+    __builtin_prefetch(cost + at.first + kPrefetchAhead);
     const Doubles column = at.read(v);
     const Doubles sum = u + column;
     const Doubles share = sum - u;
@@ -82,17 +84,20 @@ void raise_peaks(const double* values, double lift, double* peaks, int64_t colum
                   [&](auto at) { at.write(peaks, max(at.read(peaks), at.read(values) + lift)); });
 }
 
-int64_t compress(const ScaledRow& shared, std::int32_t* places, double* entries, int64_t columns) {
-  const ScaledRow row = shared;  // A copy, which the stores below cannot alias.
+// One mask for 64 columns, so that the branch on it is mispredicted once for all of them.
+int64_t select(double* values, double floor, std::int32_t* places, int64_t columns) {
   int64_t count = 0;
-  for_each_vector(columns, [&](auto at) {
-    const Doubles entry = at.read(row.values) * row.scale * at.read(row.factors);
-    for (auto kept = less_bits(splat(row.floor), entry); kept != 0; kept &= kept - 1) {
-      const int lane = __builtin_ctzll(kept);
-      places[count] = static_cast<std::int32_t>(at.first + lane);
-      entries[count++] = entry[lane];
+  for (int64_t first = 0; first < columns; first += 64) {
+    std::uint64_t kept = 0;
+    for_each_vector(min<int64_t>(64, columns - first), [&](auto at) {
+      kept |= less_bits(splat(floor), at.read(values + first, -kInfinity)) << at.first;
+    });
+    for (; kept != 0; kept &= kept - 1) {
+      const int64_t j = first + __builtin_ctzll(kept);
+      places[count] = static_cast<std::int32_t>(j);
+      values[count++] = values[j];
     }
-  });
+  }
   return count;
 }
 
@@ -129,7 +134,7 @@ RowTotals measure(const PlanRow& row, int64_t columns) {
 
 template <class T>
 void store_row(const ScaledRow& shared, T* entries, int64_t columns) {
-  const ScaledRow row = shared;
+  const ScaledRow row = shared;  // A copy, which the stores below cannot alias.
   for_each_vector(columns, [&](auto at) {
     const Doubles entry = at.read(row.values) * row.scale * at.read(row.factors);
     at.write(entries, entry > row.floor ? entry : Doubles{});
@@ -187,7 +192,7 @@ ot::entropic::Kernels entropic_kernels() {
   return {exponents,
           exponentiate,
           raise_peaks,
-          compress,
+          select,
           measure,
           {store_row<float>, multiply<float>, accumulate<float>},
           {store_row<double>, multiply<double>, accumulate<double>}};
