@@ -99,6 +99,8 @@ def _time_peer(
     def run() -> tuple[float, float]:
         warnings.simplefilter("ignore")
         seconds, plan = timed(solve)
+        if seconds < 1:  # Short enough for a cold start to matter.
+            seconds = min(seconds, timed(solve)[0])
         return seconds, _marginal_error(plan, *problem[1:])
 
     return in_child(run, patience)
@@ -117,7 +119,10 @@ def _fastest_of_regot(
 
         run = _time_peer(solve, problem, patience)
         if run and run[1] <= MARGINAL_ERROR and (best is None or run[0] < best[1]):
-            best, patience = (name.removeprefix("qrot_"), *run), 1.2 * run[0]
+            best, patience = (
+                (name.removeprefix("qrot_"), *run),
+                3 * run[0] if run[0] < 1 else 1.2 * run[0],
+            )
     return best
 
 
@@ -144,5 +149,5 @@ def quadratic(n: int) -> None:
                 name, seconds, _ = fastest
                 cells += [f"{1e3 * seconds:,.0f} ({name})", seconds / ours]
             else:
-                cells += ["too slow", f"over {patience / ours:,.0f}"]
+                cells += ["none gets there in time", ""]
             print_row(family, w, pairs, *cells, 1e3 * ours, 1e3 * serial)

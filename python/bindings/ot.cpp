@@ -4,6 +4,7 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
 #include <optional>
 #include <tuple>
 
@@ -36,11 +37,17 @@ ot::Regulariser to_regulariser(const Term& term) {
   throw std::invalid_argument("reg has an unknown term");
 }
 
+std::vector<ot::Regulariser> to_regularisers(const std::vector<Term>& terms) {
+  std::vector<ot::Regulariser> reg(terms.size());
+  std::ranges::transform(terms, reg.begin(), to_regulariser);
+  return reg;
+}
+
 ot::Options to_options(const Objective& objective, double weight_precision, std::string_view method,
                        const Controls& controls) {
   const auto& [terms, mass, unbalanced] = objective;
   ot::Options options{controls, ot::parse_method(method), nullptr, weight_precision};
-  for (const Term& term : terms) options.reg.push_back(to_regulariser(term));
+  options.reg = to_regularisers(terms);
   options.mass = mass;
   if (unbalanced) options.unbalanced = {std::get<0>(*unbalanced), std::get<1>(*unbalanced)};
   return options;
@@ -91,15 +98,20 @@ nb::tuple solve(const InputMatrix<T>& cost, const Weights& a, const Weights& b,
   return to_python(std::move(result));
 }
 
+// The cost, the weights, their precision, and the problem's own terms.
 template <class T>
-nb::list solve_batch(const std::vector<std::tuple<InputMatrix<T>, Weights, Weights>>& problems,
-                     const Objective& objective, double weight_precision, std::string_view method,
-                     const Controls& controls) {
-  const ot::Options options = to_options(objective, weight_precision, method, controls);
+using BatchItem = std::tuple<InputMatrix<T>, Weights, Weights, double, std::vector<Term>>;
+
+template <class T>
+nb::list solve_batch(const std::vector<BatchItem<T>>& problems, const Objective& objective,
+                     std::string_view method, const Controls& controls) {
+  const ot::Options options =
+      to_options(objective, ot::Options().weight_precision, method, controls);
   std::vector<ot::BatchItem<T>> items;
   items.reserve(problems.size());
-  for (const auto& [cost, a, b] : problems)
-    items.push_back({as_view(cost), weights(a), weights(b)});
+  for (const auto& [cost, a, b, precision, terms] : problems) {
+    items.push_back({as_view(cost), weights(a), weights(b), to_regularisers(terms), precision});
+  }
   std::vector<ot::Result> results;
   {
     const nb::gil_scoped_release released;
@@ -134,8 +146,8 @@ void bind_solve(nb::module_& module) {
   using namespace nb::literals;
   module.def("ot_solve", solve<T>, "cost"_a.noconvert(), "a"_a.none(), "b"_a.none(), "objective"_a,
              "weight_precision"_a, "method"_a, "warm_start"_a.none(), "controls"_a);
-  module.def("ot_solve_batch", solve_batch<T>, "problems"_a.noconvert(), "objective"_a,
-             "weight_precision"_a, "method"_a, "controls"_a);
+  module.def("ot_solve_batch", solve_batch<T>, "problems"_a.noconvert(), "objective"_a, "method"_a,
+             "controls"_a);
 }
 
 }  // namespace

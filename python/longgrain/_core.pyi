@@ -40,9 +40,10 @@ def ot_solve(
     controls: Controls,
 ) -> _Solved: ...
 def ot_solve_batch(
-    problems: Sequence[tuple[NDArray[np.floating[Any]], _Floats | None, _Floats | None]],
+    problems: Sequence[
+        tuple[NDArray[np.floating[Any]], _Floats | None, _Floats | None, float, list[_Term]]
+    ],
     objective: _Objective,
-    weight_precision: float,
     method: str,
     controls: Controls,
 ) -> list[_Solved]: ...

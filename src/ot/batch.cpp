@@ -92,6 +92,8 @@ class Batch {
     Options options = *options_;
     static_cast<Controls&>(options) = {
         .threads = threads, .tol = options_->tol, .max_iter = options_->max_iter};
+    options.reg.insert(options.reg.end(), items_[at].reg.begin(), items_[at].reg.end());
+    options.weight_precision = items_[at].weight_precision.value_or(options.weight_precision);
     if (options_->time_limit) {
       options.time_limit = std::max(0.0, *options_->time_limit - context_.monitor.seconds());
     }

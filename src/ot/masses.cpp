@@ -82,14 +82,25 @@ double checked_mass(double mass, const Weights& weights, double precision) {
   if (!(mass > 0 && mass <= most * (1 + totals_tolerance(precision)))) {
     reject("mass is ", mass, ", but must be above 0 and at most the smaller total, ", most);
   }
-  return mass >= most * (1 - (4 * precision)) ? most : mass;
+  return mass >= most * (1 - (4 * kEpsilon)) ? most : mass;
 }
 
 Masses make_partial_masses(Weights weights, double mass, double precision) {
   mass = checked_mass(mass, weights, precision);
-  weights.a.push_back(weights.total_b - mass);
-  weights.b.push_back(weights.total_a - mass);
-  return make_masses(weights.a, std::ssize(weights.a), weights.b, std::ssize(weights.b), precision);
+  for (std::vector<double>* side : {&weights.a, &weights.b}) {
+    for (double& weight : *side) weight = std::min(weight, 2 * mass);
+  }
+  const double total_a = accurate_sum(weights.a);
+  const double total_b = accurate_sum(weights.b);
+  weights.a.push_back(std::max(0.0, total_b - mass));
+  weights.b.push_back(std::max(0.0, total_a - mass));
+
+  // The weights' rounding may hold back a share of the mass, but not of the border.
+  const double share = mass / (total_a + weights.a.back());
+  Masses masses = make_masses(weights.a, std::ssize(weights.a), weights.b, std::ssize(weights.b),
+                              kEpsilon + (share * std::min(precision, kFloat16Tolerance / 8)));
+  masses.bordered = true;
+  return masses;
 }
 
 Masses make_masses(std::span<const double> a, Index rows, std::span<const double> b, Index columns,

@@ -22,6 +22,8 @@ struct Masses {
 
   // The mass that rounding in the weights may leave with no allowed pair to go by.
   Units rounding_units = 0;
+
+  bool bordered = false;  // See make_partial_masses.
 };
 
 // The caller's weights, checked. An empty span means uniform with total 1.
@@ -45,7 +47,8 @@ Masses make_masses(std::span<const double> a, Index rows, std::span<const double
 double checked_mass(double mass, const Weights& weights, double precision);
 
 // Partial transport as a balanced problem. A last column takes what the rows keep, and a last row
-// supplies what the columns go without.
+// supplies what the columns go without. Weights are capped at twice the mass, which changes no
+// plan, and keeps a huge weight from swamping the digits of the mass.
 Masses make_partial_masses(Weights weights, double mass, double precision);
 
 }  // namespace longgrain::ot

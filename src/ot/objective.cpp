@@ -66,7 +66,7 @@ class TermReader {
     if ((matrix.rows != rows_ && matrix.rows != 1) ||
         (matrix.columns != columns_ && matrix.columns != 1)) {
       reject(term, "'s ", name, " is ", matrix.rows, " by ", matrix.columns, ", but cost is ",
-             rows_, " by ", columns_);
+             rows_, " by ", columns_, matrix.rows == 1 ? " (a vector counts as one row)" : "");
     }
     if (matrix.data == nullptr) reject(term, "'s ", name, " has no data");
     context_->sweep(1, matrix.rows, matrix.columns, [&](int, Range block) {

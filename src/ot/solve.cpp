@@ -81,8 +81,14 @@ Result solve_objective(MatrixView<T> matrix, std::span<const double> a, std::spa
   if (objective.surcharges.empty())
     return solve_for_sparse_plan(matrix, a, b, objective, options, context);
   const Buffer<double> sum = add_surcharges(matrix, objective.surcharges, context);
-  Result result = solve_for_sparse_plan(row_major(sum.data(), matrix.rows, matrix.columns), a, b,
-                                        objective, options, context);
+  Result result;
+  try {
+    result = solve_for_sparse_plan(row_major(sum.data(), matrix.rows, matrix.columns), a, b,
+                                   objective, options, context);
+  } catch (const Infeasible& error) {
+    throw Infeasible(concat("with WeightedL1's W added, ", error.what()), error.rows(),
+                     error.columns());
+  }
   AccurateSum cost;
   for (Index i = 0; i < matrix.rows; ++i) {
     for (Index at = result.plan.row_start[i]; at < result.plan.row_start[i + 1]; ++at) {

@@ -70,6 +70,7 @@ def check_regularised(result, cost, a, b, terms, mass=None, slack=1e-11):
         assert (plan.sum(axis=0) <= b + 1e-13 * total).all()
         assert abs(plan.sum() - mass) <= 1e-13 * total
         assert max(result.u.max(), result.v.max()) <= 0
+        a, b = np.minimum(a, 2 * mass), np.minimum(b, 2 * mass)
 
     paid = plan * np.where(plan > 0, cost, 0)
     size = abs(paid).sum() + terms.value(plan)

@@ -71,3 +71,39 @@ def test_more_than_the_allowed_pairs_can_carry():
 def test_a_mass_out_of_range_is_refused(mass):
     with pytest.raises(ValueError, match="at most the smaller total, 1"):
         lg.ot.solve([[1, 2]], [1], [1, 1], mass=mass)
+
+
+@pytest.mark.parametrize("unlimited", [1e6, 1e18, 1e300])
+@pytest.mark.parametrize("reg", [None, lg.ot.Quadratic(1)])
+def test_a_huge_weight_leaves_a_side_unlimited(unlimited, reg):
+    cost = np.random.default_rng(0).random((30, 20))
+    result = lg.ot.solve(cost, None, np.full(20, unlimited), mass=0.3, reg=reg, tol=1e-9)
+    expected = lg.ot.solve(cost, None, np.ones(20), mass=0.3, reg=reg, tol=1e-9)
+    assert result.plan.sum() == pytest.approx(0.3, rel=1e-13)
+    assert result.value == pytest.approx(expected.value, rel=1e-8)
+
+
+@pytest.mark.parametrize("mass", [1e-6, 1e-17])
+@pytest.mark.parametrize("reg", [None, lg.ot.Quadratic(1)])
+def test_a_tiny_mass_takes_the_cheapest_pair(mass, reg):
+    cost = np.random.default_rng(0).random((30, 20))
+    result = lg.ot.solve(cost, mass=mass, reg=reg, max_iter=20_000)
+    assert result.plan.sum() == pytest.approx(mass, rel=1e-12, abs=0)
+    assert result.cost == pytest.approx(mass * cost.min(), rel=1e-3, abs=0)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32])
+def test_coarse_weights_do_not_blur_the_mass(dtype):
+    halves = np.full(2, 0.5, dtype)
+    assert lg.ot.solve(np.eye(2), halves, halves, mass=0.997).plan.sum() == pytest.approx(0.997)
+    with pytest.raises(lg.ot.InfeasibleError):
+        lg.ot.solve(np.full((2, 2), np.inf), halves, halves, mass=1e-6)
+    with pytest.raises(lg.ot.InfeasibleError, match=r"at most 0\.4"):
+        lg.ot.solve(np.eye(2), halves, 1e4 * halves, mass=1, reg=lg.ot.Capacity(0.1))
+
+
+def test_a_constant_in_the_costs_in_use_does_not_loosen_tol():
+    cost, a = np.random.default_rng(0).random((30, 20)), np.r_[0, np.full(29, 1 / 29)]
+    padded = np.vstack([np.zeros(20), cost[1:] + 1e6])
+    values = [lg.ot.solve(C, a, mass=0.5, reg=lg.ot.Quadratic(10)).value for C in (cost, padded)]
+    assert values[1] - 5e5 == pytest.approx(values[0], rel=2e-4)

@@ -202,6 +202,25 @@ def test_a_shortage_that_no_single_row_shows():
         lg.ot.solve(np.eye(4), reg=Capacity([1, 0.01, 1, 1]))
 
 
+def test_float32_capacities_that_just_suffice():
+    result = lg.ot.solve(np.random.default_rng(0).random((10, 10)), reg=Capacity(np.float32(0.01)))
+    np.testing.assert_allclose(result.plan.toarray(), 0.01, rtol=1e-6)
+
+
+def test_a_ragged_batch_takes_a_regulariser_for_each_problem():
+    costs = [random_problem(k, 5 + k, 9, "plane", "uniform")[0] for k in range(3)]
+    regs = [GroupLasso(0.5, np.arange(5) % 2), None, Capacity(np.full((7, 9), 0.03))]
+    for cost, reg, result in zip(costs, regs, lg.ot.solve_batch(costs, reg=regs), strict=True):
+        assert result.value == lg.ot.solve(cost, reg=reg).value
+    with pytest.raises(ValueError, match="2 regularisers, but there are 3"):
+        lg.ot.solve_batch(costs, reg=regs[:2])
+
+
+def test_coarse_weights_in_a_batch_do_not_excuse_their_neighbours():
+    with pytest.raises(ValueError, match=r"problem 1: a sums to 1\.001"):
+        lg.ot.solve_batch([SWAP, SWAP], a=[np.float16(HALVES), [0.5, 0.501]])
+
+
 def test_a_batch_takes_the_regulariser():
     costs = [random_problem(k, 5 + k, 9, "plane", "uniform")[0] for k in range(4)]
     for cost, result in zip(
@@ -225,6 +244,8 @@ def test_a_batch_takes_the_regulariser():
         ({"reg": Entropic(1) + Quadratic(1)}, "only alone"),
         ({"reg": WeightedL1([[0, 1], [-2, 0]])}, r"W\[1, 0\] is -2"),
         ({"reg": Capacity([[1, np.nan]])}, r"U\[0, 1\] is .?nan"),
+        ({"reg": WeightedL1(np.inf)}, "W added, cost allows no plan"),
+        ({"reg": GroupLasso(1, [{1}, {2}])}, r"labels\[0\]"),
         ({"reg": Capacity(np.ones((3, 2)))}, "3 by 2, but cost is 2 by 2"),
         ({"reg": Quadratic(1), "method": "sinkhorn"}, "needs reg to be Entropic"),
         ({"reg": Entropic(1), "method": "drot"}, "must be 'auto' or 'sinkhorn'"),

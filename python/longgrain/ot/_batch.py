@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from longgrain._arrays import float_matrix, is_sparse, is_tensor, real_array
 from longgrain._controls import ProgressOption, check_device, controls, warn_if_cut_short
 from longgrain._summary import is_cut_short
 from longgrain.ot._inputs import cost_matrix, weight_vectors
-from longgrain.ot._regularisers import Regulariser, objective
+from longgrain.ot._regularisers import Regulariser, capacity_precision, objective, terms
 from longgrain.ot._result import Result, in_format, make_result
 from longgrain.ot._tensors import dense_cost, tensor_format, untraced
 
@@ -19,7 +20,7 @@ def solve_batch(
     a: Any = None,
     b: Any = None,
     *,
-    reg: Regulariser | None = None,
+    reg: Regulariser | Sequence[Regulariser | None] | None = None,
     mass: float | None = None,
     unbalanced: float | tuple[float, float] | None = None,
     method: str = "auto",
@@ -35,6 +36,7 @@ def solve_batch(
     Args:
         costs: A (B, m, n) array, or a list of matrices of any shapes.
         a, b: One vector of weights for all the problems, or a vector (or None) for each.
+        reg: One regulariser for all the problems, or a list with one (or None) for each.
         time_limit: For the whole batch. The other options are as for `solve`, for each problem.
         progress: Its `iterations` counts the problems that are finished.
 
@@ -49,26 +51,30 @@ def solve_batch(
         if costs.ndim != 3:
             raise ValueError(f"costs has shape {costs.shape}, but must be (B, m, n) or a list")
         costs = float_matrix(costs, "costs")
-    sides = zip(costs, for_each(a, len(costs), "a"), for_each(b, len(costs), "b"), strict=True)
+    count, shared = len(costs), not isinstance(reg, list | tuple)
+    common = objective(reg if shared else None, mass, unbalanced)
+    regs: Any = [reg] * count if shared else reg
+    if len(regs) != count:
+        raise ValueError(f"reg has {len(regs)} regularisers, but there are {count} problems")
+    sides = zip(costs, for_each(a, count, "a"), for_each(b, count, "b"), regs, strict=True)
     balanced = mass is None and unbalanced is None
-    matrices, weights, precision = [], [], 0.0
-    for position, (cost, own_a, own_b) in enumerate(sides):
+    matrices, others = [], []
+    for position, (cost, own_a, own_b, own_reg) in enumerate(sides):
         try:
-            own_a, own_b, own_precision = weight_vectors(own_a, own_b, balanced)
+            own_a, own_b, precision = weight_vectors(own_a, own_b, balanced)
+            own_terms = [] if shared else terms(own_reg)
+            if own_reg is not None:
+                precision = max(precision, capacity_precision(own_reg))
             matrices.append(cost_matrix(cost))
         except ValueError as error:
             raise ValueError(f"problem {position}: {error}") from None
-        weights.append((own_a, own_b))
-        precision = max(precision, own_precision)
-    problems = [(cost, *own) for cost, own in zip(_in_one_dtype(matrices), weights, strict=True)]
+        others.append((own_a, own_b, precision, own_terms))
+    matrices = _in_one_dtype(matrices)
+    problems = [(cost, *own) for cost, own in zip(matrices, others, strict=True)]
 
     with controls(threads, tol, max_iter, time_limit, progress) as limits:
-        solved = _core.ot_solve_batch(
-            problems, objective(reg, mass, unbalanced), precision, str(method), limits
-        )
-    results = [
-        make_result(fields, cost) for fields, (cost, _, _) in zip(solved, problems, strict=True)
-    ]
+        solved = _core.ot_solve_batch(problems, common, str(method), limits)
+    results = [make_result(fields, cost) for fields, cost in zip(solved, matrices, strict=True)]
     if short := [at for at, result in enumerate(results) if is_cut_short(result.summary)]:
         first = results[short[0]]
         subject = f"{len(short)} of {len(results)} problems were cut short; problem {short[0]} "

@@ -1,5 +1,6 @@
 """Class labels of any type, as whole numbers."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,7 @@ def _listed(labels: Any, name: str) -> list[Any]:
 def _classes(labels: list[Any], name: str) -> dict[Any, int]:
     classes: dict[Any, int] = {}
     for row, label in enumerate(labels):
-        if _is_missing(label):
+        if not isinstance(label, Hashable) or _is_missing(label):
             raise ValueError(f"{name}[{row}] is {label}, but must be a number or a name")
         classes.setdefault(label, len(classes))
     return classes

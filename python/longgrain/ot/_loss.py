@@ -105,6 +105,8 @@ def cost_loss(cost: Any, a: Any = None, b: Any = None, **options: Any) -> Any:
 
 
 def _objective_options(options: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(options.get("reg"), list | tuple):
+        raise ValueError("reg is a list, but a loss takes one regulariser for all its problems")
     return {name: options.get(name) for name in ("reg", "mass", "unbalanced")}
 
 

@@ -93,13 +93,23 @@ class Entropic(Regulariser):
 
 def objective(reg: object, mass: Any, unbalanced: Any) -> "_core._Objective":
     """The three options as C++ takes them. It checks their values; this checks their forms."""
+    return terms(reg), None if mass is None else _number(mass, "mass"), _penalties(unbalanced)
+
+
+def terms(reg: object) -> "list[_core._Term]":
     if reg is not None and not isinstance(reg, Regulariser):
         raise ValueError(
             f"reg is {reg!r}, but must be None or a regulariser, such as Quadratic(w) or "
             "Entropic(eps)"
         )
-    terms = [] if reg is None else [part._term() for part in reg._parts()]
-    return terms, None if mass is None else _number(mass, "mass"), _penalties(unbalanced)
+    return [] if reg is None else [part._term() for part in reg._parts()]
+
+
+def capacity_precision(reg: Regulariser | None) -> float:
+    """The rounding error that the capacities' own dtype allows, as for weights."""
+    limits = [] if reg is None else [part.U for part in reg._parts() if isinstance(part, Capacity)]
+    dtypes = [real_array(limit, "Capacity's U").dtype for limit in limits]
+    return max((float(np.finfo(dtype).eps) for dtype in dtypes if dtype.kind == "f"), default=0.0)
 
 
 def _number(value: Any, name: str) -> float:

@@ -47,6 +47,8 @@ class PenalisedSolver {
   // A trust region: the potentials may go farther next time only if going this far paid.
   void adapt_reach(double bound) {
     const bool paid = bound >= std::exchange(last_bound_, bound);
+    if (bound > best_bound_) gained_at_ = context_->monitor.iterations();
+    best_bound_ = std::max(best_bound_, bound);
     sizes_.reach = std::clamp(sizes_.reach * (held_back_ && paid ? 4 : 0.5), kLeastReach, 1e12);
   }
 
@@ -80,6 +82,10 @@ class PenalisedSolver {
     // Once the scale has settled, rho must not follow it.
     if (++epochs_ > 2) sizes_.boldness *= scale() / sizes_.cost_scale;
     sizes_.cost_scale = scale();
+    if (const Index done = context_->monitor.iterations(); done > (2 * gained_at_) + 1024) {
+      sizes_.boldness = StepSizes{}.boldness;  // Rounding noise may have steered it to an extreme.
+      gained_at_ = done;
+    }
     const Index steps = std::clamp<Index>(context_->monitor.iterations() / 4, 48, 8192);
     const double accuracy = std::min(tol_, certifier_.error());
     Movement moved = run_epoch(problem_, estimate_, sizes_, steps, accuracy, *context_);
@@ -103,6 +109,8 @@ class PenalisedSolver {
 
   StepSizes sizes_{.reach = kLeastReach};
   double last_bound_ = -kInfinity;
+  double best_bound_ = -kInfinity;
+  Index gained_at_ = 0;
   Index epochs_ = 0;
 
   double least_newton_error_ = kInfinity;

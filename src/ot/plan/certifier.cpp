@@ -122,11 +122,18 @@ double Certifier::bound_above_minima(const Potentials& feasible) const {
   return height.value() - (kEpsilon * mean_magnitude(problem_, feasible));
 }
 
+// For an optimum of zero. With a penalty, the gap is a difference of terms as large as the
+// potentials.
+double Certifier::rounding_floor() const {
+  const double own = problem_.penalty == nullptr ? 0 : mean_magnitude(problem_, best_.potentials);
+  return 4 * kEpsilon * (mean_magnitude(problem_, minima_) + own);
+}
+
 double Certifier::relative_gap() const {
   if (best_.plan.empty()) return kInfinity;
-  const double rounding =
-      4 * kEpsilon * (mean_magnitude(problem_, minima_) + plan_height_);  // For an optimum of zero.
-  return gap_ <= rounding ? 0 : gap_ / std::max(plan_height_, gap_);
+  return gap_ <= rounding_floor() + (4 * kEpsilon * plan_height_)
+             ? 0
+             : gap_ / std::max(plan_height_, gap_);
 }
 
 Certifier::Forecast Certifier::forecast(std::span<const Arc> arcs, double cost_scale) const {
@@ -160,9 +167,7 @@ double Certifier::rounding_loss(double error) const {
   return loss_factor_ * smooth * error * latest_.cost_scale;
 }
 
-double Certifier::gap_wanted() const {
-  return (tol_ * latest_.height) + (4 * kEpsilon * mean_magnitude(problem_, minima_));
-}
+double Certifier::gap_wanted() const { return (tol_ * latest_.height) + rounding_floor(); }
 
 double Certifier::error_wanted() const {
   constexpr double kRoomToSpare = 32;

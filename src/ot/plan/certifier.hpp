@@ -64,6 +64,7 @@ class Certifier {
   [[nodiscard]] double rounding_loss(double error) const;
   [[nodiscard]] double gap_wanted() const;
   void round(std::span<const Arc> arcs, const Potentials& potentials);
+  [[nodiscard]] double rounding_floor() const;
   [[nodiscard]] double relative_gap() const;
   [[nodiscard]] double bound_above_minima(const Potentials& feasible) const;
 
