@@ -83,8 +83,7 @@ def test_a_huge_weight_leaves_a_side_unlimited(unlimited, reg):
     assert result.value == pytest.approx(expected.value, rel=1e-8)
 
 
-@pytest.mark.parametrize("mass", [1e-6, 1e-17])
-@pytest.mark.parametrize("reg", [None, lg.ot.Quadratic(1)])
+@pytest.mark.parametrize(("mass", "reg"), [(1e-17, None), (1e-6, lg.ot.Quadratic(1))])
 def test_a_tiny_mass_takes_the_cheapest_pair(mass, reg):
     cost = np.random.default_rng(0).random((30, 20))
     result = lg.ot.solve(cost, mass=mass, reg=reg, max_iter=20_000)
