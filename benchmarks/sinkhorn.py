@@ -109,7 +109,9 @@ def _feasible(plan: Floats, a: Floats, b: Floats) -> Floats:
     plan = plan * np.fmin(1, a / plan.sum(axis=1))[:, None]
     plan *= np.fmin(1, b / plan.sum(axis=0))
     spare, room = np.maximum(a - plan.sum(axis=1), 0), np.maximum(b - plan.sum(axis=0), 0)
-    return plan + np.outer(spare, room / room.sum()) if room.any() else plan
+    if room.any():
+        plan += np.outer(spare, room / room.sum())
+    return plan
 
 
 def _largest_useful_eps(problem: Problem, allowed: float) -> float:

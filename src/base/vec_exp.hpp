@@ -18,7 +18,8 @@ inline Vec<double> multiply_add(Vec<double> left, Vec<double> right, Vec<double>
 
 // sum_k coefficients[k] x^k, as two interleaved Horner chains, which halves the latency.
 template <int Count>
-inline Vec<double> polynomial(Vec<double> x, const double (&coefficients)[Count]) {  // NOLINT
+inline Vec<double> polynomial(Vec<double> x,
+                              const double (&coefficients)[Count]) {  // NOLINT(*-c-arrays)
   static_assert(Count % 2 == 0);
   const Vec<double> square = x * x;
   Vec<double> even = splat(coefficients[Count - 2]);
@@ -30,6 +31,8 @@ inline Vec<double> polynomial(Vec<double> x, const double (&coefficients)[Count]
   }
   return multiply_add(odd, x, even);
 }
+
+// NOLINTBEGIN(modernize-use-std-numbers): kernel files may instantiate no standard templates.
 
 // Within 2 ulp for x in [-708, 709], and meaningless outside that.
 // exp(x) = 2^k exp(r), where k is the integer nearest x / log 2 and so |r| < 0.35.
@@ -49,5 +52,7 @@ inline Vec<double> exp(Vec<double> x) {
   return __builtin_bit_cast(
       Vec<double>, __builtin_bit_cast(Bits, mantissa) + (__builtin_bit_cast(Bits, rounded) << 52));
 }
+
+// NOLINTEND(modernize-use-std-numbers)
 
 }  // namespace longgrain::LONGGRAIN_ISA

@@ -52,12 +52,12 @@ class Annealer {
       aim_at_gap();
       const Outcome outcome =
           ascent_.run(dual_, stage_accuracy(), kPatience << std::min(reheats_, 10));
-      if (outcome == Outcome::kOutOfBudget) return finish(*judge(1));
+
       if (outcome == Outcome::kFar) {
         reheat();
-      } else if (dual_.eps > last_eps_) {
+      } else if (outcome != Outcome::kOutOfBudget && dual_.eps > last_eps_) {
         cool();
-      } else if (std::optional<Result> result = conclude(outcome == Outcome::kStalled)) {
+      } else if (std::optional<Result> result = conclude(outcome)) {
         return std::move(*result);
       }
     }
@@ -70,8 +70,9 @@ class Annealer {
   bool resume() {
     const double too_large = (survey_->reach + dual_.eps) / kEpsilon;
     for (Index j = 0; j < dual_.columns.size(); ++j) {
-      if (std::abs(dual_.columns.potential[j].high - survey_->minima.v[j]) > too_large)
+      if (std::abs(dual_.columns.potential[j].high - survey_->minima.v[j]) > too_large) {
         return false;
+      }
     }
     // The columns of a partial problem go first, since they find the price of mass.
     if (!dual_.partial) settle_rows(dual_, *passes_);
@@ -138,8 +139,9 @@ class Annealer {
   }
 
   // Returns the result, or asks for more accuracy.
-  std::optional<Result> conclude(bool stalled) {
-    const bool last = accuracy_ <= kFinestAccuracy || (stalled && accuracy_ < 1e-13);
+  std::optional<Result> conclude(Outcome outcome) {
+    const bool last = outcome == Outcome::kOutOfBudget || accuracy_ <= kFinestAccuracy ||
+                      (outcome == Outcome::kStalled && accuracy_ < 1e-13);
     std::optional<Certificate> certificate = judge(last ? 1 : std::min(16 * tol_, 0.5) + kEpsilon);
     const double error =
         certificate ? std::max(certificate->relative_gap, certificate->marginal_error) : kInfinity;

@@ -10,6 +10,8 @@
 
 namespace longgrain::ot::entropic {
 
+namespace {
+
 // What turns a row of C into a row of K.
 struct Absorption {
   GibbsRows gibbs;
@@ -19,6 +21,8 @@ struct Absorption {
   // Under this exponent no entry of a row can reach `floor`.
   [[nodiscard]] double cutoff(double floor) const { return std::log(floor) + log_least_unit; }
 };
+
+}  // namespace
 
 class KernelStore::Stored : public GibbsKernel {
  public:

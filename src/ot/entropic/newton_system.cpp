@@ -184,7 +184,7 @@ bool NewtonSystem::solve(double reduction, Index most_iterations, Monitor& monit
     monitor.count(1);
     multiply(direction, product);
     const double length = energy / dot(direction, product);
-    if (!(length > 0 && length < kInfinity)) return false;
+    if (!std::isfinite(length) || length <= 0) return false;
     for (std::size_t k = 0; k < step_.size(); ++k) {
       step_[k] += length * direction[k];
       residual_[k] -= length * product[k];
@@ -222,7 +222,9 @@ std::optional<double> NewtonSystem::clamp_first_to_hit(const Evaluation& trial, 
   Index hit = 0;
   const auto consider = [&](std::vector<bool>& held, Index node, double mass, double room,
                             double rise) {
-    if (held[node] || mass < point.residual / 4 || !(rise > 0 && room < first * rise)) return;
+    if (held[node] || mass < point.residual / 4 || !std::isfinite(rise) || rise <= 0 ||
+        room >= first * rise)
+      return;
     first = std::max(0.0, room / rise);
     side = &held;
     hit = node;

@@ -151,8 +151,9 @@ class Rounder {
     const double total = accurate_sum(plan_.row_sums);
     if (total >= 1 - noise) return true;
     const double limit = 16 * std::max(survey_->spread, 4 * dual_->eps);
-    for (double freed = 0; freed < std::min(most_freed, 1.0);
-         freed = 16 * std::max(freed, 1 - total)) {
+    for (int attempt = 0;; ++attempt) {
+      const double freed = attempt == 0 ? 0 : std::ldexp(1 - total, 4 * attempt);
+      if (!(freed < std::min(most_freed, 1.0))) break;
       const double missing = 1 - ((1 - freed) * total);
       TopUp flow(*passes_, highs_, room(dual_->rows, plan_.row_sums, 1 - freed, missing),
                  room(dual_->columns, plan_.column_sums, 1 - freed, missing));

@@ -121,7 +121,7 @@ void transpose(Result& result, EntropicPlan& plan) {
   plan.row_shift.swap(plan.column_shift);
   plan.row_offset.swap(plan.column_offset);
   for (EntropicPlan::Entry& entry : plan.extra) std::swap(entry.row, entry.column);
-  std::ranges::stable_sort(plan.extra, {}, &EntropicPlan::Entry::row);
+  std::ranges::sort(plan.extra, {}, &EntropicPlan::Entry::row);
 }
 
 }  // namespace

@@ -31,9 +31,9 @@ void check_lone_nodes(const Dual& dual, const Potentials& minima) {
 // The powers of two just above the costs less their minima in a sample of the rows, rising.
 std::vector<double> sample_cost_sizes(const Potentials& minima, RowPasses& passes) {
   constexpr Index kSampleSize = 4096;
-  constexpr int kBias = 1074;
+  constexpr int kBias = 1074;  // Of the least subnormal.
   const Index samples = std::min(passes.rows(), std::max<Index>(kSampleSize / passes.columns(), 4));
-  std::bitset<2 * kBias> seen;
+  std::bitset<kBias + kBias> seen;
   for (Index sample = 0; sample < samples; ++sample) {
     const Index i = passes.sampled_row(sample, samples);
     const double* cost = passes.read(i).cost;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <stdexcept>
 #include <vector>
 
@@ -30,7 +31,7 @@ TEST(Entropic, MatchesTheClosedFormOnTwoPoints) {
   std::vector<float> swap{0, 1, 1, 0};
   const MatrixView<float> cost = row_major(swap.data(), 2, 2);
   const Result result = solve(cost, {}, {}, with_eps(1));
-  const double moved = 1 / (1 + std::exp(1.0));
+  const double moved = 1 / (1 + std::numbers::e);
   EXPECT_NEAR(result.cost, moved, 1e-14);
   EXPECT_NEAR(result.value, -std::log((1 + std::exp(-1.0)) / 2), 1e-14);
   EXPECT_NEAR(plan_of(result, cost).at(1), moved / 2, 1e-14);

@@ -188,7 +188,7 @@ void accumulate(const T* rows, int64_t count, const double* weights, double* sum
 
 }  // namespace
 
-ot::entropic::Kernels entropic_kernels() {
+ot::entropic::Kernels entropic_kernels() {  // NOLINT(misc-use-internal-linkage)
   return {exponents,
           exponentiate,
           raise_peaks,
