@@ -106,7 +106,8 @@ def _print_race(
 
 def _feasible(plan: Floats, a: Floats, b: Floats) -> Floats:
     """Scaled down to fit, with the rest spread as a product (Altschuler, Weed and Rigollet)."""
-    plan = plan * np.fmin(1, a / plan.sum(axis=1))[:, None]
+    plan = plan.copy()
+    plan *= np.fmin(1, a / plan.sum(axis=1))[:, None]
     plan *= np.fmin(1, b / plan.sum(axis=0))
     spare, room = np.maximum(a - plan.sum(axis=1), 0), np.maximum(b - plan.sum(axis=0), 0)
     if room.any():
