@@ -32,6 +32,7 @@ target_sources(longgrain PRIVATE
   ot/kernels/reference/dense_step.cpp
   ot/kernels/reference/pricing.cpp
   ot/kernels/reference/sparse_step.cpp
+  ot/kernels/reference/tree_search.cpp
   ot/masses.cpp
   ot/methods.cpp
   ot/objective.cpp
@@ -42,10 +43,16 @@ target_sources(longgrain PRIVATE
   ot/penalty/penalty.cpp
   ot/penalty/quadratic_newton.cpp
   ot/penalty/support.cpp
+  ot/pipeline.cpp
   ot/plan/barycentric_map.cpp
   ot/plan/certifier.cpp
   ot/plan/max_flow.cpp
   ot/plan/rounding.cpp
+  ot/points/cloud.cpp
+  ot/points/point_cost.cpp
+  ot/points/point_tree.cpp
+  ot/points/renumbering.cpp
+  ot/points/solve_points.cpp
   ot/potentials.cpp
   ot/report.cpp
   ot/solve.cpp
@@ -58,7 +65,8 @@ set(simd_sources
   ${entropic_simd_sources}
   ot/kernels/simd/dense_step.cpp
   ot/kernels/simd/pricing.cpp
-  ot/kernels/simd/sparse_step.cpp)
+  ot/kernels/simd/sparse_step.cpp
+  ot/kernels/simd/tree_search.cpp)
 list(TRANSFORM simd_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 longgrain_add_kernels(longgrain ${simd_sources})
 set(LONGGRAIN_SIMD_SOURCES ${simd_sources} PARENT_SCOPE)

@@ -10,6 +10,7 @@
 
 #include "bindings.hpp"
 #include "longgrain/ot/batch.hpp"
+#include "longgrain/ot/points.hpp"
 #include "longgrain/ot/solve.hpp"
 
 namespace longgrain::bindings {
@@ -76,11 +77,10 @@ nb::tuple to_python(ot::Result result) {
       result.mass_price, std::move(result.entropic_plan));
 }
 
-template <class T>
-nb::tuple solve(const InputMatrix<T>& cost, const Weights& a, const Weights& b,
-                const Objective& objective, double weight_precision, std::string_view method,
-                const std::optional<WarmStart>& warm_start, const Controls& controls) {
-  ot::Options options = to_options(objective, weight_precision, method, controls);
+// Calls solver(options) without the GIL.
+template <class Solver>
+nb::tuple run(ot::Options options, const std::optional<WarmStart>& warm_start,
+              const Solver& solver) {
   ot::Result earlier;
   if (warm_start) {
     const auto& [u, v, mass_price, plan] = *warm_start;
@@ -93,9 +93,30 @@ nb::tuple solve(const InputMatrix<T>& cost, const Weights& a, const Weights& b,
   ot::Result result;
   {
     const nb::gil_scoped_release released;
-    result = ot::solve(as_view(cost), weights(a), weights(b), options);
+    result = solver(options);
   }
   return to_python(std::move(result));
+}
+
+template <class T>
+nb::tuple solve(const InputMatrix<T>& cost, const Weights& a, const Weights& b,
+                const Objective& objective, double weight_precision, std::string_view method,
+                const std::optional<WarmStart>& warm_start, const Controls& controls) {
+  return run(to_options(objective, weight_precision, method, controls), warm_start,
+             [&](const ot::Options& options) {
+               return ot::solve(as_view(cost), weights(a), weights(b), options);
+             });
+}
+
+nb::tuple solve_points(const InputMatrix<double>& x, const InputMatrix<double>& y,
+                       std::string_view metric, const Weights& a, const Weights& b,
+                       const Objective& objective, double weight_precision, std::string_view method,
+                       const std::optional<WarmStart>& warm_start, const Controls& controls) {
+  return run(to_options(objective, weight_precision, method, controls), warm_start,
+             [&](const ot::Options& options) {
+               return ot::solve_points(as_view(x), as_view(y), weights(a), weights(b),
+                                       ot::parse_metric(metric), options);
+             });
 }
 
 // The cost, the weights, their precision, and the problem's own terms.
@@ -157,6 +178,8 @@ void bind_ot(nb::module_& module) {
   nb::register_exception_translator(translate_infeasible);
   bind_solve<double>(module);
   bind_solve<float>(module);
+  module.def("ot_solve_points", solve_points, "x"_a, "y"_a, "metric"_a, "a"_a.none(), "b"_a.none(),
+             "objective"_a, "weight_precision"_a, "method"_a, "warm_start"_a.none(), "controls"_a);
   module.def("ot_barycentric_map", barycentric_map, "plan"_a, "columns"_a, "targets"_a);
 }
 

@@ -39,6 +39,18 @@ def ot_solve(
     warm_start: tuple[_Floats, _Floats, float, _Plan | None] | None,
     controls: Controls,
 ) -> _Solved: ...
+def ot_solve_points(
+    x: _Floats,
+    y: _Floats,
+    metric: str,
+    a: _Floats | None,
+    b: _Floats | None,
+    objective: _Objective,
+    weight_precision: float,
+    method: str,
+    warm_start: tuple[_Floats, _Floats, float, _Plan | None] | None,
+    controls: Controls,
+) -> _Solved: ...
 def ot_solve_batch(
     problems: Sequence[
         tuple[NDArray[np.floating[Any]], _Floats | None, _Floats | None, float, list[_Term]]

@@ -1,72 +1,27 @@
 #include "longgrain/ot/solve.hpp"
 
-#include <memory>
-#include <optional>
 #include <utility>
 
 #include "base/summation.hpp"
 #include "base/text.hpp"
-#include "ot/cost/bordered_cost.hpp"
 #include "ot/cost/dense_input.hpp"
 #include "ot/entropic/solve_entropic.hpp"
-#include "ot/methods.hpp"
-#include "ot/objective.hpp"
-#include "ot/penalty/penalty.hpp"
-#include "ot/report.hpp"
-#include "ot/warm_start.hpp"
+#include "ot/pipeline.hpp"
 
 namespace longgrain::ot {
 namespace {
 
-void check_size(Index rows, Index columns) {
-  constexpr double kBytesPerNode = 1200;  // The working set and all that is built on it.
-  if (rows < 1 || columns < 1) {
-    reject("cost is ", rows, " by ", columns, ", but needs at least one row and one column");
-  }
-  if (rows > kMaxNodes - columns) {
-    reject("cost is ", rows, " by ", columns, ", but rows plus columns may be at most ", kMaxNodes);
-  }
-  require_memory(kBytesPerNode * static_cast<double>(rows + columns), "the working set",
-                 "merge nearby rows or columns, and add up their weights");
-}
-
-// Of the summary, this and the next set only the status and the method.
 template <class T>
 Result solve_for_sparse_plan(MatrixView<T> matrix, std::span<const double> a,
                              std::span<const double> b, const Objective& objective,
                              const Options& options, Context& context) {
-  Masses masses = options.mass
-                      ? make_partial_masses({a, matrix.rows, b, matrix.columns}, *options.mass,
-                                            options.weight_precision)
-                      : make_masses(a, matrix.rows, b, matrix.columns, options.weight_precision);
-  const double total_mass = accurate_sum(masses.rows.weights);
+  Masses masses = masses_for(a, matrix.rows, b, matrix.columns, options);
   auto [dense, transposed] = read_dense_input(
       matrix, context,
       {.may_transpose = !objective.couples_a_column(), .one_offset = options.mass.has_value()});
-  if (transposed) std::swap(masses.rows, masses.columns);
-  const Framing framing{transposed, options.mass};
-  const Penalty::Shape inner{dense->rows(), dense->columns()};
-  const DenseCost<T>* plain = options.mass ? nullptr : dense.get();
-  std::unique_ptr<CostSource> cost = std::move(dense);
-  if (options.mass) cost = std::make_unique<BorderedCost>(std::move(cost));
-
-  Problem problem(*cost, masses);
-  std::optional<Penalty> penalty;
-  if (objective.needs_prox()) {
-    problem.penalty = &penalty.emplace(objective, inner, problem.rows(), total_mass, transposed);
-  }
-  std::optional<Start> start;
-  if (options.warm_start != nullptr)
-    start = start_from_result(problem, *options.warm_start, framing, context);
-  try {
-    auto [solution, method] = run_method(problem, plain, std::move(start), options, context);
-    const Status status = solution.status;
-    Result result = report_solution(problem, std::move(solution), framing, context);
-    result.summary = {.status = status, .method = method};
-    return result;
-  } catch (const Blocked& blocked) {
-    throw report_blocked(problem, blocked, framing);
-  }
+  const DenseCost<T>* plain = dense.get();
+  return solve_source<T>({std::move(dense), plain, transposed}, std::move(masses), objective,
+                         options, context);
 }
 
 template <class T>
@@ -105,12 +60,7 @@ Result solve_matrix(MatrixView<T> matrix, std::span<const double> a, std::span<c
   Context context(options);
   check_size(matrix.rows, matrix.columns);
   if (matrix.data == nullptr) reject("cost has no data");
-  Result result = solve_objective(matrix, a, b, options, context);
-  result.summary.iterations = context.monitor.iterations();
-  result.summary.seconds = context.monitor.seconds();
-  result.summary.device = "cpu";
-  result.summary.threads = context.team.threads_used();
-  return result;
+  return with_summary(solve_objective(matrix, a, b, options, context), context);
 }
 
 }  // namespace

@@ -109,17 +109,21 @@ bool suits_penalty(const Problem& problem, std::span<const Arc> plan, const Pote
 
 }  // namespace
 
-std::optional<Start> start_from_result(const Problem& problem, const Result& earlier,
-                                       Framing framing, Context& context) {
-  const Index border = framing.mass ? 1 : 0;
-  const Index rows = (framing.transposed ? problem.columns() : problem.rows()) - border;
-  const Index columns = (framing.transposed ? problem.rows() : problem.columns()) - border;
+void check_warm_start(const Result& earlier, Index rows, Index columns) {
   check_potentials(earlier.u, rows, "u");
   check_potentials(earlier.v, columns, "v");
   if (!std::isfinite(earlier.mass_price)) {
     reject("warm_start's mass_price is ", earlier.mass_price, ", but must be finite");
   }
   if (!earlier.plan.mass.empty()) check_plan(earlier.plan, rows, columns);
+}
+
+std::optional<Start> start_from_result(const Problem& problem, const Result& earlier,
+                                       Framing framing, Context& context) {
+  const Index border = framing.mass ? 1 : 0;
+  const Index rows = (framing.transposed ? problem.columns() : problem.rows()) - border;
+  const Index columns = (framing.transposed ? problem.rows() : problem.columns()) - border;
+  check_warm_start(earlier, rows, columns);
 
   Potentials given = potentials_of(problem, earlier, framing);
   Start start{potentials_from_columns(problem, given.v, context), 0, {}};

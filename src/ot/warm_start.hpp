@@ -8,6 +8,9 @@
 
 namespace longgrain::ot {
 
+// Throws std::invalid_argument unless it is a well-formed result of that shape.
+void check_warm_start(const Result& earlier, Index rows, Index columns);
+
 // Checks an earlier result, and adapts it to this problem's costs and masses. Returns nothing
 // if it would be far worse than no start.
 std::optional<Start> start_from_result(const Problem& problem, const Result& earlier,

@@ -15,6 +15,7 @@ add_executable(longgrain_tests
   ot/kernels_test.cpp
   ot/network_simplex_test.cpp
   ot/passes_test.cpp
+  ot/points_test.cpp
   ot/regulariser_test.cpp
   ot/solve_test.cpp
   ot/sparse_iterate_test.cpp

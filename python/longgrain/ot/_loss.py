@@ -8,6 +8,7 @@ from longgrain import _core
 from longgrain._arrays import Floats
 from longgrain.ot._batch import for_each, solve_batch
 from longgrain.ot._distances import fast_distances
+from longgrain.ot._point_costs import tree_costs
 from longgrain.ot._point_gradients import point_gradient
 from longgrain.ot._points import point_sets
 from longgrain.ot._result import Result, in_format
@@ -44,13 +45,17 @@ def loss(
     """
     output = tensor_format(x, y, a, b, options.get("mass"))
     sources, targets = point_sets(x, y, metric, flatten=True, batched=batched)
+    costs: list[Any]  # The gradients read them only for Entropic, which always has the matrix.
     if batched:
         entries = sources.shape[0] * sources.shape[1] * targets.shape[1]
         _core.require_memory(8.0 * entries, "the costs of the batch", "use fewer sets at a time")
         costs = [fast_distances(*sets, metric) for sets in zip(sources, targets, strict=True)]
         results = solve_batch(costs, a, b, **options)
     else:
-        costs = [fast_distances(sources, targets, metric)]
+        costs = [
+            tree_costs(sources, targets, metric, options)
+            or fast_distances(sources, targets, metric)
+        ]
         results = [solve(costs[0], a, b, **options)]
     if output is None:
         return np.array([result.value for result in results]) if batched else results[0].value
@@ -59,9 +64,10 @@ def loss(
 
     def value(k: int, source: Floats, target: Floats, x: Any, y: Any, a: Any, b: Any) -> Any:
         result, cost = in_format(results[k], None), costs[k]
+        matrix = cost if isinstance(cost, np.ndarray) else np.empty((0, 0))
         dependencies = [
-            (x, lambda: point_gradient(result.plan, source, target, cost, metric)),
-            (y, lambda: point_gradient(result.plan.T, target, source, cost.T, metric)),
+            (x, lambda: point_gradient(result.plan, source, target, matrix, metric)),
+            (y, lambda: point_gradient(result.plan.T, target, source, matrix.T, metric)),
             *weight_dependencies(result, cost, a, b, **_objective_options(options)),
         ]
         return differentiable(result.value, dependencies, output)

@@ -1,8 +1,10 @@
+from functools import partial
 from typing import Any
 
 from longgrain import _core
 from longgrain._controls import ProgressOption, check_device, controls, warn_if_cut_short
 from longgrain.ot._inputs import cost_matrix, warm_start_arrays, weight_vectors
+from longgrain.ot._point_costs import PointCosts
 from longgrain.ot._regularisers import Regulariser, capacity_precision, objective
 from longgrain.ot._result import Result, in_format, make_result
 from longgrain.ot._tensors import tensor_format, untraced
@@ -55,14 +57,18 @@ def solve(
         0.25
     """
     check_device(device)
-    matrix = cost_matrix(cost)
+    if isinstance(cost, PointCosts):
+        matrix, solver = None, partial(_core.ot_solve_points, cost.x, cost.y, cost.metric)
+    else:
+        matrix = cost_matrix(cost)
+        solver = partial(_core.ot_solve, matrix)
     output = tensor_format(cost, a, b)
     a, b, precision = weight_vectors(a, b, balanced=mass is None and unbalanced is None)
     terms = objective(reg, mass, unbalanced)
     precision = max(precision, capacity_precision(reg))
     start = warm_start_arrays(warm_start)
     with controls(threads, tol, max_iter, time_limit, progress) as limits:
-        solved = _core.ot_solve(matrix, a, b, terms, precision, str(method), start, limits)
+        solved = solver(a, b, terms, precision, str(method), start, limits)
     result = make_result(solved, matrix)
     warn_if_cut_short(result.summary, result.gap)
     return in_format(result, output)

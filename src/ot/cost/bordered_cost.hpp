@@ -18,6 +18,10 @@ class BorderedCost final : public CostSource {
   [[nodiscard]] Index columns() const override { return last_column_ + 1; }
   [[nodiscard]] std::span<const double> row_offsets() const override { return offsets_; }
 
+  void prepare(std::span<const double> u, std::span<const double> v,
+               Context& context) const override {
+    inner_->prepare(u, v, context);
+  }
   void price(Range block, const PricingJob& job) const override;
   void list_below(Index row, double u, std::span<const double> v, PairList& pairs) const override;
   void gather(std::span<Arc> arcs) const override;

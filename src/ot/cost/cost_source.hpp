@@ -43,6 +43,7 @@ struct PairList {
 
 // All that a solver knows of C. A cost here is C_ij - row_offsets()[i]: taking a large constant out
 // of a row keeps the plan and saves digits. Calls on different blocks may run at the same time.
+// What concerns columns, a source may share out among the blocks of a pass in any way it likes.
 class CostSource {
  public:
   CostSource() = default;
@@ -55,6 +56,10 @@ class CostSource {
   [[nodiscard]] virtual Index rows() const = 0;
   [[nodiscard]] virtual Index columns() const = 0;
   [[nodiscard]] virtual std::span<const double> row_offsets() const = 0;
+
+  // Comes before each pass, with the potentials that it will use. A side that it will not is empty.
+  virtual void prepare(std::span<const double> /*u*/, std::span<const double> /*v*/,
+                       Context& /*context*/) const {}
 
   // Offers the shortlists at least those pairs of the block that would stay on them.
   virtual void price(Range block, const PricingJob& job) const = 0;
@@ -74,7 +79,7 @@ class CostSource {
   virtual void transform_columns(Range block, std::span<const double> u,
                                  std::span<double> v) const = 0;
 
-  // A problem that resembles this one, on at most `rows` x `columns` of the nodes that have mass.
+  // A problem that resembles this one, on about `rows` x `columns` of the nodes that have mass.
   [[nodiscard]] virtual CoarseProblem coarsen(std::span<const double> a, std::span<const double> b,
                                               Index rows, Index columns,
                                               Context& context) const = 0;

@@ -16,6 +16,7 @@ int parts_with_own_columns(const CostSource& cost, Index rows_per_part, const Co
 
 std::vector<double> row_transform(const CostSource& cost, std::span<const double> v,
                                   Context& context) {
+  cost.prepare({}, v, context);
   std::vector<double> u(cost.rows());
   context.sweep(context.parts_for_pass(cost.rows(), cost.columns()), cost.rows(), cost.columns(),
                 [&](int, Range block) { cost.transform_rows(block, v, u); });
@@ -24,6 +25,7 @@ std::vector<double> row_transform(const CostSource& cost, std::span<const double
 
 std::vector<double> column_transform(const CostSource& cost, std::span<const double> u,
                                      Context& context) {
+  cost.prepare(u, {}, context);
   const int parts = parts_with_own_columns(cost, 64, context);
   std::vector<std::vector<double>> v(parts, std::vector<double>(cost.columns(), kInfinity));
   context.sweep(parts, cost.rows(), cost.columns(),
@@ -37,6 +39,7 @@ std::vector<double> column_transform(const CostSource& cost, std::span<const dou
 Priced price(const CostSource& cost, const Potentials& potentials, PricingRequest request,
              Context& context) {
   if (request.column_limits.empty()) request.column_limits.assign(cost.columns(), request.limit);
+  cost.prepare(potentials.u, potentials.v, context);
   const int parts = parts_with_own_columns(cost, 512, context);
   Shortlists rows(std::vector<double>(cost.rows(), request.limit), request.per_row);
   std::vector<Shortlists> columns;
@@ -71,6 +74,7 @@ ListedPairs list_below(const CostSource& cost, std::span<const double> u, std::s
                        Context& context) {
   constexpr Index kPairsPerCheck = Index{1} << 20;
   const int parts = context.parts_for_pass(cost.rows(), cost.columns());
+  cost.prepare({}, v, context);
   ListedPairs listed;
   listed.parts_.resize(parts);
   listed.places_.resize(cost.rows());

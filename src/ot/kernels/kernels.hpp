@@ -169,5 +169,8 @@ struct Kernels {
 template <class T>
 Kernels<T> kernels_for(Isa isa);
 
+struct TreeKernels;
+TreeKernels tree_kernels_for(Isa isa);
+
 }  // namespace ot
 }  // namespace longgrain

@@ -2,9 +2,11 @@
 #pragma once
 
 #include "ot/kernels/kernels.hpp"
+#include "ot/kernels/tree_search.hpp"
 
 #define LONGGRAIN_DECLARE_OT_KERNELS(isa)        \
   namespace longgrain::isa {                     \
+  ot::TreeKernels tree_kernels();                \
   template <class T>                             \
   void add_pricing(ot::Kernels<T>& kernels);     \
   template <class T>                             \

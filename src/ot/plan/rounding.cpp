@@ -143,6 +143,7 @@ class Rounder {
     const Index wanted = first_wanted << std::min<std::uint64_t>(passes_, 28);
     const Buckets<Shipment> known =
         bucket_sort(flow_.pairs(), problem_.rows(), [](const Shipment& pair) { return pair.row; });
+    problem_.cost->prepare({}, across.v, *context_);
     std::vector<Node> known_to(problem_.columns(), -1);
     std::vector<Arc> pairs;
     for (Node i = 0; i < problem_.rows(); ++i) {

@@ -1,0 +1,25 @@
+// Transport between points, in memory that grows with their number and not with its square.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "longgrain/ot/solve.hpp"
+
+namespace longgrain::ot {
+
+enum class Metric : std::uint8_t { kSqEuclidean, kEuclidean, kCityblock, kChebyshev, kCosine };
+
+/// From "sqeuclidean", "euclidean", "cityblock", "chebyshev" or "cosine". Throws
+/// std::invalid_argument otherwise.
+[[nodiscard]] Metric parse_metric(std::string_view name);
+
+/// As `solve`, for the distances from the rows of `x` to the rows of `y`. It is fastest in a few
+/// dimensions. Of the regularisers it takes Quadratic and GroupLasso.
+[[nodiscard]] Result solve_points(MatrixView<double> x, MatrixView<double> y,
+                                  std::span<const double> a = {}, std::span<const double> b = {},
+                                  Metric metric = Metric::kSqEuclidean,
+                                  const Options& options = {});
+
+}  // namespace longgrain::ot

@@ -1,0 +1,76 @@
+#include "ot/pipeline.hpp"
+
+#include <optional>
+#include <utility>
+
+#include "base/summation.hpp"
+#include "base/text.hpp"
+#include "ot/cost/bordered_cost.hpp"
+#include "ot/methods.hpp"
+#include "ot/penalty/penalty.hpp"
+#include "ot/report.hpp"
+#include "ot/warm_start.hpp"
+
+namespace longgrain::ot {
+
+void check_size(Index rows, Index columns) {
+  constexpr double kBytesPerNode = 1200;  // The working set and all that is built on it.
+  if (rows < 1 || columns < 1) {
+    reject("cost is ", rows, " by ", columns, ", but needs at least one row and one column");
+  }
+  if (rows > kMaxNodes - columns) {
+    reject("cost is ", rows, " by ", columns, ", but rows plus columns may be at most ", kMaxNodes);
+  }
+  require_memory(kBytesPerNode * static_cast<double>(rows + columns), "the working set",
+                 "merge nearby rows or columns, and add up their weights");
+}
+
+Masses masses_for(std::span<const double> a, Index rows, std::span<const double> b, Index columns,
+                  const Options& options) {
+  if (!options.mass) return make_masses(a, rows, b, columns, options.weight_precision);
+  return make_partial_masses({a, rows, b, columns}, *options.mass, options.weight_precision);
+}
+
+template <class T>
+Result solve_source(Source<T> source, Masses masses, const Objective& objective,
+                    const Options& options, Context& context) {
+  auto& [cost, plain, transposed] = source;
+  const double total_mass = accurate_sum(masses.rows.weights);
+  if (transposed) std::swap(masses.rows, masses.columns);
+  const Framing framing{transposed, options.mass};
+  const Penalty::Shape inner{cost->rows(), cost->columns()};
+  if (options.mass) {
+    cost = std::make_unique<BorderedCost>(std::move(cost));
+    plain = nullptr;
+  }
+  Problem problem(*cost, masses);
+  std::optional<Penalty> penalty;
+  if (objective.needs_prox()) {
+    problem.penalty = &penalty.emplace(objective, inner, problem.rows(), total_mass, transposed);
+  }
+  std::optional<Start> start;
+  if (options.warm_start != nullptr)
+    start = start_from_result(problem, *options.warm_start, framing, context);
+  try {
+    auto [solution, method] = run_method(problem, plain, std::move(start), options, context);
+    const Status status = solution.status;
+    Result result = report_solution(problem, std::move(solution), framing, context);
+    result.summary = {.status = status, .method = method};
+    return result;
+  } catch (const Blocked& blocked) {
+    throw report_blocked(problem, blocked, framing);
+  }
+}
+
+template Result solve_source(Source<float>, Masses, const Objective&, const Options&, Context&);
+template Result solve_source(Source<double>, Masses, const Objective&, const Options&, Context&);
+
+Result with_summary(Result result, const Context& context) {
+  result.summary.iterations = context.monitor.iterations();
+  result.summary.seconds = context.monitor.seconds();
+  result.summary.device = "cpu";
+  result.summary.threads = context.team.threads_used();
+  return result;
+}
+
+}  // namespace longgrain::ot

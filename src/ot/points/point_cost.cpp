@@ -1,0 +1,139 @@
+#include "ot/points/point_cost.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "base/scramble.hpp"
+#include "ot/kernels/kernels.hpp"
+#include "ot/points/distance.hpp"
+
+namespace longgrain::ot {
+namespace {
+
+// Cuts the points that have mass into about `count` runs, each of which is represented by its
+// member nearest to its centre of mass. The groups come in spatial order.
+Groups group_runs(const Cloud& cloud, std::span<const double> masses, Index count) {
+  std::vector<Node> points;
+  for (Node point = 0; point < cloud.size(); ++point) {
+    if (masses[point] > 0) points.push_back(point);
+  }
+  const Index size = std::max<Index>(1, (std::ssize(points) + (count / 2)) / count);
+  Groups groups;
+  std::vector<double> centre(cloud.dimensions);
+  for (std::span<const Node> left = points; !left.empty();) {
+    const std::span<const Node> run = left.first(std::min(size, std::ssize(left)));
+    left = left.subspan(run.size());
+    double mass = 0;
+    for (const Node point : run) mass += masses[point];
+    std::ranges::fill(centre, 0);
+    for (const Node point : run) {
+      for (Index axis = 0; axis < cloud.dimensions; ++axis) {
+        centre[axis] += masses[point] / mass * cloud[point][axis];
+      }
+    }
+    groups.representatives.push_back(std::ranges::min(run, {}, [&](Node point) {
+      return distance(Norm::kSquared, centre, cloud[point].data());
+    }));
+    groups.masses.push_back(mass);
+  }
+  Groups ordered;
+  for (const Node group : spatial_order(cloud.subset(groups.representatives), groups.masses)) {
+    ordered.representatives.push_back(groups.representatives[group]);
+    ordered.masses.push_back(groups.masses[group]);
+  }
+  return ordered;
+}
+
+}  // namespace
+
+PointCost::PointCost(Cloud x, Cloud y, Norm norm, Isa isa)
+    : offsets_(x.size()),
+      rows_(std::move(x), norm),
+      columns_(std::move(y), norm),
+      kernels_(tree_kernels_for(isa)) {}
+
+void PointCost::prepare(std::span<const double> u, std::span<const double> v,
+                        Context& context) const {
+  if (!u.empty()) rows_.set_potentials(u, context);
+  if (!v.empty()) columns_.set_potentials(v, context);
+}
+
+void PointCost::price(Range block, const PricingJob& job) const {
+  std::array<Node, kMostWanted> partners{};
+  std::array<double, kMostWanted> keys{};
+  const auto search = [&](const PointTree& own, const PointTree& other, Index node,
+                          double potential, Shortlists& lists, bool wants_lowest) {
+    const TreeFinds finds =
+        kernels_.search(other.view(), {.point = own.cloud()[node].data(),
+                                       .u = potential,
+                                       .limit = lists.limits()[node],
+                                       .wanted = std::min(lists.capacity(), kMostWanted),
+                                       .wants_lowest = wants_lowest,
+                                       .jitter = job.jitter,
+                                       .seed = scramble(scramble(job.seed) + node),
+                                       .partners = partners.data(),
+                                       .keys = keys.data()});
+    for (int k = 0; k < finds.count; ++k) lists.offer(node, partners[k], keys[k]);
+    return finds.lowest;
+  };
+  const auto& [u, v] = *job.potentials;
+  for (Index i = block.begin; i < block.end; ++i) {
+    if (u[i] != kAbsent) job.transform[i] = search(rows_, columns_, i, u[i], *job.rows, true);
+  }
+  const Range own_columns = columns_for(block);
+  for (Index j = own_columns.begin; j < own_columns.end; ++j) {
+    if (v[j] == kAbsent || job.columns->limits()[j] == -kInfinity) continue;
+    search(columns_, rows_, j, v[j], *job.columns, false);
+  }
+}
+
+void PointCost::list_below(Index i, double u, std::span<const double> /*v*/,
+                           PairList& pairs) const {
+  const auto append = [](void* list, Node column, double cost) {
+    static_cast<PairList*>(list)->columns.push_back(column);
+    static_cast<PairList*>(list)->costs.push_back(cost);
+  };
+  kernels_.list(columns_.view(), rows_.cloud()[i].data(), u, append, &pairs);
+}
+
+void PointCost::gather(std::span<Arc> arcs) const {
+  for (Arc& arc : arcs) {
+    arc.cost =
+        distance(rows_.view().norm, rows_.cloud()[arc.row], columns_.cloud()[arc.column].data());
+  }
+}
+
+double PointCost::lowest_slack(const PointTree& tree, std::span<const double> point) const {
+  return kernels_.search(tree.view(), {.point = point.data(), .wants_lowest = true}).lowest;
+}
+
+void PointCost::transform_rows(Range block, std::span<const double> /*v*/,
+                               std::span<double> u) const {
+  for (Index i = block.begin; i < block.end; ++i) u[i] = lowest_slack(columns_, rows_.cloud()[i]);
+}
+
+void PointCost::transform_columns(Range block, std::span<const double> /*u*/,
+                                  std::span<double> v) const {
+  const Range own = columns_for(block);
+  for (Index j = own.begin; j < own.end; ++j) {
+    v[j] = std::min(v[j], lowest_slack(rows_, columns_.cloud()[j]));
+  }
+}
+
+CoarseProblem PointCost::coarsen(std::span<const double> a, std::span<const double> b, Index rows,
+                                 Index columns, Context& context) const {
+  CoarseProblem coarse;
+  const int sides = std::min(2, context.parts_for_pass(this->rows(), this->columns()));
+  context.team.run(sides, [&](int side) {
+    if (side == 0) coarse.rows = group_runs(rows_.cloud(), a, rows);
+    if (side == sides - 1) coarse.columns = group_runs(columns_.cloud(), b, columns);
+  });
+  coarse.cost = std::make_unique<PointCost>(rows_.cloud().subset(coarse.rows.representatives),
+                                            columns_.cloud().subset(coarse.columns.representatives),
+                                            rows_.view().norm, context.isa);
+  return coarse;
+}
+
+}  // namespace longgrain::ot
