@@ -9,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 
 import longgrain as lg
 from families import Floats, make_problem
-from harness import print_heading, print_row, timed
+from harness import print_heading, print_row, settle, timed
 
 KINDS = ("far 2-D Gaussians", "128-D Gaussians", "pixel colours", "random costs")
 BATCH = 64
@@ -39,8 +39,10 @@ def speed() -> None:
             rounds = []
             for first in range(0, ROUNDS * BATCH, BATCH):
                 costs = np.stack([make_problem(kind, n, first + k)[0] for k in range(BATCH)])
-                runs = [timed(partial(run, costs)) for run in (_pot, _scipy, _ours)]
-                runs.append(timed(partial(_ours, costs, threads=1)))
+                runs = []
+                for run in (_pot, _scipy, _ours, partial(_ours, threads=1)):
+                    settle()
+                    runs.append(timed(partial(run, costs)))
                 for _, values in runs:
                     np.testing.assert_allclose(values, runs[0][1], rtol=1e-9)
                 pot, scipy, ours, serial = (1e3 * seconds / BATCH for seconds, _ in runs)

@@ -14,6 +14,15 @@ def timed(work: Callable[[], T]) -> tuple[float, T]:
     return time.perf_counter() - start, answer
 
 
+def settle() -> None:
+    """Waits for BLAS threads, which spin on a core for a while after their last call."""
+    for _ in range(100):
+        before = time.process_time()
+        time.sleep(0.01)
+        if time.process_time() - before < 0.002:
+            return
+
+
 def in_child(work: Callable[[], T], patience: float) -> T | None:
     """What `work` returns in a forked process, or None if it dies or outlasts `patience`."""
     context = multiprocessing.get_context("fork")

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
 import longgrain as lg
-from families import Floats, Problem, make_problem
-from harness import in_child, print_heading, print_row, timed
+from families import Floats, Problem, made_feasible, make_problem
+from harness import in_child, print_heading, print_row, settle, timed
 
 CLASSES = 4
 ROUNDS = 3
@@ -37,15 +37,6 @@ def _shifted_classes(dimensions: int, seed: int) -> tuple[Problem, NDArray[np.in
     return (cost / cost.max(), ot.unif(1500), ot.unif(1000)), labels
 
 
-def _made_feasible(plan: Floats, a: Floats, b: Floats) -> Floats:
-    """The rounding of Altschuler, Weed and Rigollet (2017)."""
-    plan = plan * np.minimum(1, a / np.maximum(plan.sum(axis=1), 1e-300))[:, None]
-    plan *= np.minimum(1, b / np.maximum(plan.sum(axis=0), 1e-300))
-    spare, lacking = a - plan.sum(axis=1), b - plan.sum(axis=0)
-    plan += np.outer(spare, lacking / max(lacking.sum(), 1e-300))
-    return plan
-
-
 def _race_group_lasso(dimensions: int, w: float, seed: int) -> tuple[float, ...]:
     (cost, a, b), labels = _shifted_classes(dimensions, seed)
 
@@ -54,12 +45,13 @@ def _race_group_lasso(dimensions: int, w: float, seed: int) -> tuple[float, ...]
         return float(np.vdot(cost, plan) + w * norms)
 
     ours = partial(lg.ot.solve, cost, a, b, reg=lg.ot.GroupLasso(w, labels))
+    settle()
     runs = [timed(ours), timed(partial(ours, threads=1)), timed(partial(ours, tol=1e-3))]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Its inner Sinkhorn stops at its default cap, and says so.
         peer, plan = timed(partial(ot.da.sinkhorn_l1l2_gl, a, labels, b, cost, 1e-3, w))
-    peer_value = objective(_made_feasible(plan, a, b))
-    values = [objective(_made_feasible(result.plan.toarray(), a, b)) for _, result in runs]
+    peer_value = objective(made_feasible(plan, a, b))
+    values = [objective(made_feasible(result.plan.toarray(), a, b)) for _, result in runs]
     if max(values) > peer_value:
         raise RuntimeError(f"POT's objective is lower: {peer_value} against {values}")
     excess = 100 * (peer_value / values[0] - 1)
@@ -87,6 +79,7 @@ def _time_ours(problem: Problem, w: float, error: float, threads: int | None = N
         solve = partial(lg.ot.solve, cost, a, b, reg=lg.ot.Quadratic(w), tol=tol, threads=threads)
         result = solve()
         if _marginal_error(np.maximum(result.u[:, None] + result.v - cost, 0) / w, a, b) <= error:
+            settle()
             return median(timed(solve)[0] for _ in range(ROUNDS))
     raise RuntimeError(f"no tol gives a marginal error of {error}")
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import batch
 import exact
 import regularised
+import sinkhorn
 from longgrain import _core
 
 BUILT = Path(__file__).parents[1] / "build" / "bench" / "benchmarks"
@@ -19,6 +20,8 @@ BENCHMARKS: dict[str, Callable[[], object]] = {
     "group-lasso": regularised.group_lasso,
     "quadratic": lambda: regularised.quadratic(1000),
     "quadratic-large": lambda: regularised.quadratic(4000),
+    "sinkhorn": sinkhorn.unregularised,
+    "entropic": sinkhorn.entropic,
     "memory": exact.memory,
     "dense-step": lambda: subprocess.run([BUILT / "dense_step"], check=True),
 }

@@ -11,8 +11,8 @@ import numpy as np
 import ot
 
 import longgrain as lg
-from families import FAMILIES, Floats, Problem, make_problem
-from harness import print_heading, print_row, timed
+from families import FAMILIES, Floats, Problem, made_feasible, make_problem
+from harness import print_heading, print_row, settle, timed
 
 N = 1024
 PATIENCE = 2.0  # Seconds, for one run of one variant.
@@ -90,6 +90,7 @@ def _fastest(variants: Iterator[tuple[str, Run]], is_good: Judge) -> tuple[float
 
 
 def _median_time(work: Callable[[], object]) -> float:
+    settle()
     return median(timed(work)[0] for _ in range(5))
 
 
@@ -102,17 +103,6 @@ def _print_race(
         print_row(*labels, *cells[:2], 1e3 * own, 1e3 * serial, cells[2])
     else:
         print_row(*labels, peer[1], 1e3 * peer[0], 1e3 * own, 1e3 * serial, peer[0] / own)
-
-
-def _feasible(plan: Floats, a: Floats, b: Floats) -> Floats:
-    """Scaled down to fit, with the rest spread as a product (Altschuler, Weed and Rigollet)."""
-    plan = plan.copy()
-    plan *= np.fmin(1, a / plan.sum(axis=1))[:, None]
-    plan *= np.fmin(1, b / plan.sum(axis=0))
-    spare, room = np.maximum(a - plan.sum(axis=1), 0), np.maximum(b - plan.sum(axis=0), 0)
-    if room.any():
-        plan += np.outer(spare, room / room.sum())
-    return plan
 
 
 def _largest_useful_eps(problem: Problem, allowed: float) -> float:
@@ -137,7 +127,9 @@ def _race_unregularised(family: str) -> None:
         for eps in (largest, largest / 1.5, largest / 3)
         for name, run in _balanced_variants(problem, eps)
     )
-    peer = _fastest(variants, lambda plan: bool(np.vdot(_feasible(plan, a, b), cost) <= allowed))
+    peer = _fastest(
+        variants, lambda plan: bool(np.vdot(made_feasible(plan, a, b), cost) <= allowed)
+    )
     _print_race((family, f"{largest:.1e}"), peer, ours)
 
 

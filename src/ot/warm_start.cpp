@@ -15,18 +15,6 @@
 namespace longgrain::ot {
 namespace {
 
-void check_potentials(const std::vector<double>& potentials, Index count, const char* name) {
-  if (std::ssize(potentials) != count) {
-    reject("warm_start has ", potentials.size(), " entries in ", name, ", but this problem needs ",
-           count);
-  }
-  for (Index k = 0; k < count; ++k) {
-    if (!std::isfinite(potentials[k])) {
-      reject("warm_start's ", name, "[", k, "] is ", potentials[k], ", but must be finite");
-    }
-  }
-}
-
 void check_plan(const Plan& plan, Index rows, Index columns) {
   const bool well_formed =
       std::ssize(plan.row_start) == rows + 1 && plan.row_start.front() == 0 &&
@@ -108,6 +96,19 @@ bool suits_penalty(const Problem& problem, std::span<const Arc> plan, const Pote
 }
 
 }  // namespace
+
+void check_potentials(const std::vector<double>& potentials, Index count, const char* name) {
+  if (std::ssize(potentials) != count) {
+    reject("warm_start has ", potentials.size(), " entries in ", name, ", but this problem needs ",
+           count);
+  }
+  for (Index k = 0; k < count; ++k) {
+    if (!(std::abs(potentials[k]) < 8 * kLargestCost)) {
+      reject("warm_start's ", name, "[", k, "] is ", potentials[k],
+             ", but must be finite and under ", 8 * kLargestCost, " in size");
+    }
+  }
+}
 
 void check_warm_start(const Result& earlier, Index rows, Index columns) {
   check_potentials(earlier.u, rows, "u");

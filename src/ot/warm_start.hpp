@@ -8,7 +8,8 @@
 
 namespace longgrain::ot {
 
-// Throws std::invalid_argument unless it is a well-formed result of that shape.
+// These throw std::invalid_argument unless a warm start is well formed and of that shape.
+void check_potentials(const std::vector<double>& potentials, Index count, const char* name);
 void check_warm_start(const Result& earlier, Index rows, Index columns);
 
 // Checks an earlier result, and adapts it to this problem's costs and masses. Returns nothing

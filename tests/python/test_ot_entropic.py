@@ -334,6 +334,12 @@ def test_apply_is_the_barycentric_map_even_for_rows_of_tiny_weight():
     np.testing.assert_allclose(mapped[1], row @ targets / row.sum(), atol=1e-4)
 
 
+@pytest.mark.parametrize("options", [{"mass": 0.5}, {"unbalanced": 1e-3}])
+def test_a_row_whose_mass_underflows_still_maps_to_its_nearest_column(options):
+    result = lg.ot.solve([[0, 0], [2, 3]], reg=Entropic(1e-3), **options)
+    np.testing.assert_allclose(result.apply([10, 20]), [15, 10])
+
+
 def test_a_result_pickles_whatever_the_layout():
     cost, a, b = problem(14, 10, 8)
     result = lg.ot.solve(

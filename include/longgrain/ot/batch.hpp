@@ -14,8 +14,8 @@ struct BatchItem {
   MatrixView<T> cost;
   std::span<const double> a;
   std::span<const double> b;
-  std::vector<Regulariser> reg = {};            ///< Terms of its own, beside those of the options.
-  std::optional<double> weight_precision = {};  ///< Replaces that of the options.
+  std::vector<Regulariser> reg;            ///< Terms of its own, beside those of the options.
+  std::optional<double> weight_precision;  ///< Replaces that of the options.
 };
 
 /// Solves many problems, of any shapes, with the small ones side by side on the threads.

@@ -40,13 +40,13 @@ struct Options : Controls {
   double weight_precision = std::numeric_limits<double>::epsilon();
 
   /// The terms of h. WeightedL1 adds to any but Entropic, and Quadratic to GroupLasso or Capacity.
-  std::vector<Regulariser> reg = {};
+  std::vector<Regulariser> reg;
 
   /// Moves only this much, with X 1 <= a and X' 1 <= b. The totals of a and b may then differ.
-  std::optional<double> mass = {};
+  std::optional<double> mass;
 
   /// Needs Entropic. The totals of a and b may then differ.
-  std::optional<Unbalanced> unbalanced = {};
+  std::optional<Unbalanced> unbalanced;
 };
 
 /// An infinite cost forbids a pair. Empty weights mean uniform with total 1. The matrix is read in

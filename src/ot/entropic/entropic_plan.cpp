@@ -1,6 +1,7 @@
 #include "longgrain/ot/entropic_plan.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "base/text.hpp"
@@ -10,6 +11,8 @@ namespace longgrain::ot {
 namespace {
 
 using namespace entropic;
+
+constexpr double kFaintestSum = 1e-280;  // Below this, entries that matter have been cut off.
 
 class PlanReader {
  public:
@@ -100,6 +103,17 @@ class PlanReader {
     return sum;
   }
 
+  // For a row whose mass underflows, the proportions in which it would send it. Returns their sum,
+  // which is NaN for a row with no weight or no partner.
+  double write_faint_row(const RowPasses::Row& row, double* out) const {
+    const Kernels& kernels = passes_.kernels();
+    const double peak = kernels.exponents(row.cost, plan_->u[row.index], plan_->v.data(),
+                                          plan_->column_shift.data(), out, passes_.columns());
+    if (!std::isfinite(peak + plan_->row_shift[row.index]))
+      return std::numeric_limits<double>::quiet_NaN();
+    return kernels.exponentiate(out, peak, 1 / plan_->eps, kLeastExponent, passes_.columns());
+  }
+
   void map_tile(int part, Range rows, std::span<const double> by_feature, double* tile,
                 double* mapped) {
     const Index n = passes_.columns();
@@ -108,7 +122,8 @@ class PlanReader {
     std::vector<double> dots(rows.size());
     for (Index r = 0; r < rows.size(); ++r) {
       sums[r] = write_shares(passes_.read(rows.begin + r, part), tile + (r * n));
-      if (sums[r] * plan_->mass == 0) sums[r] = std::numeric_limits<double>::quiet_NaN();
+      if (sums[r] < kFaintestSum)
+        sums[r] = write_faint_row(passes_.read(rows.begin + r, part), tile + (r * n));
     }
     for (Index k = 0; k < width; ++k) {
       passes_.kernels().doubles.multiply(tile, rows.size(), &by_feature[k * n], dots.data(), n);

@@ -11,6 +11,7 @@
 #include "ot/cost/passes.hpp"
 #include "ot/entropic/annealing.hpp"
 #include "ot/report.hpp"
+#include "ot/warm_start.hpp"
 
 namespace longgrain::ot {
 namespace {
@@ -51,17 +52,8 @@ Task read_task(const Weights& weights, double eps, const Options& options) {
 }
 
 void read_warm_side(Side& side, const std::vector<double>& potentials, const char* name) {
-  if (std::ssize(potentials) != side.size()) {
-    reject("warm_start's ", name, " has ", potentials.size(), " entries, but this problem needs ",
-           side.size());
-  }
-  for (Index k = 0; k < side.size(); ++k) {
-    if (!(std::abs(potentials[k]) < kLargestCost)) {
-      reject("warm_start's ", name, "[", k, "] is ", potentials[k],
-             ", but must be finite and under ", kLargestCost, " in size");
-    }
-    side.potential[k] = {potentials[k]};
-  }
+  check_potentials(potentials, side.size(), name);
+  for (Index k = 0; k < side.size(); ++k) side.potential[k] = {potentials[k]};
 }
 
 // Only nodes with mass count as partners. A side that is not exact can shun its dear nodes, so only
@@ -108,7 +100,7 @@ Infeasible report_shortfall(const Shortfall& shortfall, const CostSource& cost, 
   Masses masses{{std::move(weights.a)}, {std::move(weights.b)}};
   masses.total_units = 1;
   if (transposed) std::swap(masses.rows, masses.columns);
-  Infeasible error = report_blocked(Problem(cost, masses), shortfall.blocked, transposed);
+  Infeasible error = report_blocked(Problem(cost, masses), shortfall.blocked, {transposed});
   if (!mass || shortfall.moved_share == 1) return error;
   return {concat("mass is ", *mass, ", but the allowed pairs cannot carry that much: at most ",
                  *mass * shortfall.moved_share),
