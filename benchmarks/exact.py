@@ -1,8 +1,6 @@
 """The exact solver beside POT's `emd2`, and its memory."""
 
-import re
 from functools import partial
-from pathlib import Path
 from statistics import geometric_mean, median
 
 import numpy as np
@@ -10,7 +8,7 @@ import ot
 
 import longgrain as lg
 from families import FAMILIES, Floats, make_problem
-from harness import in_child, print_heading, print_row, timed
+from harness import in_child, print_heading, print_row, timed, with_peak_memory
 
 LARGE = 16_384
 PROBLEMS = {64: 101, 256: 31, 1024: 7, 4096: 3, LARGE: 1}  # Each is a new draw from its family.
@@ -61,19 +59,11 @@ def speed(sizes: tuple[int, ...]) -> None:
         print_row(n, "**geometric mean**", "", "", "", *means)
 
 
-def _resident_bytes(field: str) -> int:
-    status = Path("/proc/self/status").read_text()
-    return 1024 * int(re.findall(rf"{field}:\s*(\d+) kB", status)[0])
-
-
 def _extra_memory(family: str, dtype: type) -> tuple[int, int]:
     cost, a, b = make_problem(family, LARGE, 0)
     cost = cost.astype(dtype, copy=False)
     lg.ot.solve([[0]])
-    Path("/proc/self/clear_refs").write_text("5")  # Resets the high-water mark.
-    before = _resident_bytes("VmRSS")
-    _ours(cost, a, b)
-    return _resident_bytes("VmHWM") - before, cost.nbytes
+    return with_peak_memory(partial(_ours, cost, a, b))[0], cost.nbytes
 
 
 def memory() -> None:

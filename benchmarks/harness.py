@@ -1,8 +1,10 @@
 """Timing and printing, shared by the benchmarks."""
 
 import multiprocessing
+import re
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -12,6 +14,19 @@ def timed(work: Callable[[], T]) -> tuple[float, T]:
     start = time.perf_counter()
     answer = work()
     return time.perf_counter() - start, answer
+
+
+def with_peak_memory(work: Callable[[], T]) -> tuple[int, T]:
+    """The most by which resident memory rose, in bytes, and the answer."""
+    Path("/proc/self/clear_refs").write_text("5")  # Resets the high-water mark.
+    before = _resident_bytes("VmRSS")
+    answer = work()
+    return _resident_bytes("VmHWM") - before, answer
+
+
+def _resident_bytes(field: str) -> int:
+    status = Path("/proc/self/status").read_text()
+    return 1024 * int(re.findall(rf"{field}:\s*(\d+) kB", status)[0])
 
 
 def settle() -> None:

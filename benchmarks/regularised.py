@@ -114,17 +114,17 @@ def _fastest_of_regot(
         if run and run[1] <= MARGINAL_ERROR and (best is None or run[0] < best[1]):
             best, patience = (
                 (name.removeprefix("qrot_"), *run),
-                3 * run[0] if run[0] < 1 else 1.2 * run[0],
+                3 * run[0] if run[0] < 1 else run[0],
             )
     return best
 
 
-def quadratic(n: int) -> None:
+def quadratic(n: int, families: tuple[str, ...] = QUADRATIC_FAMILIES) -> None:
     patience = n / 30
     print(f"POT {ot.__version__}, n = {n}. Times are in ms. Peers get {patience:.0f} s.\n")
     titles = "POT", "its error", "times faster", "regot", "times faster", "ours", "one thread"
     print_heading("family", "w", "pairs a row", *titles)
-    for family in QUADRATIC_FAMILIES:
+    for family in families:
         problem = cost, a, b = make_problem(family, n, 0)
         for w in (n / 1000, n / 10):
             pairs = lg.ot.solve(cost, a, b, reg=lg.ot.Quadratic(w), tol=1e-9).plan.nnz / n

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import batch
 import exact
+import points
 import regularised
 import sinkhorn
 from longgrain import _core
@@ -19,9 +20,10 @@ BENCHMARKS: dict[str, Callable[[], object]] = {
     "batch": batch.speed,
     "group-lasso": regularised.group_lasso,
     "quadratic": lambda: regularised.quadratic(1000),
-    "quadratic-large": lambda: regularised.quadratic(4000),
+    "quadratic-large": lambda: regularised.quadratic(4000, regularised.QUADRATIC_FAMILIES[:2]),
     "sinkhorn": sinkhorn.unregularised,
     "entropic": sinkhorn.entropic,
+    "points": points.speed,
     "memory": exact.memory,
     "dense-step": lambda: subprocess.run([BUILT / "dense_step"], check=True),
 }

@@ -117,10 +117,19 @@ def _race_unregularised(family: str) -> None:
     problem = cost, a, b = make_problem(family, N, 0)
     allowed = (1 + RELATIVE_ERROR) * lg.ot.solve(*problem).value
 
-    def ours(threads: int | None) -> None:
-        if lg.ot.solve(*problem, tol=RELATIVE_ERROR, threads=threads).value > allowed:
-            raise RuntimeError(f"{family}: our answer misses the tolerance")
+    def solve(threads: int | None, method: str = "auto", tol: float = RELATIVE_ERROR) -> float:
+        return lg.ot.solve(*problem, method=method, tol=tol, threads=threads).value
 
+    if solve(None) > allowed:
+        raise RuntimeError(f"{family}: our answer misses the tolerance")
+    # `tol` is a proved gap, and of the value less the minima, so a looser one often gets there.
+    settings = [
+        partial(solve, method=method, tol=tol)
+        for method in ("auto", "drot")
+        for tol in RELATIVE_ERROR * 4.0 ** np.arange(5)
+    ]
+    good = [setting for setting in settings if setting(None) <= allowed]
+    tuned = min(good, key=lambda setting: _median_time(partial(setting, None)))
     largest = _largest_useful_eps(problem, allowed)
     variants = (
         (f"{name}, eps {eps:.1e}", run)
@@ -130,17 +139,19 @@ def _race_unregularised(family: str) -> None:
     peer = _fastest(
         variants, lambda plan: bool(np.vdot(made_feasible(plan, a, b), cost) <= allowed)
     )
-    _print_race((family, f"{largest:.1e}"), peer, ours)
+    _print_race((family, "tol=1e-3"), peer, solve)
+    _print_race(("", "{method}, tol={tol:g}".format(**tuned.keywords)), peer, tuned)
 
 
 def unregularised() -> None:
     print(
         f"POT {ot.__version__}, n = {N:,}. Time in ms to a feasible plan within {RELATIVE_ERROR:g} "
         "of the optimum. POT gets its best variant, eps and number of iterations; the search for "
-        f"them and the rounding of its plan are not timed. One run may take {PATIENCE:g} s.\n"
+        f"them and the rounding of its plan are not timed. One run may take {PATIENCE:g} s. "
+        "We are timed with tol=1e-3, and with our own best setting.\n"
     )
     titles = ("POT's best", "POT", "ours", "one thread", "times faster")
-    print_heading("family", "largest eps that can", *titles)
+    print_heading("family", "our setting", *titles)
     for family in FAMILIES:
         _race_unregularised(family)
 
