@@ -80,7 +80,8 @@ def make_problem(family: str, n: int, seed: int) -> Problem:
 
 def made_feasible(plan: Floats, a: Floats, b: Floats) -> Floats:
     """Scaled down to fit, with the rest spread as a product (Altschuler, Weed and Rigollet)."""
-    plan = plan * np.minimum(1, a / np.maximum(plan.sum(axis=1), 1e-300))[:, None]
+    plan = plan.copy()
+    plan *= np.minimum(1, a / np.maximum(plan.sum(axis=1), 1e-300))[:, None]
     plan *= np.minimum(1, b / np.maximum(plan.sum(axis=0), 1e-300))
     spare, room = np.maximum(a - plan.sum(axis=1), 0), np.maximum(b - plan.sum(axis=0), 0)
     if room.any():

@@ -79,7 +79,7 @@ Weights::Weights(std::span<const double> given_a, Index rows, std::span<const do
 
 double checked_mass(double mass, const Weights& weights, double precision) {
   const double most = std::min(weights.total_a, weights.total_b);
-  if (!(mass > 0 && mass <= most * (1 + totals_tolerance(precision)))) {
+  if (std::isnan(mass) || mass <= 0 || mass > most * (1 + totals_tolerance(precision))) {
     reject("mass is ", mass, ", but must be above 0 and at most the smaller total, ", most);
   }
   return mass >= most * (1 - (4 * kEpsilon)) ? most : mass;

@@ -10,7 +10,7 @@ namespace longgrain::ot {
 namespace {
 
 double checked_weight(double weight, const char* term) {
-  if (!(weight >= 0 && weight < kLargestCost)) {
+  if (std::isnan(weight) || weight < 0 || weight >= kLargestCost) {
     reject(term, " has weight ", weight, ", but that must be at least 0 and under ", kLargestCost);
   }
   return weight;
@@ -46,7 +46,7 @@ class TermReader {
   }
 
   void operator()(const Entropic& term) const {
-    if (!(term.eps > 0 && term.eps < kLargestCost)) {
+    if (std::isnan(term.eps) || term.eps <= 0 || term.eps >= kLargestCost) {
       reject("Entropic has eps ", term.eps, ", but that must be above 0 and under ", kLargestCost);
     }
     objective_->entropic += term.eps;

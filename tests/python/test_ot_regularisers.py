@@ -237,6 +237,7 @@ def test_a_batch_takes_the_regulariser():
         ({"reg": Quadratic(np.nan)}, "Quadratic has weight"),
         ({"reg": Quadratic([1, 2])}, "must be a number"),
         ({"reg": Quadratic(1e200)}, "overflow"),
+        ({"reg": GroupLasso(1e-170, [0, 1])}, "underflow"),
         ({"reg": GroupLasso(1, [0, 1, 2])}, "3 labels, but cost has 2 rows"),
         ({"reg": GroupLasso(1, [0, np.nan])}, r"labels\[1\] is nan"),
         ({"reg": GroupLasso(1, [0, 1]) + GroupLasso(1, [0, 0])}, "different labels"),

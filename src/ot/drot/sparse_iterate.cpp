@@ -149,7 +149,8 @@ void SparseIterate<T>::fill_penalty(Index at, std::span<const Arc> column) {
     const bool covered = penalty_->covers(arc->row, arc->column);
     double steps = 0;
     for (; arc != column.end() && penalty_->group(arc->row) == group; ++arc, at += kSliceWidth) {
-      link_[at] = !covered ? kExempt : (at == opener ? kOpensGroup : kJoinsGroup);
+      const GroupLink link = at == opener ? kOpensGroup : kJoinsGroup;
+      link_[at] = covered ? link : kExempt;
       steps += step_[at];
       if (capacity_.empty()) continue;
       capacity_[at] =

@@ -150,7 +150,8 @@ ColumnDual::Best ColumnDual::balance_demand(double mass, double guess, double lo
       const double width = high->v - low.v;
       v = low.v + (((high->demand * width) - (high->conjugate - low.conjugate)) /
                    (high->demand - low.demand));
-      if (!(v > low.v && v < high->v) || newton == point.v) break;
+      const bool inside = v > low.v && v < high->v;
+      if (!inside || newton == point.v) break;
     } else if (v < limit && newton != v) {
       v = limit;
     } else {

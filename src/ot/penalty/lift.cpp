@@ -55,10 +55,12 @@ double sample_lift(const Problem& problem, const Potentials& potentials, double 
     const double v = potentials.v[j];
     // The limit grows, since a search that starts very far away loses its digits.
     double lift = 0;
-    for (double reach = first_reach; reach < kFarthest; reach *= 16) {
+    double reach = first_reach;
+    while (reach < kFarthest) {
       lift = dual.maximise(arcs, potentials.u, problem.b[j], v + reach, v + reach).v - v;
       if (lift < 0.99 * reach) break;
       lift = 0;  // Stays so for a column that can never be filled.
+      reach *= 16;
     }
     lifts.push_back(lift);
   }

@@ -21,9 +21,13 @@ Penalty::Penalty(const Objective& objective, Shape inner, Index rows, double tot
       custom_(objective.custom),
       order_(rows),
       group_(rows) {
-  constexpr double kLargestWeight = 1e150;  // Its square must be finite.
-  if (std::max(quadratic_, group_weight_) > kLargestWeight) {
-    reject("reg is so strong that its squares overflow float64; scale it and cost toward 1");
+  // The bound squares heights that are as large as the weights, or 2^-61 of them.
+  for (const double weight : {quadratic_, group_weight_}) {
+    if (weight > 1e150 || (weight > 0 && weight < 1e-120)) {
+      reject(
+          "reg has a weight whose squares would overflow or underflow float64; scale it and cost "
+          "toward 1");
+    }
   }
   if (transposed) {
     for (MatrixView<double>& limits : capacities_) limits = limits.transposed();
@@ -31,8 +35,8 @@ Penalty::Penalty(const Objective& objective, Shape inner, Index rows, double tot
   std::iota(order_.begin(), order_.end(), 0);
   if (objective.group_lasso) {
     const std::span<const std::int64_t> labels = objective.group_lasso->labels;
-    std::ranges::stable_sort(std::span(order_).first(inner.rows), {},
-                             [&](Node row) { return labels[row]; });
+    std::ranges::sort(std::span(order_).first(inner.rows), {},
+                      [&](Node row) { return std::pair(labels[row], row); });
     for (Index at = 1; at < inner.rows; ++at) {
       const bool is_new = labels[order_[at]] != labels[order_[at - 1]];
       group_[order_[at]] = group_[order_[at - 1]] + static_cast<Node>(is_new);
@@ -103,7 +107,7 @@ double Penalty::custom_value(std::span<const Arc> column) const {
     x.push_back(total_mass_ * arc.flow);
   }
   const double given = custom_->value({column.front().column, rows}, x);
-  if (!(given >= 0 && std::isfinite(given))) {
+  if (given < 0 || !std::isfinite(given)) {
     reject("the ColumnRegulariser's value is ", given, " in column ", column.front().column,
            ", but must be finite and at least 0");
   }
@@ -115,7 +119,7 @@ void Penalty::custom_prox(ColumnRegulariser::Entries entries, std::span<double> 
   for (double& entry : x) entry *= total_mass_;
   custom_->prox(entries, x, step * total_mass_);
   for (double& entry : x) {
-    if (!(entry >= 0 && std::isfinite(entry))) {
+    if (entry < 0 || !std::isfinite(entry)) {
       reject("the ColumnRegulariser's prox gave ", entry, " in column ", entries.column,
              ", but must give finite entries of at least 0");
     }

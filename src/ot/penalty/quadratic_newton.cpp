@@ -146,7 +146,7 @@ void QuadraticNewton::seat_lone_nodes(double stride) {
     if (!is_lone(node)) continue;
     change_[node] += distance[node] == kInfinity
                          ? stride
-                         : distance[node] + std::min(target_[node], stride) / 16;
+                         : distance[node] + (std::min(target_[node], stride) / 16);
   }
   evaluate(change_);
 }
@@ -180,7 +180,7 @@ void QuadraticNewton::find_direction(double damping, double accuracy) {
     eliminate_columns(search, {}, image);
     for (Index i = 0; i < rows_; ++i) image[i] += diagonal_[i] * search[i];
     const double length = size / dot(search, image);
-    if (!(length > 0 && std::isfinite(length))) break;
+    if (length <= 0 || !std::isfinite(length)) break;
     for (Index i = 0; i < rows_; ++i) {
       solution[i] += length * search[i];
       residual[i] -= length * image[i];

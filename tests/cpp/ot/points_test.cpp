@@ -48,7 +48,7 @@ std::vector<double> steep_potentials(const Cloud& cloud) {
   for (Index point = 0; point < cloud.size(); ++point) {
     const double along = std::reduce(cloud[point].begin(), cloud[point].end());
     potentials[point] =
-        point % 7 == 3 ? kAbsent : potentials[point] - (0.9 * along) + std::sin(along) / 9;
+        point % 7 == 3 ? kAbsent : potentials[point] - (0.9 * along) + (std::sin(along) / 9);
   }
   return potentials;
 }

@@ -59,7 +59,7 @@ class Geometry {
       }
       length = root(length);
     }
-    const V to_unit = Kind == Norm::kEuclidean ? (length > 1e-140 ? 1 / length : V{}) : V{};
+    const V to_unit = length > 1e-140 ? 1 / length : V{};
     V total = length > 1e-140 ? length : V{};
     V size = length;
     V farthest{};
