@@ -50,6 +50,13 @@ class PenalisedSolver {
     if (bound > best_bound_) gained_at_ = context_->monitor.iterations();
     best_bound_ = std::max(best_bound_, bound);
     sizes_.reach = std::clamp(sizes_.reach * (held_back_ && paid ? 4 : 0.5), kLeastReach, 1e12);
+
+    // Among near ties the scale can be far too small, and would hide the pairs that are needed.
+    constexpr double kFarReach = 64;
+    if (sizes_.reach > kFarReach) {
+      estimate_.least_scale = estimate_.cost_scale = std::min(4 * scale(), kLargestCost);
+      sizes_.reach /= 4;
+    }
   }
 
   [[nodiscard]] bool plan_is_wide() const {
