@@ -87,8 +87,7 @@ void Certifier::round(std::span<const Arc> arcs, const Potentials& potentials) {
       problem_.penalty == nullptr ? 0 : problem_.penalty->value(plan, problem_.masses->total_units);
   context_->monitor.poll();
   const double height = duality_gap(problem_, plan, minima_) + penalty;
-  // Heights have too few digits to rank plans that are both nearly optimal, so the newer wins a
-  // tie.
+  // Heights have too few digits to rank two nearly optimal plans, so the newer wins a tie.
   if (height <= plan_height_ * (1 + (64 * kEpsilon))) {
     plan_height_ = height;
     best_.plan = std::move(plan);
@@ -122,8 +121,7 @@ double Certifier::bound_above_minima(const Potentials& feasible) const {
   return height.value() - (kEpsilon * mean_magnitude(problem_, feasible));
 }
 
-// For an optimum of zero. With a penalty, the gap is a difference of terms as large as the
-// potentials.
+// For an optimum of zero. With a penalty, terms as large as the potentials cancel in the gap.
 double Certifier::rounding_floor() const {
   const double own = problem_.penalty == nullptr ? 0 : mean_magnitude(problem_, best_.potentials);
   return 4 * kEpsilon * (mean_magnitude(problem_, minima_) + own);

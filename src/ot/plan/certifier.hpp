@@ -30,8 +30,8 @@ class Certifier {
  public:
   Certifier(const Problem& problem, double tol, Context& context);
 
-  // With a penalty, any potentials will do, along with their conjugate.
-  // Returns their own bound, less a constant.
+  // With a penalty, any potentials will do, along with their conjugate. Returns their own bound,
+  // less a constant.
   double offer_bound(Potentials feasible, double conjugate = 0);
 
   // Takes flows that need only be nearly feasible. Rounding them to a plan is dear, so this does it
