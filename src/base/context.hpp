@@ -35,6 +35,17 @@ struct Context {
     }
   }
 
+  // Runs a task for the rows and one for the columns, side by side if the problem is large enough.
+  template <class RowTask, class ColumnTask>
+  void for_both_sides(Index rows, Index columns, const RowTask& for_rows,
+                      const ColumnTask& for_columns) {
+    const int parts = std::min(2, parts_for_pass(rows, columns));
+    team.run(parts, [&](int part) {
+      if (part == 0) for_rows();
+      if (part == parts - 1) for_columns();
+    });
+  }
+
   Monitor monitor;
   Team team;
   Isa isa = select_isa();

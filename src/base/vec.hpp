@@ -75,6 +75,19 @@ inline V max(V kept, V other) {
   return other > kept ? other : kept;
 }
 
+template <class T>
+inline Vec<T> square_root(Vec<T> vector) {
+#pragma GCC unroll 16
+  for (int lane = 0; lane < kLanes<T>; ++lane) {
+    if constexpr (sizeof(T) == sizeof(float)) {
+      vector[lane] = __builtin_sqrtf(vector[lane]);
+    } else {
+      vector[lane] = __builtin_sqrt(vector[lane]);
+    }
+  }
+  return vector;
+}
+
 // Combines the lanes pairwise, halves first.
 template <class T, int Bytes = kVectorBytes, class Combine>
 inline T reduce(typename VectorOf<T, Bytes>::Type vector, Combine combine) {

@@ -28,16 +28,6 @@ std::vector<double> regrets(std::span<const Arc> arcs, std::span<const double> v
   return found;
 }
 
-std::vector<Node> probed_rows(const Problem& problem) {
-  std::vector<Node> rows;
-  for (Node i = 0; i < problem.rows(); ++i) {
-    if (problem.a[i] > 0) rows.push_back(i);
-  }
-  scramble_order(rows, 0);
-  rows.resize(std::min<std::size_t>(rows.size(), kProbedRows));
-  return rows;
-}
-
 Priced best_partners(const Problem& problem, const Potentials& potentials,
                      std::span<const Node> rows, Context& context) {
   Potentials probe{std::vector<double>(problem.rows(), kAbsent), potentials.v};
@@ -70,12 +60,13 @@ std::optional<double> measure_scale(std::span<const Arc> arcs, std::span<const d
 }
 
 bool best_partners_tie(const Problem& problem, const Potentials& potentials, Context& context) {
-  const Priced priced = best_partners(problem, potentials, probed_rows(problem), context);
+  const Priced priced =
+      best_partners(problem, potentials, sample_with_mass(problem.a, kProbedRows), context);
   return !measure_scale(priced.arcs, potentials.v, priced.row_transform);
 }
 
 double probe_scale(const Problem& problem, const Potentials& potentials, Context& context) {
-  const std::vector<Node> rows = probed_rows(problem);
+  const std::vector<Node> rows = sample_with_mass(problem.a, kProbedRows);
   const Priced priced = best_partners(problem, potentials, rows, context);
   if (const auto scale = measure_scale(priced.arcs, potentials.v, priced.row_transform))
     return *scale;

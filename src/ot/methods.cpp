@@ -31,11 +31,6 @@ Solution run_dense(const Problem& problem, const DenseCost<T>* matrix, std::opti
   return solve_dense(problem, iterate, std::move(start), tol, context);
 }
 
-Start unregularised_start(Problem problem, Context& context) {
-  problem.penalty = nullptr;
-  return coarse_start(problem, context);
-}
-
 }  // namespace
 
 template <class T>
@@ -56,7 +51,7 @@ Solved run_method(const Problem& problem, const DenseCost<T>* matrix, std::optio
   if (options.method == Method::kDrotDense) {
     return {run_dense(problem, matrix, std::move(start), tol, context), "drot-dense"};
   }
-  if (!start) start = unregularised_start(problem, context);
+  if (!start) start = coarse_start(problem, context);
   if (problem.penalty == nullptr)
     return {solve_sparse(problem, std::move(*start), tol, context), "drot"};
   const bool use_newton =

@@ -5,7 +5,7 @@ from typing import Any
 
 from longgrain._arrays import Floats
 from longgrain.ot._distances import METRICS
-from longgrain.ot._regularisers import terms
+from longgrain.ot._regularisers import Capacity, Entropic, Regulariser, WeightedL1
 
 _MOST_DIMENSIONS = 8  # In more, a tree prunes too little.
 _FEWEST_PAIRS = 2**26
@@ -23,8 +23,10 @@ class PointCosts:
 
 def tree_costs(x: Floats, y: Floats, metric: str, options: dict[str, Any]) -> PointCosts | None:
     """The costs for a solve with those options, or None if it is better served by their matrix."""
-    kinds = {kind for kind, *_ in terms(options.get("reg"))}
-    if options.get("method") == "drot-dense" or not kinds <= {"quadratic", "group_lasso"}:
+    reg = options.get("reg")
+    parts = reg._parts() if isinstance(reg, Regulariser) else ()
+    needs_matrix = any(isinstance(part, Capacity | Entropic | WeightedL1) for part in parts)
+    if needs_matrix or options.get("method") == "drot-dense":
         return None
     dimensions = x.shape[1]
     excels = metric in ("sqeuclidean", "cosine") and dimensions <= 3

@@ -76,13 +76,10 @@ template <class T>
 CoarseProblem DenseCost<T>::coarsen(std::span<const double> a, std::span<const double> b,
                                     Index rows, Index columns, Context& context) const {
   CoarseProblem coarse;
-  const int sides = std::min(2, context.parts_for_pass(matrix_.rows, matrix_.columns));
-  context.team.run(sides, [&](int side) {
-    if (side == 0) coarse.rows = cluster(sketch_rows(matrix_, a, b), rows);
-    if (side == sides - 1) {
-      coarse.columns = cluster(sketch_rows(matrix_.transposed(), b, a), columns);
-    }
-  });
+  context.for_both_sides(
+      matrix_.rows, matrix_.columns,
+      [&] { coarse.rows = cluster(sketch_rows(matrix_, a, b), rows); },
+      [&] { coarse.columns = cluster(sketch_rows(matrix_.transposed(), b, a), columns); });
   const std::vector<Node>& kept_rows = coarse.rows.representatives;
   const std::vector<Node>& kept_columns = coarse.columns.representatives;
   const Index height = std::ssize(kept_rows);

@@ -49,7 +49,7 @@ class PenalisedSolver {
     const bool paid = bound >= std::exchange(last_bound_, bound);
     if (bound > best_bound_) gained_at_ = context_->monitor.iterations();
     best_bound_ = std::max(best_bound_, bound);
-    sizes_.reach = std::clamp(sizes_.reach * (held_back_ && paid ? 4 : 0.5), kLeastReach, 1e12);
+    sizes_.reach = std::max(sizes_.reach * (held_back_ && paid ? 4 : 0.5), kLeastReach);
 
     // Among near ties the scale can be far too small, and would hide the pairs that are needed.
     constexpr double kFarReach = 64;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/scramble.hpp"
 #include "ot/cost_scale.hpp"
 #include "ot/penalty/column_dual.hpp"
 #include "ot/penalty/support.hpp"
@@ -39,16 +38,10 @@ double flattest_height(const Problem& problem) {
 double sample_lift(const Problem& problem, const Potentials& potentials, double first_reach) {
   constexpr Index kSamples = 9;
   constexpr double kFarthest = 1e150;
-  std::vector<Node> columns;
-  for (Node j = 0; j < problem.columns(); ++j) {
-    if (problem.b[j] > 0) columns.push_back(j);
-  }
-  scramble_order(columns, 0);
-  columns.resize(std::min(std::ssize(columns), kSamples));
   ColumnDual dual(*problem.penalty);
   std::vector<double> lifts;
   std::vector<Arc> arcs;
-  for (const Node j : columns) {
+  for (const Node j : sample_with_mass(problem.b, kSamples)) {
     arcs.clear();
     for (const Node i : problem.penalty->rows_in_order()) arcs.push_back({.row = i, .column = j});
     problem.cost->gather(arcs);
@@ -99,20 +92,21 @@ void spread_masses(const Problem& problem, WorkingSet& set, const Potentials& po
 Estimate lift(const Problem& problem, Start start, Context& context) {
   const bool has_plan = !start.plan.empty();
   Estimate estimate(problem, std::move(start));
-  Potentials& potentials = estimate.potentials;
-  if (!has_plan)
-    estimate.cost_scale =
-        std::min(estimate.cost_scale, 2 * probe_scale(problem, potentials, context));
   const double floor = flattest_height(problem);
-  if (!has_plan && floor > 0 && estimate.cost_scale > kStandInRatio * floor) {
+  if (has_plan) {
+    estimate.cost_scale = std::max(estimate.cost_scale, floor);
+    return estimate;
+  }
+  Potentials& potentials = estimate.potentials;
+  const double probed = 2 * probe_scale(problem, potentials, context);
+  estimate.cost_scale = std::max(std::min(estimate.cost_scale, probed), floor);
+  if (floor > 0 && estimate.cost_scale > kStandInRatio * floor) {
     Potentials minima = minima_potentials(problem, context);
     if (best_partners_tie(problem, minima, context)) {
       potentials = std::move(minima);
       estimate.cost_scale = floor;
     }
   }
-  estimate.cost_scale = std::max(estimate.cost_scale, floor);
-  if (has_plan) return estimate;
   const double margin = 1.25 * sample_lift(problem, potentials, estimate.cost_scale);
   cover(problem, estimate.set, potentials, margin, {}, context);
   potentials = penalised_bound(problem, estimate.set, potentials, margin, context).potentials;

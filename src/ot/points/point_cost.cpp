@@ -8,6 +8,7 @@
 #include "base/scramble.hpp"
 #include "ot/kernels/kernels.hpp"
 #include "ot/points/distance.hpp"
+#include "ot/problem.hpp"
 
 namespace longgrain::ot {
 namespace {
@@ -15,10 +16,7 @@ namespace {
 // Cuts the points that have mass into about `count` runs, each of which is represented by its
 // member nearest to its centre of mass. The groups come in spatial order.
 Groups group_runs(const Cloud& cloud, std::span<const double> masses, Index count) {
-  std::vector<Node> points;
-  for (Node point = 0; point < cloud.size(); ++point) {
-    if (masses[point] > 0) points.push_back(point);
-  }
+  const std::vector<Node> points = nodes_with_mass(masses);
   const Index size = std::max<Index>(1, (std::ssize(points) + (count / 2)) / count);
   Groups groups;
   std::vector<double> centre(cloud.dimensions);
@@ -125,11 +123,9 @@ void PointCost::transform_columns(Range block, std::span<const double> /*u*/,
 CoarseProblem PointCost::coarsen(std::span<const double> a, std::span<const double> b, Index rows,
                                  Index columns, Context& context) const {
   CoarseProblem coarse;
-  const int sides = std::min(2, context.parts_for_pass(this->rows(), this->columns()));
-  context.team.run(sides, [&](int side) {
-    if (side == 0) coarse.rows = group_runs(rows_.cloud(), a, rows);
-    if (side == sides - 1) coarse.columns = group_runs(columns_.cloud(), b, columns);
-  });
+  context.for_both_sides(
+      this->rows(), this->columns(), [&] { coarse.rows = group_runs(rows_.cloud(), a, rows); },
+      [&] { coarse.columns = group_runs(columns_.cloud(), b, columns); });
   coarse.cost = std::make_unique<PointCost>(rows_.cloud().subset(coarse.rows.representatives),
                                             columns_.cloud().subset(coarse.columns.representatives),
                                             rows_.view().norm, context.isa);

@@ -99,11 +99,9 @@ Result solve_points(MatrixView<double> x, MatrixView<double> y, std::span<const 
 
   std::vector<Node> rows;
   std::vector<Node> columns;
-  const int sides = std::min(2, context.parts_for_pass(x.rows, y.rows));
-  context.team.run(sides, [&](int side) {
-    if (side == 0) sources = sources.subset(rows = spatial_order(sources, weights.a));
-    if (side == sides - 1) targets = targets.subset(columns = spatial_order(targets, weights.b));
-  });
+  context.for_both_sides(
+      x.rows, y.rows, [&] { sources = sources.subset(rows = spatial_order(sources, weights.a)); },
+      [&] { targets = targets.subset(columns = spatial_order(targets, weights.b)); });
   const auto ordered_weights = [](std::span<const double> given, std::span<const Node> order) {
     return given.empty() ? std::vector<double>() : in_order(given, order);
   };

@@ -19,19 +19,6 @@ inline void step_nodes(const ot::Nodes<T>& nodes, int64_t at, Vec<T> sums, T kee
   store(nodes.potential + at, anchor + (keep * (((image + image) - potential) - anchor)));
 }
 
-template <class T>
-inline Vec<T> square_root(Vec<T> vector) {
-#pragma GCC unroll 16
-  for (int lane = 0; lane < kLanes<T>; ++lane) {
-    if constexpr (sizeof(T) == sizeof(float)) {
-      vector[lane] = __builtin_sqrtf(vector[lane]);
-    } else {
-      vector[lane] = __builtin_sqrt(vector[lane]);
-    }
-  }
-  return vector;
-}
-
 // Down the columns to add up each group's squares, and back up to shrink it by its total.
 template <class T>
 inline void shrink_groups(const ot::SparseStep<T>& step, int64_t first, int64_t count, T* image) {

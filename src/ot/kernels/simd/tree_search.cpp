@@ -18,12 +18,6 @@ constexpr int kWidth = kLanes<double>;
 
 inline V magnitude(V x) { return max(x, -x); }
 
-inline V root(V x) {
-#pragma GCC unroll 8
-  for (int lane = 0; lane < kWidth; ++lane) x[lane] = __builtin_sqrt(x[lane]);
-  return x;
-}
-
 // `Fixed` is the number of dimensions, or 0 if that is known only at run time.
 template <Norm Kind, int Fixed>
 class Geometry {
@@ -44,7 +38,7 @@ class Geometry {
         total += step * step;
       }
     }
-    return Kind == Norm::kEuclidean ? root(total) : total;
+    return Kind == Norm::kEuclidean ? square_root<double>(total) : total;
   }
 
   // For a vector of a family's boxes, a lower bound on distance - p, allowing for its own rounding.
@@ -57,7 +51,7 @@ class Geometry {
         const V step = load(level.centre + first + (c * kFanOut)) - point_[c];
         length += step * step;
       }
-      length = root(length);
+      length = square_root<double>(length);
     }
     const V to_unit = length > 1e-140 ? 1 / length : V{};
     V total = length > 1e-140 ? length : V{};
