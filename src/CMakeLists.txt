@@ -49,6 +49,7 @@ target_sources(longgrain PRIVATE
   ot/plan/max_flow.cpp
   ot/plan/rounding.cpp
   ot/points/cloud.cpp
+  ot/points/cloud_pair.cpp
   ot/points/point_cost.cpp
   ot/points/point_tree.cpp
   ot/points/renumbering.cpp
@@ -60,9 +61,12 @@ target_sources(longgrain PRIVATE
   ot/working_set.cpp)
 
 add_subdirectory(ot/entropic)
+add_subdirectory(ot/sparse)
+add_subdirectory(ot/tiles)
 
 set(simd_sources
   ${entropic_simd_sources}
+  ${tiles_simd_sources}
   ot/kernels/simd/dense_step.cpp
   ot/kernels/simd/pricing.cpp
   ot/kernels/simd/sparse_step.cpp

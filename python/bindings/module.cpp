@@ -5,4 +5,5 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): nano
   longgrain::bindings::bind_base(module);
   longgrain::bindings::bind_ot(module);
   longgrain::bindings::bind_ot_entropic(module);
+  longgrain::bindings::bind_ot_sparse(module);
 }

@@ -11,6 +11,7 @@ add_executable(longgrain_tests
   base/team_test.cpp
   ot/dense_iterate_test.cpp
   ot/entropic_kernels_test.cpp
+  ot/entropic_points_test.cpp
   ot/entropic_test.cpp
   ot/kernels_test.cpp
   ot/network_simplex_test.cpp
@@ -19,6 +20,8 @@ add_executable(longgrain_tests
   ot/regulariser_test.cpp
   ot/solve_test.cpp
   ot/sparse_iterate_test.cpp
+  ot/sparse_test.cpp
+  ot/tiles_test.cpp
   $<TARGET_OBJECTS:longgrain_kernels_wide>)
 longgrain_configure_target(longgrain_tests)
 target_link_libraries(longgrain_tests PRIVATE longgrain GTest::gtest_main)

@@ -6,7 +6,7 @@ import numpy as np
 
 from longgrain._arrays import entry_name, is_tensor, real_array, require_finite
 from longgrain.ot._distances import distances
-from longgrain.ot._point_costs import tree_costs
+from longgrain.ot._point_costs import point_costs
 from longgrain.ot._points import point_sets
 from longgrain.ot._result import Result, in_format
 from longgrain.ot._solve import solve
@@ -31,7 +31,7 @@ def solve_points(
     """
     output = tensor_format(x, y, a, b)
     x, y = point_sets(x, y, metric)
-    cost = tree_costs(x, y, metric, options) or distances(x, y, metric)
+    cost = point_costs(x, y, metric, options) or distances(x, y, metric)
     return in_format(solve(cost, a, b, **options), output)
 
 
@@ -52,7 +52,7 @@ def solve_grid(a: Any, b: Any, *, metric: str = "sqeuclidean", **options: Any) -
     if metric == "cosine":
         raise ValueError("metric is 'cosine', but that has no meaning for a grid's first cell")
     x, y = (np.indices(grid.shape, dtype=np.float64).reshape(grid.ndim, -1).T for grid in (a, b))
-    cost: Any = tree_costs(x, y, metric, options)
+    cost: Any = point_costs(x, y, metric, options)
     cost = cost or distances(x, y, metric, "shrink the grids or pictures")
     return in_format(solve(cost, a.ravel(), b.ravel(), **options), output)
 

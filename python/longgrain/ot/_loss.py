@@ -8,7 +8,7 @@ from longgrain import _core
 from longgrain._arrays import Floats
 from longgrain.ot._batch import for_each, solve_batch
 from longgrain.ot._distances import fast_distances
-from longgrain.ot._point_costs import tree_costs
+from longgrain.ot._point_costs import point_costs
 from longgrain.ot._point_gradients import point_gradient
 from longgrain.ot._points import point_sets
 from longgrain.ot._result import Result, in_format
@@ -53,7 +53,7 @@ def loss(
         results = solve_batch(costs, a, b, **options)
     else:
         costs = [
-            tree_costs(sources, targets, metric, options)
+            point_costs(sources, targets, metric, options)
             or fast_distances(sources, targets, metric)
         ]
         results = [solve(costs[0], a, b, **options)]

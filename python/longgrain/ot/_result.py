@@ -81,7 +81,7 @@ class Result:
         return mapped if output is None else output.dense(mapped)
 
 
-def make_result(solved: "_core._Solved", costs: NDArray[np.floating[Any]] | None) -> Result:
+def make_result(solved: "_core._Solved", costs: Any) -> Result:
     value, cost, gap, u, v, plan, used, mass_price, entropic = solved
     summary = Summary(Status(used[0]), *used[1:])
     dense = None if entropic is None or costs is None else EntropicPlan(entropic, costs)

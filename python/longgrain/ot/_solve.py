@@ -57,11 +57,8 @@ def solve(
         0.25
     """
     check_device(device)
-    if isinstance(cost, PointCosts):
-        matrix, solver = None, partial(_core.ot_solve_points, cost.x, cost.y, cost.metric)
-    else:
-        matrix = cost_matrix(cost)
-        solver = partial(_core.ot_solve, matrix)
+    costs = cost if isinstance(cost, PointCosts) else cost_matrix(cost)
+    solver = costs.solve if isinstance(costs, PointCosts) else partial(_core.ot_solve, costs)
     output = tensor_format(cost, a, b)
     a, b, precision = weight_vectors(a, b, balanced=mass is None and unbalanced is None)
     terms = objective(reg, mass, unbalanced)
@@ -69,6 +66,6 @@ def solve(
     start = warm_start_arrays(warm_start)
     with controls(threads, tol, max_iter, time_limit, progress) as limits:
         solved = solver(a, b, terms, precision, str(method), start, limits)
-    result = make_result(solved, matrix)
+    result = make_result(solved, costs)
     warn_if_cut_short(result.summary, result.gap)
     return in_format(result, output)

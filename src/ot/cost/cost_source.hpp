@@ -80,6 +80,7 @@ class CostSource {
                                  std::span<double> v) const = 0;
 
   // A problem that resembles this one, on about `rows` x `columns` of the nodes that have mass.
+  // Its cost is null if the source knows of none.
   [[nodiscard]] virtual CoarseProblem coarsen(std::span<const double> a, std::span<const double> b,
                                               Index rows, Index columns,
                                               Context& context) const = 0;

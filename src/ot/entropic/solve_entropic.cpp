@@ -159,4 +159,10 @@ template Result solve_entropic(MatrixView<float>, std::span<const double>, std::
 template Result solve_entropic(MatrixView<double>, std::span<const double>, std::span<const double>,
                                double, const Options&, Context&);
 
+Result solve_entropic(const CloudPair& /*clouds*/, std::span<const double> /*a*/,
+                      std::span<const double> /*b*/, double /*eps*/, const Options& /*options*/,
+                      Context& /*context*/) {
+  throw std::invalid_argument("reg is Entropic, which needs the cost matrix");
+}
+
 }  // namespace longgrain::ot

@@ -41,6 +41,7 @@ Start start_from_coarser(const Problem& problem, Context& context) {
     const CoarseProblem coarse =
         problem.cost->coarsen(problem.a, problem.b, std::max(rows / kShrink, kFewestNodes),
                               std::max(columns / kShrink, kFewestNodes), context);
+    if (!coarse.cost) return cold_start(problem, context);
     const Masses masses = make_masses(coarse.rows.masses, coarse.cost->rows(),
                                       coarse.columns.masses, coarse.cost->columns(), kEpsilon);
     const Estimate solved = solve_loosely(Problem(*coarse.cost, masses), context);

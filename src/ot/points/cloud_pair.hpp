@@ -1,0 +1,19 @@
+#pragma once
+
+#include "longgrain/ot/points.hpp"
+#include "ot/kernels/tree_search.hpp"
+#include "ot/points/cloud.hpp"
+
+namespace longgrain::ot {
+
+// Costs that are the distances from the points of `x` to those of `y`.
+struct CloudPair {
+  Cloud x;
+  Cloud y;
+  Norm norm;
+};
+
+// Checks and copies the caller's points. The cosine becomes a squared distance between directions.
+CloudPair read_clouds(MatrixView<double> x, MatrixView<double> y, Metric metric);
+
+}  // namespace longgrain::ot

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "base/isa.hpp"
+#include "ot/points/cloud_pair.hpp"
+
+namespace longgrain::ot {
+
+// Forms any tile of the matrix of distances, in float64 and to about 12 digits. A pair's last
+// digits may depend on the tile's shape. Tiles of kGoodRows rows or more run at full speed. Calls
+// may run at the same time. The clouds must outlive this.
+class DistanceTiles {
+ public:
+  static constexpr Index kGoodRows = 64;
+
+  DistanceTiles(const CloudPair& clouds, Isa isa);
+
+  // tile[(i - rows.begin) * stride + j - columns.begin] is the distance from x_i to y_j.
+  void fill(Range rows, Range columns, double* tile, Index stride) const;
+
+ private:
+  const CloudPair* clouds_;
+};
+
+}  // namespace longgrain::ot
