@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "base/blas.hpp"
 #include "base/isa.hpp"
 #include "base/resources.hpp"
 #include "bindings.hpp"
@@ -33,6 +34,13 @@ Controls make_controls(std::optional<int> threads, std::optional<double> tol,
   return controls;
 }
 
+// A process has one SciPy, so the first loan stands.
+void lend_capsules(const nb::capsule& sgemm, const nb::capsule& dgemm, bool wide_integers) {
+  static const Blas lent{reinterpret_cast<Blas::Routine>(sgemm.data()),
+                         reinterpret_cast<Blas::Routine>(dgemm.data()), wide_integers};
+  lend_blas(lent);
+}
+
 }  // namespace
 
 void bind_base(nb::module_& module) {
@@ -42,6 +50,8 @@ void bind_base(nb::module_& module) {
              "max_iter"_a.none(), "time_limit"_a.none(), "progress"_a.none(), "handles_signals"_a,
              nb::keep_alive<0, 5>());
   module.def("require_memory", require_memory, "size"_a, "what"_a, "way_out"_a);
+  module.def("lend_blas", lend_capsules, "sgemm"_a, "dgemm"_a, "wide_integers"_a);
+  module.attr("FEWEST_BLAS_DIMENSIONS") = kFewestBlasDimensions;
   module.def("available_cores", available_cores);
   module.def("instruction_set", [] { return to_string(select_isa()); });
 }

@@ -1,5 +1,12 @@
+include(${PROJECT_SOURCE_DIR}/cmake/Blas.cmake)
+longgrain_add_blas(longgrain)
+
 target_sources(longgrain PRIVATE
+  centring.cpp
   distance_tiles.cpp
+  kernels/dispatch.cpp
+  kernels/reference.cpp
+  panels.cpp
   tiled_cost.cpp)
 
-set(tiles_simd_sources "" PARENT_SCOPE)
+set(tiles_simd_sources ot/tiles/kernels/simd.cpp PARENT_SCOPE)

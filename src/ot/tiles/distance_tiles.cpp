@@ -1,15 +1,79 @@
 #include "ot/tiles/distance_tiles.hpp"
 
-#include "ot/points/distance.hpp"
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <utility>
+
+#include "base/resources.hpp"
+#include "ot/tiles/centring.hpp"
 
 namespace longgrain::ot {
 
-DistanceTiles::DistanceTiles(const CloudPair& clouds, Isa /*isa*/) : clouds_(&clouds) {}
+DistanceTiles::Centred::Centred(Cloud cloud, std::span<const double> centre)
+    : points(std::move(cloud)), squares(points.size()) {
+  double* coordinate = points.coordinates.data();
+  for (double& square : squares) {
+    for (const double origin : centre) {
+      *coordinate -= origin;
+      square += *coordinate * *coordinate;
+      ++coordinate;
+    }
+  }
+}
+
+DistanceTiles::DistanceTiles(const CloudPair& clouds, Isa isa)
+    : clouds_(&clouds), kernels_(tiles::kernels_for(isa)), panels_(clouds.norm, isa) {
+  const auto numbers = clouds.x.coordinates.size() + (2 * clouds.y.coordinates.size());
+  require_memory(static_cast<double>(numbers * sizeof(double)), "the copies of x and y",
+                 "use fewer points or coordinates");
+  std::vector<Node> all(clouds.y.size());
+  std::iota(all.begin(), all.end(), 0);
+  panels_.assign(clouds.y, all);
+  if (!tiles::suits_products(clouds, blas_)) return;
+  const std::vector<double> centre = tiles::centre_of(clouds.y);
+  x_ = {clouds.x, centre};
+  y_ = {clouds.y, centre};
+}
 
 void DistanceTiles::fill(Range rows, Range columns, double* tile, Index stride) const {
-  for (Index i = rows.begin; i < rows.end; ++i, tile += stride) {
-    for (Index j = columns.begin; j < columns.end; ++j) {
-      tile[j - columns.begin] = distance(clouds_->norm, clouds_->x[i], clouds_->y[j].data());
+  constexpr Index kThinnestProduct = 8;
+  if (x_.squares.empty() || std::min(rows.size(), columns.size()) < kThinnestProduct) {
+    subtract(rows, columns, tile, stride);
+    return;
+  }
+  constexpr Index kRows = 128;  // A product of this shape is still in cache when it is expanded.
+  constexpr Index kColumns = 256;
+  for (Index j = columns.begin; j < columns.end; j += kColumns) {
+    for (Index i = rows.begin; i < rows.end; i += kRows) {
+      expand({i, std::min(i + kRows, rows.end)}, {j, std::min(j + kColumns, columns.end)},
+             tile + ((i - rows.begin) * stride) + (j - columns.begin), stride);
+    }
+  }
+}
+
+void DistanceTiles::subtract(Range rows, Range columns, double* tile, Index stride) const {
+  std::array<const double*, kGoodRows> points;  // NOLINT(*-member-init): set before it is read
+  for (Index first = rows.begin; first < rows.end; first += kGoodRows) {
+    const Index count = std::min(kGoodRows, rows.end - first);
+    for (Index r = 0; r < count; ++r) points[r] = clouds_->x[first + r].data();
+    panels_.distances(std::span(points).first(count), columns,
+                      tile + ((first - rows.begin) * stride), stride);
+  }
+}
+
+void DistanceTiles::expand(Range rows, Range columns, double* tile, Index stride) const {
+  constexpr Index kStretch = 64;  // So many entries are taken again if one of them cancels.
+  multiply(blas_, {x_.points[rows.begin].data(), rows.size(), y_.points[columns.begin].data(),
+                   columns.size(), x_.points.dimensions, tile, stride});
+  for (Index i = rows.begin; i < rows.end; ++i) {
+    for (Index j = columns.begin; j < columns.end; j += kStretch) {
+      const Range stretch{j, std::min(j + kStretch, columns.end)};
+      double* row = tile + ((i - rows.begin) * stride) + (j - columns.begin);
+      const bool root = clouds_->norm == Norm::kEuclidean;
+      if (!kernels_.expand({row, stretch.size(), x_.squares[i], &y_.squares[j], root})) {
+        subtract({i, i + 1}, stretch, row, stride);
+      }
     }
   }
 }

@@ -1,7 +1,12 @@
 #pragma once
 
+#include <span>
+#include <vector>
+
+#include "base/blas.hpp"
 #include "base/isa.hpp"
 #include "ot/points/cloud_pair.hpp"
+#include "ot/tiles/panels.hpp"
 
 namespace longgrain::ot {
 
@@ -18,7 +23,23 @@ class DistanceTiles {
   void fill(Range rows, Range columns, double* tile, Index stride) const;
 
  private:
+  struct Centred {
+    Centred() = default;
+    Centred(Cloud cloud, std::span<const double> centre);
+
+    Cloud points;
+    std::vector<double> squares;
+  };
+
+  void subtract(Range rows, Range columns, double* tile, Index stride) const;
+  void expand(Range rows, Range columns, double* tile, Index stride) const;
+
   const CloudPair* clouds_;
+  tiles::Kernels kernels_;
+  tiles::Panels panels_;  // Of y.
+  Blas blas_ = current_blas();
+  Centred x_;  // Both are empty unless products are taken.
+  Centred y_;
 };
 
 }  // namespace longgrain::ot
