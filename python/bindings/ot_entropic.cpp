@@ -1,10 +1,13 @@
+#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include <string_view>
 #include <tuple>
 
 #include "bindings.hpp"
 #include "longgrain/ot/entropic_plan.hpp"
+#include "ot/entropic/derivatives.hpp"
 
 namespace longgrain::bindings {
 namespace {
@@ -32,46 +35,109 @@ void set_state(EntropicPlan& plan, const State& state) {
   for (const auto& [row, column, share] : extra) plan.extra.push_back({row, column, share});
 }
 
-// Calls `read` without the GIL, and shapes what it returns.
-template <class Read>
-nb::object as_matrix(std::size_t rows, std::size_t columns, const Read& read) {
-  Floats entries;
-  {
-    const nb::gil_scoped_release released;
-    entries = read();
-  }
+template <class Work>
+auto without_gil(const Work& work) {
+  const nb::gil_scoped_release released;
+  return work();
+}
+
+nb::object as_matrix(Floats entries, std::size_t rows, std::size_t columns) {
   return nb::cast(to_numpy(std::move(entries))).attr("reshape")(rows, columns);
 }
 
 template <class T>
-void bind_readers(nb::module_& module) {
+void bind_matrix_readers(nb::module_& module) {
   using namespace nb::literals;
   module.def(
       "ot_entropic_dense",
       [](const EntropicPlan& plan, const InputMatrix<T>& cost, const Controls& controls) {
-        return as_matrix(cost.shape(0), cost.shape(1),
-                         [&] { return ot::dense_plan(plan, as_view(cost), controls); });
+        return as_matrix(without_gil([&] { return ot::dense_plan(plan, as_view(cost), controls); }),
+                         cost.shape(0), cost.shape(1));
       },
       "plan"_a, "cost"_a.noconvert(), "controls"_a);
   module.def(
       "ot_entropic_map",
       [](const EntropicPlan& plan, const InputMatrix<T>& cost, const InputMatrix<double>& targets,
          const Controls& controls) {
-        return as_matrix(cost.shape(0), targets.shape(1), [&] {
-          return ot::barycentric_map(plan, as_view(cost), as_view(targets), controls);
-        });
+        Floats mapped = without_gil(
+            [&] { return ot::barycentric_map(plan, as_view(cost), as_view(targets), controls); });
+        return as_matrix(std::move(mapped), cost.shape(0), targets.shape(1));
       },
       "plan"_a, "cost"_a.noconvert(), "targets"_a, "controls"_a);
+  module.def(
+      "ot_soft_minima",
+      [](const InputMatrix<T>& cost, const InputVector<double>& potentials,
+         const InputVector<double>& weights, double eps, const Controls& controls) {
+        return to_numpy(without_gil([&] {
+          Context context(controls);
+          return ot::entropic::soft_minima(ot::entropic::rows_of(as_view(cost)),
+                                           as_span(potentials), as_span(weights), eps, context);
+        }));
+      },
+      "cost"_a.noconvert(), "potentials"_a, "weights"_a, "eps"_a, "controls"_a);
+}
+
+// x, y and the metric.
+using Points = std::tuple<InputMatrix<double>, InputMatrix<double>, std::string_view>;
+
+ot::CloudPair clouds_of(const Points& points) {
+  const auto& [x, y, metric] = points;
+  return ot::read_clouds(as_view(x), as_view(y), ot::parse_metric(metric));
+}
+
+nb::object dense_plan(const EntropicPlan& plan, const Points& points, const Controls& controls) {
+  Floats entries = without_gil([&] {
+    const auto& [x, y, metric] = points;
+    return ot::dense_plan(plan, as_view(x), as_view(y), ot::parse_metric(metric), controls);
+  });
+  return as_matrix(std::move(entries), plan.u.size(), plan.v.size());
+}
+
+nb::object barycentric_map(const EntropicPlan& plan, const Points& points,
+                           const InputMatrix<double>& targets, const Controls& controls) {
+  Floats mapped = without_gil([&] {
+    const auto& [x, y, metric] = points;
+    return ot::barycentric_map(plan, as_view(x), as_view(y), ot::parse_metric(metric),
+                               as_view(targets), controls);
+  });
+  return as_matrix(std::move(mapped), plan.u.size(), targets.shape(1));
+}
+
+auto soft_minima(const Points& points, const InputVector<double>& potentials,
+                 const InputVector<double>& weights, double eps, const Controls& controls) {
+  return to_numpy(without_gil([&] {
+    Context context(controls);
+    const ot::CloudPair clouds = clouds_of(points);
+    return ot::entropic::soft_minima(ot::entropic::rows_of(clouds, context.isa),
+                                     as_span(potentials), as_span(weights), eps, context);
+  }));
+}
+
+nb::tuple point_gradients(const EntropicPlan& plan, const Points& points,
+                          const Controls& controls) {
+  auto [x, y] = without_gil([&] {
+    Context context(controls);
+    return ot::entropic::point_gradients(plan, clouds_of(points), context);
+  });
+  const std::size_t dimensions = std::get<0>(points).shape(1);
+  return nb::make_tuple(as_matrix(std::move(x), plan.u.size(), dimensions),
+                        as_matrix(std::move(y), plan.v.size(), dimensions));
 }
 
 }  // namespace
 
 void bind_ot_entropic(nb::module_& module) {
+  using namespace nb::literals;
   nb::class_<EntropicPlan>(module, "EntropicPlan")
       .def("__getstate__", get_state)
       .def("__setstate__", set_state);
-  bind_readers<double>(module);
-  bind_readers<float>(module);
+  bind_matrix_readers<double>(module);
+  bind_matrix_readers<float>(module);
+  module.def("ot_entropic_dense", dense_plan, "plan"_a, "cost"_a, "controls"_a);
+  module.def("ot_entropic_map", barycentric_map, "plan"_a, "cost"_a, "targets"_a, "controls"_a);
+  module.def("ot_soft_minima", soft_minima, "cost"_a, "potentials"_a, "weights"_a, "eps"_a,
+             "controls"_a);
+  module.def("ot_entropic_gradients", point_gradients, "plan"_a, "cost"_a, "controls"_a);
 }
 
 }  // namespace longgrain::bindings

@@ -8,6 +8,8 @@
 
 namespace longgrain::ot {
 
+enum class Metric : std::uint8_t;
+
 /// A dense plan, held as the few vectors that form it from the costs. Read it with the functions
 /// below: its fields may change between releases.
 ///
@@ -31,13 +33,17 @@ struct EntropicPlan {
   std::uint64_t cost_checksum = 0;
 };
 
-// These take the matrix that was solved, in any layout, and throw std::invalid_argument if its
-// entries have changed. Of the controls they heed `threads`, `progress` and `cancelled`.
+// These take what was solved, in any layout: the matrix of `solve`, or the points and the metric of
+// `solve_points`. They throw std::invalid_argument if it has changed. Of the controls they heed
+// `threads`, `progress` and `cancelled`.
 
 /// The plan in row-major order.
 [[nodiscard]] std::vector<double> dense_plan(const EntropicPlan& plan, MatrixView<double> cost,
                                              const Controls& controls = {});
 [[nodiscard]] std::vector<double> dense_plan(const EntropicPlan& plan, MatrixView<float> cost,
+                                             const Controls& controls = {});
+[[nodiscard]] std::vector<double> dense_plan(const EntropicPlan& plan, MatrixView<double> x,
+                                             MatrixView<double> y, Metric metric,
                                              const Controls& controls = {});
 
 /// As for a sparse plan, and without forming the dense one.
@@ -45,6 +51,10 @@ struct EntropicPlan {
                                                   MatrixView<double> targets,
                                                   const Controls& controls = {});
 [[nodiscard]] std::vector<double> barycentric_map(const EntropicPlan& plan, MatrixView<float> cost,
+                                                  MatrixView<double> targets,
+                                                  const Controls& controls = {});
+[[nodiscard]] std::vector<double> barycentric_map(const EntropicPlan& plan, MatrixView<double> x,
+                                                  MatrixView<double> y, Metric metric,
                                                   MatrixView<double> targets,
                                                   const Controls& controls = {});
 

@@ -9,7 +9,7 @@ from longgrain._arrays import Floats
 from longgrain.ot._batch import for_each, solve_batch
 from longgrain.ot._distances import fast_distances
 from longgrain.ot._point_costs import point_costs
-from longgrain.ot._point_gradients import point_gradient
+from longgrain.ot._point_gradients import point_gradients
 from longgrain.ot._points import point_sets
 from longgrain.ot._result import Result, in_format
 from longgrain.ot._solve import solve
@@ -45,7 +45,7 @@ def loss(
     """
     output = tensor_format(x, y, a, b, options.get("mass"))
     sources, targets = point_sets(x, y, metric, flatten=True, batched=batched)
-    costs: list[Any]  # The gradients read them only for Entropic, which always has the matrix.
+    costs: list[Any]
     if batched:
         entries = sources.shape[0] * sources.shape[1] * targets.shape[1]
         _core.require_memory(8.0 * entries, "the costs of the batch", "use fewer sets at a time")
@@ -64,10 +64,10 @@ def loss(
 
     def value(k: int, source: Floats, target: Floats, x: Any, y: Any, a: Any, b: Any) -> Any:
         result, cost = in_format(results[k], None), costs[k]
-        matrix = cost if isinstance(cost, np.ndarray) else np.empty((0, 0))
+        gradient = point_gradients(result, source, target, metric, cost, options.get("threads"))
         dependencies = [
-            (x, lambda: point_gradient(result.plan, source, target, matrix, metric)),
-            (y, lambda: point_gradient(result.plan.T, target, source, matrix.T, metric)),
+            (x, lambda: gradient(0)),
+            (y, lambda: gradient(1)),
             *weight_dependencies(result, cost, a, b, **_objective_options(options)),
         ]
         return differentiable(result.value, dependencies, output)

@@ -1,5 +1,8 @@
 """The derivatives of sum X_ij d(x_i, y_j) in the points, with the plan X held fixed."""
 
+import math
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -7,21 +10,50 @@ from numpy.typing import NDArray
 
 from longgrain._arrays import Floats
 from longgrain.ot._distances import blocks
+from longgrain.ot._point_costs import PointCosts
+from longgrain.ot._result import Result
 
 # A pair closer than this share of the points' spread would lose its direction in a product.
 _CLOSE = 2.0**-20
 
 
-def point_gradient(plan: Any, x: Floats, y: Floats, cost: Floats, metric: str) -> Floats:
-    """The gradient in x. The plan is a dense array or a `csr_array`; transpose all for y.
+def point_gradients(
+    result: Result, x: Floats, y: Floats, metric: str, cost: Any, threads: int | None
+) -> Callable[[int], Floats]:
+    """A function for the gradient in x (side 0) or in y (side 1), which works only when called.
 
-    Where a distance has a kink, as between coincident points, this is one of its subgradients.
+    Where a distance has a kink, as between coincident points, it gives one of the subgradients.
     """
+    entropic = result._entropic
+
+    def from_plan(side: int) -> Floats:
+        matrix = cost if isinstance(cost, np.ndarray) else None
+        if side == 0:
+            return _point_gradient(result.plan, x, y, metric, matrix)
+        return _point_gradient(result.plan.T, y, x, metric, None if matrix is None else matrix.T)
+
+    if entropic is None or not isinstance(cost, PointCosts):
+        return from_plan
+    both_sides = cache(entropic.point_gradients)
+
+    def streamed(side: int) -> Floats:
+        gradient = both_sides(threads)[side]
+        if metric == "cosine":  # The directions that C++ sees have length 1 / sqrt(2).
+            return _through_directions(gradient / math.sqrt(2), (x, y)[side])
+        return gradient
+
+    return streamed
+
+
+def _point_gradient(
+    plan: Any, x: Floats, y: Floats, metric: str, cost: Floats | None = None
+) -> Floats:
+    """The gradient in x, from a dense array or a `csr_array`. `cost` speeds up the former."""
     if metric == "cosine":
-        return _cosine_gradient(plan, x, y)
+        return _through_directions(plan @ (y / -np.linalg.norm(y, axis=1, keepdims=True)), x)
     if isinstance(plan, np.ndarray) and metric == "sqeuclidean":
         return 2 * _weighted_differences(plan, x, y)
-    if isinstance(plan, np.ndarray) and metric == "euclidean":
+    if isinstance(plan, np.ndarray) and metric == "euclidean" and cost is not None:
         far = cost > _CLOSE * cost.max()
         pull = np.divide(plan, cost, out=np.zeros_like(plan), where=far)
         close = _pair_by_pair(np.where(far, 0, plan), x, y, metric)
@@ -36,12 +68,12 @@ def _weighted_differences(weights: Floats, x: Floats, y: Floats) -> Floats:
     return differences
 
 
-def _cosine_gradient(plan: Any, x: Floats, y: Floats) -> Floats:
+def _through_directions(slopes: Floats, x: Floats) -> Floats:
+    """From the gradient in x / |x| to that in x."""
     lengths = np.linalg.norm(x, axis=1, keepdims=True)
     directions = x / lengths
-    pull = plan @ (y / np.linalg.norm(y, axis=1, keepdims=True))
-    along = np.einsum("ij,ij->i", pull, directions)[:, None]
-    gradient: Floats = (along * directions - pull) / lengths
+    along = np.einsum("ij,ij->i", slopes, directions)[:, None]
+    gradient: Floats = (slopes - along * directions) / lengths
     return gradient
 
 

@@ -8,11 +8,11 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from longgrain._arrays import Floats
-from longgrain.ot._distances import blocks
+from longgrain.ot._entropic import soft_minima
 from longgrain.ot._inputs import cost_matrix, weight_vector
+from longgrain.ot._point_costs import PointCosts
 from longgrain.ot._result import Result
 
 
@@ -25,12 +25,11 @@ def weight_gradient(
     gradient, other_potential = result._potentials[side], result._potentials[1 - side]
     eps = sum(weight for kind, weight, _, _ in terms if kind == "entropic")
     if eps > 0:
-        matrix, other_weights = cost_matrix(cost), weight_vector(other_side, "ba"[side])[0]
+        costs = cost if isinstance(cost, PointCosts) else cost_matrix(cost)
+        other_weights = weight_vector(other_side, "ba"[side])[0]
         if other_weights is None:
             other_weights = np.full(len(other_potential), 1 / len(other_potential))
-        soft = _soft_minimum(
-            matrix.T if side else matrix, other_potential + result.mass_price, other_weights, eps
-        )
+        soft = soft_minima(costs, side, other_potential + result.mass_price, other_weights, eps)
         own = _entropic_slope(soft, eps, penalties[side], partial=mass is not None)
         # The slope is infinite for an empty node that may send nowhere.
         gradient = np.where(own < math.inf, own, gradient) + eps * other_weights.sum()
@@ -55,15 +54,3 @@ def _entropic_slope(soft: Floats, eps: float, tau: float, partial: bool) -> Floa
     else:
         slope = -(tau + eps) * np.expm1(-soft / (tau + eps)) - eps
     return slope
-
-
-def _soft_minimum(cost: NDArray[Any], potential: Floats, weights: Floats, eps: float) -> Floats:
-    """-eps log sum_j weights_j exp((potential_j - cost_ij) / eps), for each row i."""
-    from scipy.special import logsumexp
-
-    soft = np.empty(len(cost))
-    with np.errstate(divide="ignore", over="ignore"):
-        offsets = potential + eps * np.log(weights)
-        for rows in blocks(len(cost), 2**18 // len(weights)):
-            soft[rows] = -eps * logsumexp((offsets - cost[rows]) / eps, axis=1)
-    return soft

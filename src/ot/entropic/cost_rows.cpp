@@ -14,10 +14,13 @@ CostRows less_offsets(CostRows cost, std::vector<double> row_offset,
   row_offset.resize(cost.rows);
   column_offset.resize(cost.columns);
   cost.read = [read = std::move(cost.read), by_row = std::move(row_offset),
-               by_column = std::move(column_offset)](Index i, double* scratch) {
-    const double* row = read(i, scratch);
-    for (std::size_t j = 0; j < by_column.size(); ++j)
-      scratch[j] = row[j] - (by_row[i] + by_column[j]);
+               by_column = std::move(column_offset)](Range rows, Range columns, double* scratch) {
+    const double* entry = read(rows, columns, scratch);
+    double* out = scratch;
+    for (Index i = rows.begin; i < rows.end; ++i) {
+      for (Index j = columns.begin; j < columns.end; ++j)
+        *out++ = *entry++ - (by_row[i] + by_column[j]);
+    }
     return scratch;
   };
   return cost;
@@ -27,7 +30,12 @@ RowPasses::RowPasses(CostRows cost, Context& context)
     : cost_(std::move(cost)),
       context_(&context),
       kernels_(kernels_for(context.isa)),
-      scratch_(context.parts_for_pass(rows(), columns()), std::vector<double>(2 * columns())) {}
+      scratch_(context.parts_for_pass(rows(), columns())) {
+  const Index size = (1 + std::min(cost_.tile_rows, rows())) * columns();
+  require_memory(8.0 * parts() * static_cast<double>(size), "a tile of costs for each thread",
+                 "use fewer threads");
+  for (Scratch& scratch : scratch_) scratch.space.resize(size);
+}
 
 Index RowPasses::sampled_row(Index sample, Index samples) const {
   const Range block = Range{0, rows()}.piece(sample, samples);

@@ -1,38 +1,56 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <span>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "base/context.hpp"
 #include "longgrain/base/matrix_view.hpp"
 #include "ot/entropic/kernels/kernels.hpp"
+#include "ot/types.hpp"
 
 namespace longgrain::ot::entropic {
 
-// All that the entropic solver knows of C: it asks for one row at a time, from several threads.
+// All that the entropic solver knows of C: it asks for one tile at a time, from several threads.
 struct CostRows {
   Index rows = 0;
   Index columns = 0;
 
-  // Returns row i, which it may first have to write into `scratch`.
-  std::function<const double*(Index i, double* scratch)> read;
+  // Returns a tile in row-major order, which it may first have to write into `scratch`.
+  std::function<const double*(Range rows, Range columns, double* scratch)> read;
+
+  Index tile_rows = 1;              // So many are best read together. A power of two.
+  Index entry_work = 4;             // About the nanoseconds that a pass spends on an entry.
+  double kernel_bytes = kInfinity;  // The most that a stored kernel may take.
 };
 
 template <class T>
 CostRows rows_of(MatrixView<T> matrix) {
-  return {matrix.rows, matrix.columns, [matrix](Index i, double* scratch) -> const double* {
-            if (matrix.column_stride != 1) {
-              for (Index j = 0; j < matrix.columns; ++j) scratch[j] = matrix(i, j);
-            } else if constexpr (std::is_same_v<T, double>) {
-              return &matrix(i, 0);
-            } else {
-              std::copy_n(&matrix(i, 0), matrix.columns, scratch);
+  return {matrix.rows, matrix.columns,
+          [matrix](Range rows, Range columns, double* scratch) -> const double* {
+            if constexpr (std::is_same_v<T, double>) {
+              if (matrix.column_stride == 1 && rows.size() == 1)
+                return &matrix(rows.begin, columns.begin);
+            }
+            double* out = scratch;
+            for (Index i = rows.begin; i < rows.end; ++i) {
+              if (matrix.column_stride == 1) {
+                out = std::copy_n(&matrix(i, columns.begin), columns.size(), out);
+              } else {
+                for (Index j = columns.begin; j < columns.end; ++j) *out++ = matrix(i, j);
+              }
             }
             return scratch;
           }};
+}
+
+// The `k`-th of the runs of `length` that cover [0, count).
+inline Range run_of(Index k, Index length, Index count) {
+  return {k * length, std::min((k + 1) * length, count)};
 }
 
 // C_ij - (row_offset_i + column_offset_j), where either may be empty for zeros.
@@ -51,6 +69,7 @@ class RowPasses {
 
   RowPasses(CostRows cost, Context& context);
 
+  [[nodiscard]] const CostRows& cost() const { return cost_; }
   [[nodiscard]] Index rows() const { return cost_.rows; }
   [[nodiscard]] Index columns() const { return cost_.columns; }
   [[nodiscard]] int parts() const { return static_cast<int>(scratch_.size()); }
@@ -60,26 +79,59 @@ class RowPasses {
   // A row at random from the `sample`-th of `samples` equal blocks.
   [[nodiscard]] Index sampled_row(Index sample, Index samples) const;
 
-  // Valid until that part reads another row.
+  // Valid until that part reads another row. The last digits of a cost may depend on its tile, so
+  // a row always comes from the same one, whatever the pass and the number of threads.
   Row read(Index i, int part = 0) {
-    double* scratch = scratch_[part].data();
-    return {part, i, cost_.read(i, scratch), scratch + columns()};
+    auto& [space, held, tile] = scratch_[part];
+    if (i < held.begin || i >= held.end) {
+      held.begin = i & -cost_.tile_rows;
+      held.end = std::min(held.begin + cost_.tile_rows, rows());
+      tile = cost_.read(held, {0, columns()}, space.data() + columns());
+    }
+    return {part, i, tile + ((i - held.begin) * columns()), space.data()};
+  }
+
+  [[nodiscard]] double read_entry(Index i, Index j) const {
+    double scratch = 0;
+    return *cost_.read({i, i + 1}, {j, j + 1}, &scratch);
   }
 
   // Part p visits, in order, the rows of Range{0, rows}.piece(p, parts).
   template <class Visit>
   void for_each_row(const Visit& visit) {
-    context_->sweep(parts(), rows(), 4 * columns(), [&](int part, Range block) {
+    context_->sweep(parts(), rows(), cost_.entry_work * columns(), [&](int part, Range block) {
       for (Index i = block.begin; i < block.end; ++i) visit(read(i, part));
     });
   }
 
  private:
+  struct alignas(128) Scratch {
+    std::vector<double> space;  // A row to work in, and then a tile.
+    Range held;
+    const double* tile = nullptr;
+  };
+
   CostRows cost_;
   Context* context_;
   Kernels kernels_;
-  std::vector<std::vector<double>> scratch_;
+  std::vector<Scratch> scratch_;
 };
+
+// Each column's largest row.work[j] + lift, and at least -kLargestCost. `write` fills row.work and
+// returns the lift, or kAbsent to leave the row out.
+template <class Write>
+std::vector<double> column_peaks(RowPasses& passes, const Write& write) {
+  const Index n = passes.columns();
+  std::vector peaks(passes.parts(), std::vector<double>(n, -kLargestCost));
+  passes.for_each_row([&](const RowPasses::Row& row) {
+    const double lift = write(row);
+    if (lift != kAbsent) passes.kernels().raise_peaks(row.work, lift, peaks[row.part].data(), n);
+  });
+  for (const std::vector<double>& part : peaks) {
+    passes.kernels().raise_peaks(part.data(), 0, peaks[0].data(), n);
+  }
+  return std::move(peaks[0]);
+}
 
 // The same for a matrix and its transpose, if `transposed` says which this is.
 std::uint64_t checksum(CostRows cost, bool transposed, Context& context);

@@ -24,27 +24,19 @@ std::vector<double> column_excess(const Dual& dual, RowPasses& passes) {
   const Index n = passes.columns();
   const std::vector<double> high = high_parts(dual.columns);
   std::vector<double> shift(n);
-  const auto for_each_row = [&](const auto& visit) {
-    passes.for_each_row([&](const RowPasses::Row& row) {
-      if (dual.rows.share[row.index] == 0) return;
-      kernels.exponents(row.cost, dual.rows.potential[row.index].high, high.data(), shift.data(),
-                        row.work, n);
-      visit(row, shift_of(dual.rows, row.index, dual.eps));
-    });
+  const auto write = [&](const RowPasses::Row& row) {
+    if (dual.rows.share[row.index] == 0) return kAbsent;
+    kernels.exponents(row.cost, dual.rows.potential[row.index].high, high.data(), shift.data(),
+                      row.work, n);
+    return shift_of(dual.rows, row.index, dual.eps);
   };
-
-  std::vector peaks(passes.parts(), std::vector<double>(n, -kLargestCost));
-  for_each_row([&](const RowPasses::Row& row, double lift) {
-    kernels.raise_peaks(row.work, lift, peaks[row.part].data(), n);
-  });
-  for (const std::vector<double>& part : peaks) {
-    kernels.raise_peaks(part.data(), 0, peaks[0].data(), n);
-  }
+  const std::vector<double> peak = column_peaks(passes, write);
 
   // Adding the lift first rounds as the peaks did, so no exponent can come out above 0.
   ColumnSums sums(passes.parts(), n);
-  for_each_row([&](const RowPasses::Row& row, double lift) {
-    const double* peak = peaks[0].data();
+  passes.for_each_row([&](const RowPasses::Row& row) {
+    const double lift = write(row);
+    if (lift == kAbsent) return;
     for (Index j = 0; j < n; ++j) row.work[j] = (row.work[j] + lift) - peak[j];
     kernels.exponentiate(row.work, 0, 1 / dual.eps, kNegligibleExponent, n);
     const double one = 1;
@@ -53,7 +45,7 @@ std::vector<double> column_excess(const Dual& dual, RowPasses& passes) {
   std::vector<double> excess(n);
   sums.drain(excess);
   for (Index j = 0; j < n; ++j) {
-    excess[j] = (peaks[0][j] + dual.columns.potential[j].low) +
+    excess[j] = (peak[j] + dual.columns.potential[j].low) +
                 (dual.eps * (std::log(excess[j]) + dual.rows.log_total));
   }
   return excess;
@@ -106,7 +98,7 @@ GibbsRows::Softened GibbsRows::operator()(const RowPasses::Row& row, double cuto
                              count);
   }
   const double sum = kernels_->exponentiate(row.work, peak, 1 / eps, cutoff, count);
-  return {count, sum, (peak + own.low) + (eps * (std::log(sum) + dual_->columns.log_total))};
+  return {count, sum, (peak + own.low) + (eps * (std::log(sum) + dual_->columns.log_total)), peak};
 }
 
 std::vector<double> settle_rows(Dual& dual, RowPasses& passes) {
@@ -116,7 +108,7 @@ std::vector<double> settle_rows(Dual& dual, RowPasses& passes) {
   // The total is known only afterwards, so each part counts in units of its heaviest row so far.
   std::vector<double> log_unit(passes.parts(), -kLargestCost);
   passes.for_each_row([&](const RowPasses::Row& row) {
-    const auto [count, sum, excess] = gibbs(row, kLeastExponent);
+    const auto [count, sum, excess, peak] = gibbs(row, kLeastExponent);
     dual.rows.settle(row.index, excess, dual.eps);
     const double log_share = dual.rows.log_share[row.index] + dual.rows.log_ratio[row.index];
     if (sum == 0 || log_share <= -kLargestCost) return;

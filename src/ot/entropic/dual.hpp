@@ -34,6 +34,7 @@ class GibbsRows {
     Index count;    // Of the entries written.
     double sum;     // Theirs. The largest is 1, unless the row has no allowed pair.
     double excess;  // As Side::settle takes it.
+    double peak;    // The largest exponent, which was taken out of all.
   };
 
   GibbsRows(const Dual& dual, const Kernels& kernels);
@@ -41,6 +42,10 @@ class GibbsRows {
   // Writes to row.work. Entries under exp(cutoff) become 0, or are left out if `places` is given to
   // list the columns of the others.
   Softened operator()(const RowPasses::Row& row, double cutoff, Node* places = nullptr) const;
+
+  // The two parts of each column's term in the exponents.
+  [[nodiscard]] const std::vector<double>& high() const { return high_; }
+  [[nodiscard]] const std::vector<double>& shift() const { return shift_; }
 
  private:
   const Dual* dual_;

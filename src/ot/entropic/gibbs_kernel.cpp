@@ -7,28 +7,10 @@
 #include <type_traits>
 
 #include "base/buffer.hpp"
+#include "ot/entropic/kernel_form.hpp"
+#include "ot/entropic/streamed_kernel.hpp"
 
 namespace longgrain::ot::entropic {
-
-namespace {
-
-// What turns a row of C into a row of K.
-struct Absorption {
-  GibbsRows gibbs;
-  std::vector<double> inverse_unit;
-  double log_least_unit;
-
-  // Under this exponent no entry of a row can reach `floor`.
-  [[nodiscard]] double cutoff(double floor) const { return std::log(floor) + log_least_unit; }
-};
-
-}  // namespace
-
-class KernelStore::Stored : public GibbsKernel {
- public:
-  // Each part stores its rows in order. Returns the row's excess.
-  virtual double store(const RowPasses::Row& row, const Absorption& from) = 0;
-};
 
 namespace {
 
@@ -36,7 +18,7 @@ constexpr const char* kWayOut = "merge nearby rows or columns, and add up their 
 constexpr Index kTile = 32;  // The most rows between a product and its transpose.
 
 template <class T>
-class DenseKernel final : public KernelStore::Stored {
+class DenseKernel final : public KernelStore::Form {
  public:
   static constexpr double kFloor = 1e-36;  // Clear of float32's subnormals.
 
@@ -53,7 +35,7 @@ class DenseKernel final : public KernelStore::Stored {
   }
 
   double store(const RowPasses::Row& row, const Absorption& from) override {
-    const auto [count, sum, excess] = from.gibbs(row, from.cutoff(kFloor));
+    const auto [count, sum, excess, peak] = from.gibbs(row, from.cutoff(kFloor));
     kernels_.store({row.work, sum > 0 ? 1 / sum : 0, from.inverse_unit.data(), kFloor},
                    matrix_.data() + (row.index * n_), n_);
     return excess;
@@ -81,7 +63,7 @@ class DenseKernel final : public KernelStore::Stored {
     std::vector<double> row(n_);
     for (Index i = 0; i < passes_->rows(); ++i) {
       std::copy_n(matrix_.data() + (i * n_), n_, row.begin());
-      visit(i, places, row);
+      if (!visit(i, places, row)) return;
     }
   }
 
@@ -95,26 +77,34 @@ class DenseKernel final : public KernelStore::Stored {
   ColumnSums sums_;
 };
 
-class SparseKernel final : public KernelStore::Stored {
+class SparseKernel final : public KernelStore::Form {
  public:
+  static constexpr double kEntryBytes = 24;  // With room for the vectors to grow.
+
   explicit SparseKernel(RowPasses& passes)
       : passes_(&passes), blocks_(passes.parts()), sums_(passes.parts(), passes.columns()) {}
 
   void clear(double floor, double expected_entries) {
-    require_memory(24 * expected_entries, "the Sinkhorn kernel", kWayOut);
+    require_memory(kEntryBytes * expected_entries, "the Sinkhorn kernel", kWayOut);
     floor_ = floor;
     for (Block& block : blocks_) block.start.assign(1, 0);
   }
 
+  // The expected entries come from a sample, which can miss the crowded rows.
+  [[nodiscard]] bool overflowed() const {
+    return std::ranges::any_of(blocks_, [&](const Block& block) { return is_full(block); });
+  }
+
   double store(const RowPasses::Row& row, const Absorption& from) override {
     Block& block = blocks_[row.part];
+    if (is_full(block)) return from.gibbs(row, from.cutoff(floor_)).excess;
     Index used = block.start.back();
     if (const Index needed = used + passes_->columns(); needed > std::ssize(block.place)) {
       block.place.resize(needed);
       block.entry.resize(needed);
     }
     Node* places = &block.place[used];
-    const auto [count, sum, excess] = from.gibbs(row, from.cutoff(floor_), places);
+    const auto [count, sum, excess, peak] = from.gibbs(row, from.cutoff(floor_), places);
     const double scale = 1 / sum;
     for (Index k = 0; k < count; ++k) {
       block.place[used] = places[k];
@@ -142,8 +132,9 @@ class SparseKernel final : public KernelStore::Stored {
       for (std::size_t row = 0; row + 1 < block.start.size(); ++row) {
         const Index first = block.start[row];
         const Index count = block.start[row + 1] - first;
-        visit(i++, std::span(block.place).subspan(first, count),
-              std::span(block.entry).subspan(first, count));
+        if (!visit(i++, std::span(block.place).subspan(first, count),
+                   std::span(block.entry).subspan(first, count)))
+          return;
       }
     }
   }
@@ -156,6 +147,12 @@ class SparseKernel final : public KernelStore::Stored {
     std::vector<Node> place;
     std::vector<double> entry;
   };
+
+  [[nodiscard]] bool is_full(const Block& block) const {
+    constexpr double kFilledBytes = sizeof(Node) + sizeof(double);
+    return kFilledBytes * static_cast<double>(block.start.back()) * passes_->parts() >
+           passes_->cost().kernel_bytes;
+  }
 
   void sweep_block(int part, std::span<const double> x, const RowRule& rule) {
     const Range rows = Range{0, passes_->rows()}.piece(part, passes_->parts());
@@ -190,6 +187,7 @@ double sample_density(RowPasses& passes, const Absorption& from, double floor) {
   const Index samples = std::min<Index>(ceil_div(passes.rows(), 4), 16);
   Index kept = 0;
   for (Index sample = 0; sample < samples; ++sample) {
+    passes.context().monitor.poll();
     const RowPasses::Row row = passes.read(passes.sampled_row(sample, samples));
     const double least = floor * from.gibbs(row, from.cutoff(floor)).sum;
     for (Index j = 0; j < passes.columns(); ++j)
@@ -203,35 +201,47 @@ double sample_density(RowPasses& passes, const Absorption& from, double floor) {
 KernelStore::KernelStore(RowPasses& passes) : passes_(&passes) {}
 KernelStore::~KernelStore() = default;
 
-template <class Form>
-Form& KernelStore::in_form() {
-  if (dynamic_cast<Form*>(kernel_.get()) == nullptr) {
+template <class Kind>
+Kind& KernelStore::in_form() {
+  if (dynamic_cast<Kind*>(kernel_.get()) == nullptr) {
     kernel_.reset();  // Before the new one allocates.
-    kernel_ = std::make_unique<Form>(*passes_);
+    kernel_ = std::make_unique<Kind>(*passes_);
   }
-  return static_cast<Form&>(*kernel_);
+  return static_cast<Kind&>(*kernel_);
 }
 
 GibbsKernel& KernelStore::absorb(Dual& dual, std::span<const double> unit, double accuracy) {
   constexpr double kMargin = 1e-5;          // Room for dropped entries to grow unnoticed.
   constexpr double kSparseBelow = 0.1;      // The density at which both forms take the same time.
   constexpr double kFloat32Reaches = 1e-8;  // Its errors average out over a dense row.
-  Absorption from{{dual, passes_->kernels()}, {}, std::log(std::ranges::min(unit))};
+  Absorption from{&dual, {dual, passes_->kernels()}, {}, std::log(std::ranges::min(unit))};
   for (const double share : unit) from.inverse_unit.push_back(1 / share);
   const double floor = kMargin * accuracy;
   const double density = sample_density(*passes_, from, floor);
-  const double entries = density * static_cast<double>(passes_->rows() * passes_->columns());
+  const auto pairs = static_cast<double>(passes_->rows() * passes_->columns());
+  const double entries = density * pairs;
   entries_per_node_ = entries / static_cast<double>(passes_->rows() + passes_->columns());
-  if (density < kSparseBelow) {
-    in_form<SparseKernel>().clear(floor, entries);
-  } else if (accuracy >= kFloat32Reaches) {
-    in_form<DenseKernel<float>>();
-  } else {
-    in_form<DenseKernel<double>>();
+  const auto store_rows = [&] {
+    passes_->for_each_row([&](const RowPasses::Row& row) {
+      dual.rows.settle(row.index, kernel_->store(row, from), dual.eps);
+    });
+  };
+  const double budget = passes_->cost().kernel_bytes;
+  const bool narrow = accuracy >= kFloat32Reaches;
+  if (density < kSparseBelow && SparseKernel::kEntryBytes * entries <= budget) {
+    auto& sparse = in_form<SparseKernel>();
+    sparse.clear(floor, entries);
+    store_rows();
+    if (!sparse.overflowed()) return sparse;
   }
-  passes_->for_each_row([&](const RowPasses::Row& row) {
-    dual.rows.settle(row.index, kernel_->store(row, from), dual.eps);
-  });
+  if (narrow && sizeof(float) * pairs <= budget) {
+    in_form<DenseKernel<float>>();
+  } else if (sizeof(double) * pairs <= budget) {
+    in_form<DenseKernel<double>>();
+  } else {
+    in_form<StreamedKernel>().clear(from, floor, narrow);
+  }
+  store_rows();
   return *kernel_;
 }
 

@@ -16,7 +16,7 @@ class GibbsKernel {
  public:
   // Replaces the products (K x)_i of a block of rows by the rows' weights. Called on many threads.
   using RowRule = std::function<void(Range block, double* products)>;
-  using RowVisit = std::function<void(Index i, std::span<const Node>, std::span<const double>)>;
+  using RowVisit = std::function<bool(Index i, std::span<const Node>, std::span<const double>)>;
 
   GibbsKernel() = default;
   GibbsKernel(const GibbsKernel&) = delete;
@@ -28,17 +28,18 @@ class GibbsKernel {
   // sums = K' rule(K x), from one read of K.
   virtual void sweep(std::span<const double> x, const RowRule& rule, std::span<double> sums) = 0;
 
-  // Shows each row's entries that are not 0, on the calling thread.
+  // Shows each row's entries that are not 0, on the calling thread, until `visit` returns false.
   virtual void for_each_row(const RowVisit& visit) = 0;
 
   // Entries under this were dropped.
   [[nodiscard]] virtual double floor() const = 0;
 };
 
-// Builds kernels in the cheapest form that is accurate enough, and reuses their memory.
+// Builds kernels in the cheapest form that is accurate enough and that fits the costs' budget, and
+// reuses their memory.
 class KernelStore {
  public:
-  class Stored;
+  class Form;
 
   explicit KernelStore(RowPasses& passes);
   KernelStore(const KernelStore&) = delete;
@@ -55,11 +56,11 @@ class KernelStore {
   [[nodiscard]] double entries_per_node() const { return entries_per_node_; }
 
  private:
-  template <class Form>
-  Form& in_form();
+  template <class Kind>
+  Kind& in_form();
 
   RowPasses* passes_;
-  std::unique_ptr<Stored> kernel_;
+  std::unique_ptr<Form> kernel_;
   double entries_per_node_ = kInfinity;
 };
 

@@ -140,7 +140,7 @@ std::vector<Edge> NewtonSystem::sample_edges(Index count, Monitor& monitor) cons
   for (double& mass : inverse_mass) mass = 1 / (mass + kLightShare);
   problem_->kernel().for_each_row([&](Index i, std::span<const Node> columns,
                                       std::span<const double> entries) {
-    if (i % 64 == 0) monitor.poll();
+    if (i % 16 == 0 && monitor.exhausted()) return false;
     const auto row = static_cast<Node>(std::ssize(step_) + i);
     const double inverse_row_mass = 1 / (point.row_mass[i] + kLightShare);
     for (std::size_t at = 0; at < columns.size(); ++at) {
@@ -148,6 +148,7 @@ std::vector<Edge> NewtonSystem::sample_edges(Index count, Monitor& monitor) cons
       const double flow = point.row_factor[i] * entries[at] * point.column_factor[j];
       sample.offer({unknown_[j], row, flow}, flow * std::max(inverse_row_mass, inverse_mass[j]));
     }
+    return true;
   });
   return sample.finish();
 }

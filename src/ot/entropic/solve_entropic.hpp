@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "base/context.hpp"
@@ -13,8 +14,9 @@ template <class T>
 Result solve_entropic(MatrixView<T> cost, std::span<const double> a, std::span<const double> b,
                       double eps, const Options& options, Context& context);
 
-// The same with no matrix.
+// The same with no matrix. `kernel_bytes` replaces the usual limit on a stored kernel.
 Result solve_entropic(const CloudPair& clouds, std::span<const double> a, std::span<const double> b,
-                      double eps, const Options& options, Context& context);
+                      double eps, const Options& options, Context& context,
+                      std::optional<double> kernel_bytes = {});
 
 }  // namespace longgrain::ot

@@ -51,11 +51,12 @@ void TopUp::pair_in_order(double limit) {
   Node column = 0;
   for (Node row = 0; row < passes_->rows() && column < n; ++row) {
     if (flow_.spare(row) == 0) continue;
-    const double* cost = passes_->read(row).cost;
+    if (row % 256 == 0) passes_->context().monitor.poll();
     for (; column < n; ++column) {
       if (flow_.lacking(column) == 0) continue;
-      if (price(row, column, cost[column]) > limit) break;
-      flow_.add({row, column, cost[column], kUnlimited}, kUnlimited);
+      const double cost = passes_->read_entry(row, column);
+      if (price(row, column, cost) > limit) break;
+      flow_.add({row, column, cost, kUnlimited}, kUnlimited);
       if (flow_.spare(row) == 0) break;
     }
   }

@@ -20,6 +20,16 @@ struct ScaledRow {
   double floor;
 };
 
+constexpr double kLeastFloat = 0x1p-120;  // Clear of float32's subnormals.
+
+// entry_j = exp((column_terms_j - cost_j + row_term) * inverse_eps), which must be under 2^127.
+struct GibbsRow {
+  const double* cost;
+  double row_term;
+  const double* column_terms;
+  double inverse_eps;
+};
+
 // A row of the plan, x_j = p q_j exp(z_j), with z_j = (exponents_j + lift) * inverse_eps.
 struct PlanRow {
   const double* exponents;
@@ -38,6 +48,12 @@ struct RowTotals {
   double cost;     // sum_j x_j (cost_j - offset)
   double entropy;  // sum_j x_j z_j - x_j + p q_j, with no cancellation where z is small
 };
+
+enum class Slope : std::uint8_t { kDifference, kSign, kLargest };
+
+// Adds s_j = weights_j * slope(x - y_j) to sums_j, for one coordinate, and returns the sum of s.
+using Pull = double (*)(double* weights, const double* distances, double x, const double* y,
+                        double* sums, std::int64_t columns);
 
 // For `count` consecutive rows of a matrix that is stored as T. The arithmetic is float64.
 template <class T>
@@ -65,6 +81,13 @@ struct Kernels {
   // Moves the values above `floor` to the front, lists where they were, and returns their number.
   std::int64_t (*select)(double* values, double floor, std::int32_t* places, std::int64_t columns);
   RowTotals (*measure)(const PlanRow& row, std::int64_t columns);
+  // To about an ulp, with 0 for the entries under kLeastFloat.
+  void (*gibbs_floats)(const GibbsRow& row, float* entries, std::int64_t columns);
+
+  Pull pull_by_difference;
+  Pull pull_by_sign;
+  // By the sign, where the difference is as large as the distance. Those weights then become 0.
+  Pull pull_by_largest;
 
   MatrixKernels<float> floats;
   MatrixKernels<double> doubles;

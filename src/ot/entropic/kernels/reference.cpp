@@ -63,6 +63,31 @@ RowTotals measure(const PlanRow& row, Index columns) {
   return totals;
 }
 
+void gibbs_floats(const GibbsRow& row, float* entries, Index columns) {
+  for (Index j = 0; j < columns; ++j) {
+    const double entry =
+        std::exp(((row.column_terms[j] - row.cost[j]) + row.row_term) * row.inverse_eps);
+    entries[j] = static_cast<float>(entry < kLeastFloat ? 0 : entry);
+  }
+}
+
+template <Slope Kind>
+double pull(double* weights, const double* distances, double x, const double* y, double* sums,
+            Index columns) {
+  double total = 0;
+  for (Index j = 0; j < columns; ++j) {
+    const double difference = x - y[j];
+    if (difference == 0 || (Kind == Slope::kLargest && std::abs(difference) < distances[j]))
+      continue;
+    const double term =
+        weights[j] * (Kind == Slope::kDifference ? difference : std::copysign(1.0, difference));
+    if (Kind == Slope::kLargest) weights[j] = 0;
+    sums[j] += term;
+    total += term;
+  }
+  return total;
+}
+
 template <class T>
 void store(const ScaledRow& row, T* entries, Index columns) {
   for (Index j = 0; j < columns; ++j) {
@@ -94,6 +119,10 @@ ot::entropic::Kernels entropic_kernels() {
           raise_peaks,
           select,
           measure,
+          gibbs_floats,
+          pull<Slope::kDifference>,
+          pull<Slope::kSign>,
+          pull<Slope::kLargest>,
           {store<float>, multiply<float>, accumulate<float>},
           {store<double>, multiply<double>, accumulate<double>}};
 }

@@ -132,6 +132,88 @@ RowTotals measure(const PlanRow& row, int64_t columns) {
   return {sum_of_lanes<double>(mass), sum_of_lanes<double>(cost), sum_of_lanes<double>(entropy)};
 }
 
+using Floats = Vec<float>;
+using Ints = Vec<std::int32_t>;
+
+Floats float_multiply_add(Floats left, Floats right, Floats addend) {
+#if defined(__AVX512F__) && LONGGRAIN_VECTOR_BYTES == 64
+  return _mm512_fmadd_ps(left, right, addend);
+#elif defined(__FMA__) && LONGGRAIN_VECTOR_BYTES == 32
+  return _mm256_fmadd_ps(left, right, addend);
+#else
+  return (left * right) + addend;
+#endif
+}
+
+// The low half of each lane's bits.
+Ints low_words(Doubles first, Doubles second) {
+  Ints words{};
+#pragma GCC unroll 8
+  for (int lane = 0; lane < kWidth; ++lane) {
+    words[lane] = __builtin_bit_cast(Ints, first)[2 * lane];
+    words[kWidth + lane] = __builtin_bit_cast(Ints, second)[2 * lane];
+  }
+  return words;
+}
+
+// An exponent of 20 would lose five bits as a float32. So it leaves float64 as a fixed-point
+// logarithm to base 2, whose 23 bits of fraction line up with a float32's.
+void gibbs_floats(const GibbsRow& shared, float* entries, int64_t columns) {
+  constexpr double kRounder = 0x1.8p52;  // Adding this leaves the nearest integer in the low bits.
+  constexpr std::int32_t kOne = 1 << 23;
+  constexpr std::int32_t kLeast = -120 * kOne;
+  constexpr double kStep = 0x1.62e42fefa39efp-24;  // log(2) / kOne
+  constexpr float kTaylor[] = {1.F / 720, 1.F / 120, 1.F / 24, 1.F / 6, 1.F / 2, 1, 1};
+  const GibbsRow row = shared;  // A copy, which the stores below cannot alias.
+  const Doubles scale = splat(row.inverse_eps / kStep);
+  const auto logarithm = [&](auto at) {
+    const Doubles exponent = (at.read(row.column_terms) - at.read(row.cost)) + row.row_term;
+    return max(splat(kRounder + (kLeast - 1)), multiply_add(exponent, scale, splat(kRounder)));
+  };
+  const auto power = [&](auto first, auto second) {
+    const Ints fixed = low_words(logarithm(first), logarithm(second));
+    const Ints whole = (fixed + (kOne / 2)) & -kOne;
+    const Floats rest = __builtin_convertvector(fixed - whole, Floats) * static_cast<float>(kStep);
+    Floats mantissa = splat(1.F / 5040);
+#pragma GCC unroll 8
+    for (const float term : kTaylor) mantissa = float_multiply_add(mantissa, rest, splat(term));
+    return (__builtin_bit_cast(Ints, mantissa) + whole) & (fixed >= kLeast);
+  };
+  int64_t j = 0;
+  for (; j + kLanes<float> <= columns; j += kLanes<float>) {
+    const Ints bits = power(Columns<true>{j, kWidth}, Columns<true>{j + kWidth, kWidth});
+    __builtin_memcpy(entries + j, &bits, sizeof(bits));
+  }
+  if (const int64_t left = columns - j; left > 0) {
+    const Ints bits = power(Columns<false>{j, min<int64_t>(left, kWidth)},
+                            Columns<false>{j + kWidth, left - kWidth});
+    __builtin_memcpy(entries + j, &bits, left * sizeof(float));
+  }
+}
+
+template <Slope Kind>
+double pull(double* weights, const double* distances, double x, const double* y, double* sums,
+            int64_t columns) {
+  Doubles totals[2]{};  // Used in turn, so that an addition need not wait for the one before.
+  for_each_vector(columns, [&](auto at) {
+    const Doubles difference = x - at.read(y);
+    const Doubles weight = at.read(weights);
+    Doubles term = weight * difference;
+    if constexpr (Kind != Slope::kDifference) {
+      term = (difference > 0 ? weight : Doubles{}) - (difference < 0 ? weight : Doubles{});
+    }
+    if constexpr (Kind == Slope::kLargest) {
+      term = max(difference, -difference) < at.read(distances) ? Doubles{} : term;
+      at.write(weights, weight - max(term, -term));
+    }
+    at.write(sums, at.read(sums) + term);
+    const Doubles total = totals[0] + term;
+    totals[0] = totals[1];
+    totals[1] = total;
+  });
+  return sum_of_lanes<double>(totals[0] + totals[1]);
+}
+
 template <class T>
 void store_row(const ScaledRow& shared, T* entries, int64_t columns) {
   const ScaledRow row = shared;  // A copy, which the stores below cannot alias.
@@ -194,6 +276,10 @@ ot::entropic::Kernels entropic_kernels() {  // NOLINT(misc-use-internal-linkage)
           raise_peaks,
           select,
           measure,
+          gibbs_floats,
+          pull<Slope::kDifference>,
+          pull<Slope::kSign>,
+          pull<Slope::kLargest>,
           {store_row<float>, multiply<float>, accumulate<float>},
           {store_row<double>, multiply<double>, accumulate<double>}};
 }
