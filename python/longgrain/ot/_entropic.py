@@ -53,7 +53,7 @@ def _reading(cost: Costs, threads: int | None = None) -> Iterator[tuple[Any, _co
     """The costs as C++ takes them, and controls that notice Ctrl-C."""
     with controls(threads, None, None, None, False) as limits:
         if isinstance(cost, PointCosts):
-            with blas_for(cost.x.shape[1]):
+            with blas_for(cost.x.shape[1], cost.metric):
                 yield (cost.x, cost.y, cost.metric), limits
         else:
             yield cost, limits

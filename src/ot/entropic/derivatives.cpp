@@ -24,7 +24,6 @@ class GradientPass {
       : plan_(&plan),
         clouds_(&clouds),
         reader_(plan, clouds, context),
-        distances_(rows_of(clouds, context.isa)),
         n_(clouds.y.size()),
         dimensions_(clouds.x.dimensions),
         by_axis_(n_ * dimensions_),
@@ -66,7 +65,7 @@ class GradientPass {
     if (plan_->row_offset.empty() && plan_->column_offset.empty()) {
       std::copy_n(row.cost, n_, distances);
     } else {
-      distances_.read({row.index, row.index + 1}, {0, n_}, distances);
+      reader_.cost().read({row.index, row.index + 1}, {0, n_}, distances);
     }
     if (clouds_->norm != Norm::kEuclidean) return;
     for (Index j = 0; j < n_; ++j) weights[j] /= distances[j] > 0 ? distances[j] : kInfinity;
@@ -90,7 +89,6 @@ class GradientPass {
   const EntropicPlan* plan_;
   const CloudPair* clouds_;
   PlanReader reader_;
-  CostRows distances_;
   Index n_;
   Index dimensions_;
   std::vector<double> by_axis_;  // The coordinates of y.

@@ -29,7 +29,7 @@ CostRows costs_of(const EntropicPlan& plan, CostRows cost) {
 }  // namespace
 
 PlanReader::PlanReader(const EntropicPlan& plan, const CostRows& matrix, Context& context)
-    : plan_(&plan), passes_(costs_of(plan, matrix), context) {
+    : plan_(&plan), cost_(matrix), passes_(costs_of(plan, cost_), context) {
   if (checksum(matrix, false, context) != plan.cost_checksum) {
     reject(
         "cost has changed since the solve, but an entropic plan is formed from it when read; "
@@ -38,7 +38,7 @@ PlanReader::PlanReader(const EntropicPlan& plan, const CostRows& matrix, Context
 }
 
 PlanReader::PlanReader(const EntropicPlan& plan, const CloudPair& clouds, Context& context)
-    : plan_(&plan), passes_(costs_of(plan, rows_of(clouds, context.isa)), context) {
+    : plan_(&plan), cost_(rows_of(clouds, context.isa)), passes_(costs_of(plan, cost_), context) {
   if (checksum(clouds, context) != plan.cost_checksum) {
     reject(
         "x, y or metric has changed since the solve, but an entropic plan is formed from them "

@@ -14,6 +14,8 @@ class PlanReader {
   PlanReader(const EntropicPlan& plan, const CostRows& matrix, Context& context);
   PlanReader(const EntropicPlan& plan, const CloudPair& clouds, Context& context);
 
+  [[nodiscard]] const CostRows& cost() const { return cost_; }
+
   // Over the costs less the plan's offsets.
   [[nodiscard]] RowPasses& passes() { return passes_; }
 
@@ -26,6 +28,7 @@ class PlanReader {
 
  private:
   const EntropicPlan* plan_;
+  CostRows cost_;
   RowPasses passes_;
 };
 

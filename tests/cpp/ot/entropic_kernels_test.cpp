@@ -104,6 +104,40 @@ TEST(EntropicKernels, TotalsMatchNearTheProductPlanAndFarFromIt) {
   }
 }
 
+TEST(EntropicKernels, FloatExponentialsMatchOverTheWholeRange) {
+  constexpr double kFloatUlp = 0x1p-23 / kEpsilon;
+  for (const double range : {1e-3, 3.0, 110.0, 1e30}) {
+    expect_as_reference(2 * kFloatUlp, [&](const Kernels& kernels, Index n) {
+      const Values cost = random_values(n, n, 0, range);
+      const Values terms = with_gaps(random_values(n, 1, 0, std::min(range, 50.0)), -kInfinity);
+      std::vector<float> entries(n);
+      kernels.gibbs_floats({cost.data(), 1e-4, terms.data(), 1.5}, entries.data(), n);
+      return Values(entries.begin(), entries.end());
+    });
+  }
+}
+
+// Small whole numbers, so that there are ties and zeros, and every sum is exact.
+TEST(EntropicKernels, PullsMatch) {
+  const auto whole_numbers = [](Index n, std::uint64_t seed, double low) {
+    Values values = random_values(n, seed, low, 4);
+    for (double& value : values) value = std::floor(value);
+    return values;
+  };
+  for (const auto pull :
+       {&Kernels::pull_by_difference, &Kernels::pull_by_sign, &Kernels::pull_by_largest}) {
+    expect_as_reference(0, [&](const Kernels& kernels, Index n) {
+      Values weights = whole_numbers(n, 1, 0);
+      Values sums = whole_numbers(n, 2, 0);
+      const double total = (kernels.*pull)(weights.data(), whole_numbers(n, 3, 0).data(), 1,
+                                           whole_numbers(n, 4, -2).data(), sums.data(), n);
+      sums.insert(sums.end(), weights.begin(), weights.end());
+      sums.push_back(total);
+      return sums;
+    });
+  }
+}
+
 template <class T>
 Values store_and_multiply(const MatrixKernels<T>& kernels, Index n) {
   constexpr Index kRows = 15;  // One block of each height.
