@@ -147,47 +147,62 @@ Floats float_multiply_add(Floats left, Floats right, Floats addend) {
 
 // The low half of each lane's bits.
 Ints low_words(Doubles first, Doubles second) {
-  Ints words{};
-#pragma GCC unroll 8
-  for (int lane = 0; lane < kWidth; ++lane) {
-    words[lane] = __builtin_bit_cast(Ints, first)[2 * lane];
-    words[kWidth + lane] = __builtin_bit_cast(Ints, second)[2 * lane];
-  }
-  return words;
+#if defined(__AVX2__) && LONGGRAIN_VECTOR_BYTES == 32
+  // g++ 12 moves the lanes of the generic form one by one.
+  const __m256 mixed = _mm256_shuffle_ps(_mm256_castpd_ps(first), _mm256_castpd_ps(second), 0x88);
+  return __builtin_bit_cast(Ints, _mm256_permute4x64_pd(_mm256_castps_pd(mixed), 0xd8));
+#else
+  using Half = VectorOf<std::int32_t, kVectorBytes / 2>::Type;
+  const Half halves[] = {__builtin_convertvector(__builtin_bit_cast(Vec<int64_t>, first), Half),
+                         __builtin_convertvector(__builtin_bit_cast(Vec<int64_t>, second), Half)};
+  return __builtin_bit_cast(Ints, halves);
+#endif
 }
 
 // An exponent of 20 would lose five bits as a float32. So it leaves float64 as a fixed-point
 // logarithm to base 2, whose 23 bits of fraction line up with a float32's.
+constexpr std::int32_t kFixedOne = 1 << 23;
+constexpr double kFixedStep = 0x1.62e42fefa39efp-24;  // log(2) / kFixedOne
+
+Floats fixed_power(Ints fixed) {
+  constexpr std::int32_t kLeast = -120 * kFixedOne;
+  constexpr float kTaylor[] = {1.F / 720, 1.F / 120, 1.F / 24, 1.F / 6, 1.F / 2, 1, 1};
+  const Ints whole = (fixed + (kFixedOne / 2)) & -kFixedOne;
+  const Floats rest = __builtin_convertvector(fixed - whole, Floats) * float{kFixedStep};
+  Floats mantissa = splat(1.F / 5040);
+#pragma GCC unroll 8
+  for (const float term : kTaylor) mantissa = float_multiply_add(mantissa, rest, splat(term));
+  return __builtin_bit_cast(Floats,
+                            (__builtin_bit_cast(Ints, mantissa) + whole) & (fixed >= kLeast));
+}
+
 void gibbs_floats(const GibbsRow& shared, float* entries, int64_t columns) {
   constexpr double kRounder = 0x1.8p52;  // Adding this leaves the nearest integer in the low bits.
-  constexpr std::int32_t kOne = 1 << 23;
-  constexpr std::int32_t kLeast = -120 * kOne;
-  constexpr double kStep = 0x1.62e42fefa39efp-24;  // log(2) / kOne
-  constexpr float kTaylor[] = {1.F / 720, 1.F / 120, 1.F / 24, 1.F / 6, 1.F / 2, 1, 1};
+  constexpr int64_t kStride = kLanes<float>;
   const GibbsRow row = shared;  // A copy, which the stores below cannot alias.
-  const Doubles scale = splat(row.inverse_eps / kStep);
+  const Doubles scale = splat(row.inverse_eps * (1 / kFixedStep));
+  const Doubles least = (-124.0 * kFixedOne) / scale;
   const auto logarithm = [&](auto at) {
-    const Doubles exponent = (at.read(row.column_terms) - at.read(row.cost)) + row.row_term;
-    return max(splat(kRounder + (kLeast - 1)), multiply_add(exponent, scale, splat(kRounder)));
+    const Doubles exponent =
+        (at.read(row.column_terms, -kInfinity) - at.read(row.cost)) + row.row_term;
+    return multiply_add(max(least, exponent), scale, splat(kRounder));
   };
-  const auto power = [&](auto first, auto second) {
-    const Ints fixed = low_words(logarithm(first), logarithm(second));
-    const Ints whole = (fixed + (kOne / 2)) & -kOne;
-    const Floats rest = __builtin_convertvector(fixed - whole, Floats) * static_cast<float>(kStep);
-    Floats mantissa = splat(1.F / 5040);
-#pragma GCC unroll 8
-    for (const float term : kTaylor) mantissa = float_multiply_add(mantissa, rest, splat(term));
-    return (__builtin_bit_cast(Ints, mantissa) + whole) & (fixed >= kLeast);
-  };
-  int64_t j = 0;
-  for (; j + kLanes<float> <= columns; j += kLanes<float>) {
-    const Ints bits = power(Columns<true>{j, kWidth}, Columns<true>{j + kWidth, kWidth});
-    __builtin_memcpy(entries + j, &bits, sizeof(bits));
+  // Two loops, because the CPU cannot look far enough ahead to overlap the steps of one long one.
+  const int64_t whole = columns - (columns % kStride);
+  for (int64_t j = 0; j < whole; j += kStride) {
+    const Ints fixed = low_words(logarithm(Columns<true>{j, kWidth}),
+                                 logarithm(Columns<true>{j + kWidth, kWidth}));
+    store(entries + j, __builtin_bit_cast(Floats, fixed));
   }
-  if (const int64_t left = columns - j; left > 0) {
-    const Ints bits = power(Columns<false>{j, min<int64_t>(left, kWidth)},
-                            Columns<false>{j + kWidth, left - kWidth});
-    __builtin_memcpy(entries + j, &bits, left * sizeof(float));
+#pragma GCC unroll 2
+  for (int64_t j = 0; j < whole; j += kStride) {
+    store(entries + j, fixed_power(__builtin_bit_cast(Ints, load(entries + j))));
+  }
+  if (const int64_t left = columns - whole; left > 0) {
+    const Floats last =
+        fixed_power(low_words(logarithm(Columns<false>{whole, min<int64_t>(left, kWidth)}),
+                              logarithm(Columns<false>{whole + kWidth, left - kWidth})));
+    __builtin_memcpy(entries + whole, &last, left * sizeof(float));
   }
 }
 
