@@ -125,7 +125,7 @@ import re, numpy as np, torch, longgrain as lg
 def peak_bytes():
     return 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 
-count, eps = 12_000, 2.0
+count, eps = 8_400, 2.0  # Just too many for a stored kernel.
 x, y = (torch.tensor(side) for side in np.random.default_rng(0).random((2, count, 2)))
 a = torch.full((count,), 1 / count, dtype=torch.float64)
 x.requires_grad_(), a.requires_grad_()
