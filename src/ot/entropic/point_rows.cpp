@@ -3,13 +3,22 @@
 #include <algorithm>
 #include <memory>
 
+#include "base/blas.hpp"
 #include "base/scramble.hpp"
 #include "ot/tiles/distance_tiles.hpp"
 
 namespace longgrain::ot::entropic {
+namespace {
+
+// Rows that are formed together share one read of y, but push each other out of the cache.
+Index tile_rows_for(Index dimensions) {
+  if (dimensions <= 4) return 1;
+  return dimensions < kFewestBlasDimensions ? 8 : DistanceTiles::kGoodRows;
+}
+
+}  // namespace
 
 CostRows rows_of(const CloudPair& clouds, Isa isa) {
-  constexpr Index kFewDimensions = 4;  // A row's points then take little more cache than its costs.
   constexpr double kLeastKernelBytes = 1 << 28;
   constexpr double kKernelBytesPerNode = 1 << 11;
   CostRows cost{clouds.x.size(), clouds.y.size(),
@@ -18,7 +27,7 @@ CostRows rows_of(const CloudPair& clouds, Isa isa) {
                   tiles->fill(rows, columns, scratch, columns.size());
                   return scratch;
                 }};
-  if (clouds.x.dimensions > kFewDimensions) cost.tile_rows = DistanceTiles::kGoodRows;
+  cost.tile_rows = tile_rows_for(clouds.x.dimensions);
   cost.entry_work += clouds.x.dimensions / 4;
   cost.kernel_bytes = std::max(kLeastKernelBytes,
                                kKernelBytesPerNode * static_cast<double>(cost.rows + cost.columns));

@@ -103,7 +103,7 @@ void StreamedKernel::form_tile(Band& band, Range columns, T* entries) const {
 }
 
 template <class T>
-void StreamedKernel::sweep_band(Band& band, std::vector<T>& entries,
+void StreamedKernel::sweep_band(Band& band, AlignedVector<T>& entries,
                                 const MatrixKernels<T>& kernels, const double* x,
                                 const RowRule& rule, double* sums) const {
   const Index height = band.rows.size();

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "base/aligned_vector.hpp"
 #include "ot/entropic/kernel_form.hpp"
 
 namespace longgrain::ot::entropic {
@@ -36,12 +37,12 @@ class StreamedKernel final : public KernelStore::Form {
     std::bitset<kMostTiles> tiles;
   };
 
-  struct Band {
+  struct alignas(128) Band {
     Range rows;
     std::vector<Range> tiles;  // The columns of each. Their entries follow one another.
-    std::vector<double> costs;
-    std::vector<float> floats;
-    std::vector<double> doubles;
+    AlignedVector<double> costs;
+    AlignedVector<float> floats;
+    AlignedVector<double> doubles;
     std::vector<double> products;
     std::vector<double> dots;
   };
@@ -53,7 +54,7 @@ class StreamedKernel final : public KernelStore::Form {
   template <class T>
   void form_tile(Band& band, Range columns, T* entries) const;
   template <class T>
-  void sweep_band(Band& band, std::vector<T>& entries, const MatrixKernels<T>& kernels,
+  void sweep_band(Band& band, AlignedVector<T>& entries, const MatrixKernels<T>& kernels,
                   const double* x, const RowRule& rule, double* sums) const;
 
   RowPasses* passes_;
@@ -66,7 +67,7 @@ class StreamedKernel final : public KernelStore::Form {
   std::vector<double> high_;
   std::vector<double> shift_;
   std::vector<double> inverse_unit_;
-  std::vector<double> merged_;
+  AlignedVector<double> merged_;
   std::vector<Band> bands_;  // One for each part.
   ColumnSums sums_;
 };

@@ -166,12 +166,16 @@ constexpr double kFixedStep = 0x1.62e42fefa39efp-24;  // log(2) / kFixedOne
 
 Floats fixed_power(Ints fixed) {
   constexpr std::int32_t kLeast = -120 * kFixedOne;
-  constexpr float kTaylor[] = {1.F / 720, 1.F / 120, 1.F / 24, 1.F / 6, 1.F / 2, 1, 1};
   const Ints whole = (fixed + (kFixedOne / 2)) & -kFixedOne;
   const Floats rest = __builtin_convertvector(fixed - whole, Floats) * float{kFixedStep};
-  Floats mantissa = splat(1.F / 5040);
-#pragma GCC unroll 8
-  for (const float term : kTaylor) mantissa = float_multiply_add(mantissa, rest, splat(term));
+  // Taylor's terms in pairs, which shortens the chain.
+  const auto pair = [&](float even, float odd) {
+    return float_multiply_add(rest, splat(odd), splat(even));
+  };
+  const Floats square = rest * rest;
+  Floats tail = float_multiply_add(square, pair(1.F / 720, 1.F / 5040), pair(1.F / 24, 1.F / 120));
+  tail = float_multiply_add(square, tail, pair(1.F / 2, 1.F / 6));
+  const Floats mantissa = 1 + float_multiply_add(square, tail, rest);
   return __builtin_bit_cast(Floats,
                             (__builtin_bit_cast(Ints, mantissa) + whole) & (fixed >= kLeast));
 }
