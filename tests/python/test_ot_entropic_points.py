@@ -1,6 +1,7 @@
 """Entropic transport on points, with no matrix. The C++ tests stream small problems too."""
 
 import pickle
+import re
 import subprocess
 import sys
 
@@ -119,6 +120,20 @@ def test_a_point_whose_costs_dwarf_eps_keeps_its_gradient(monkeypatch, metric):
     np.testing.assert_allclose(x.grad[6], [0.1, 0], atol=1e-12)
 
 
+def test_a_plan_that_cannot_fit_points_to_apply():
+    script = """if True:
+        import resource, numpy as np, longgrain as lg
+        from longgrain.ot._point_costs import PointCosts
+        x = np.linspace(0, 1, 3500)[:, None]
+        result = lg.ot.solve(PointCosts(x, x, "cityblock"), reg=lg.ot.Entropic(10), threads=1)
+        used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + 2**26, used + 2**26))
+        result.plan
+    """
+    ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert re.search("MemoryError: the dense plan needs .*apply", ran.stderr)
+
+
 LARGE_LOSS = """
 import re, numpy as np, torch, longgrain as lg
 
@@ -139,6 +154,5 @@ torch.testing.assert_close(x.grad.sum(0), 2 * (x - y - 3).mean(0), rtol=1e-10, a
 """
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_a_large_loss_takes_under_half_a_byte_for_each_pair():
     subprocess.run([sys.executable, "-c", LARGE_LOSS], check=True)

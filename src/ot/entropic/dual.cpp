@@ -101,7 +101,21 @@ GibbsRows::Softened GibbsRows::operator()(const RowPasses::Row& row, double cuto
   return {count, sum, (peak + own.low) + (eps * (std::log(sum) + dual_->columns.log_total)), peak};
 }
 
-std::vector<double> settle_rows(Dual& dual, RowPasses& passes) {
+std::vector<double> row_excess(const Dual& dual, RowPasses& passes) {
+  const GibbsRows gibbs(dual, passes.kernels());
+  std::vector<double> excess(passes.rows());
+  passes.for_each_row([&](const RowPasses::Row& row) {
+    excess[row.index] = gibbs(row, kNegligibleExponent).excess;
+  });
+  return excess;
+}
+
+void settle_rows(Dual& dual, RowPasses& passes) {
+  const std::vector<double> excess = row_excess(dual, passes);
+  for (Index i = 0; i < passes.rows(); ++i) dual.rows.settle(i, excess[i], dual.eps);
+}
+
+std::vector<double> settle_rows_and_sum(Dual& dual, RowPasses& passes) {
   const Index n = passes.columns();
   const GibbsRows gibbs(dual, passes.kernels());
   ColumnSums sums(passes.parts(), n);

@@ -54,8 +54,14 @@ class GibbsRows {
   std::vector<double> shift_;
 };
 
-// Maximises the dual over the row potentials. Returns the column sums, as shares of their total.
-std::vector<double> settle_rows(Dual& dual, RowPasses& passes);
+// Each row's excess, as Side::settle takes it.
+std::vector<double> row_excess(const Dual& dual, RowPasses& passes);
+
+// Maximises the dual over the row potentials.
+void settle_rows(Dual& dual, RowPasses& passes);
+
+// The same, and returns the column sums, as shares of their total.
+std::vector<double> settle_rows_and_sum(Dual& dual, RowPasses& passes);
 
 // Maximises it over the column potentials, and with them over the price of mass or the translation.
 void settle_columns(Dual& dual, RowPasses& passes);

@@ -16,7 +16,7 @@ class Rounder {
     if (!dual.has_plain_columns() || std::ranges::count(dual.columns.share, 0) > 0) {
       settle_columns(dual, passes);
     }
-    gibbs_sums_ = settle_rows(dual, passes);
+    gibbs_sums_ = settle_rows_and_sum(dual, passes);
     const std::vector<double> targets = dual.columns.marginal_shares();
     for (Index j = 0; j < passes.columns(); ++j)
       plan_.marginal_error += std::abs(gibbs_sums_[j] - targets[j]);

@@ -127,12 +127,13 @@ TEST(EntropicKernels, PullsMatch) {
   for (const auto pull :
        {&Kernels::pull_by_difference, &Kernels::pull_by_sign, &Kernels::pull_by_largest}) {
     expect_as_reference(0, [&](const Kernels& kernels, Index n) {
-      Values weights = whole_numbers(n, 1, 0);
-      Values sums = whole_numbers(n, 2, 0);
-      const double total = (kernels.*pull)(weights.data(), whole_numbers(n, 3, 0).data(), 1,
-                                           whole_numbers(n, 4, -2).data(), sums.data(), n);
+      Values weights = whole_numbers(kPullRows * n, 1, 0);
+      Values sums = whole_numbers(kPullRows + n, 2, 0);
+      (kernels.*pull)({weights.data(), whole_numbers(kPullRows * n, 3, 0).data(), n,
+                       whole_numbers(kPullRows, 4, 0).data(), whole_numbers(n, 5, -2).data(),
+                       sums.data(), &sums[kPullRows]},
+                      n);
       sums.insert(sums.end(), weights.begin(), weights.end());
-      sums.push_back(total);
       return sums;
     });
   }

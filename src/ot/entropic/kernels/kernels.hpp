@@ -51,9 +51,20 @@ struct RowTotals {
 
 enum class Slope : std::uint8_t { kDifference, kSign, kLargest };
 
-// Adds s_j = weights_j * slope(x - y_j) to sums_j, for one coordinate, and returns the sum of s.
-using Pull = double (*)(double* weights, const double* distances, double x, const double* y,
-                        double* sums, std::int64_t columns);
+constexpr int kPullRows = 4;
+
+// One coordinate of kPullRows rows. Each weights_rj * slope(x_r - y_j) is added to both sums.
+struct PullTile {
+  double* weights;
+  const double* distances;
+  std::int64_t stride;  // Between the rows of those two.
+  const double* x;
+  const double* y;
+  double* row_sums;
+  double* column_sums;
+};
+
+using Pull = void (*)(const PullTile& tile, std::int64_t columns);
 
 // For `count` consecutive rows of a matrix that is stored as T. The arithmetic is float64.
 template <class T>

@@ -72,20 +72,19 @@ void gibbs_floats(const GibbsRow& row, float* entries, Index columns) {
 }
 
 template <Slope Kind>
-double pull(double* weights, const double* distances, double x, const double* y, double* sums,
-            Index columns) {
-  double total = 0;
-  for (Index j = 0; j < columns; ++j) {
-    const double difference = x - y[j];
-    if (difference == 0 || (Kind == Slope::kLargest && std::abs(difference) < distances[j]))
-      continue;
-    const double term =
-        weights[j] * (Kind == Slope::kDifference ? difference : std::copysign(1.0, difference));
-    if (Kind == Slope::kLargest) weights[j] = 0;
-    sums[j] += term;
-    total += term;
+void pull(const PullTile& tile, Index columns) {
+  for (Index r = 0; r < kPullRows; ++r) {
+    for (Index j = 0; j < columns; ++j) {
+      const Index at = (r * tile.stride) + j;
+      const double difference = tile.x[r] - tile.y[j];
+      if (difference == 0) continue;
+      if (Kind == Slope::kLargest && std::abs(difference) < tile.distances[at]) continue;
+      const double slope = Kind == Slope::kDifference ? difference : std::copysign(1.0, difference);
+      tile.row_sums[r] += tile.weights[at] * slope;
+      tile.column_sums[j] += tile.weights[at] * slope;
+      if (Kind == Slope::kLargest) tile.weights[at] = 0;
+    }
   }
-  return total;
 }
 
 template <class T>

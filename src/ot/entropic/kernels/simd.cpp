@@ -211,26 +211,36 @@ void gibbs_floats(const GibbsRow& shared, float* entries, int64_t columns) {
 }
 
 template <Slope Kind>
-double pull(double* weights, const double* distances, double x, const double* y, double* sums,
-            int64_t columns) {
-  Doubles totals[2]{};  // Used in turn, so that an addition need not wait for the one before.
+void pull(const PullTile& shared, int64_t columns) {
+  const PullTile tile = shared;  // A copy, which the stores below cannot alias.
+  Doubles x[kPullRows];
+  Doubles totals[kPullRows]{};
+  for (int r = 0; r < kPullRows; ++r) x[r] = splat(tile.x[r]);
   for_each_vector(columns, [&](auto at) {
-    const Doubles difference = x - at.read(y);
-    const Doubles weight = at.read(weights);
-    Doubles term = weight * difference;
-    if constexpr (Kind != Slope::kDifference) {
-      term = (difference > 0 ? weight : Doubles{}) - (difference < 0 ? weight : Doubles{});
+    const Doubles y = at.read(tile.y);
+    Doubles sum = at.read(tile.column_sums);
+#pragma GCC unroll 4
+    for (int r = 0; r < kPullRows; ++r) {
+      double* weights = tile.weights + (r * tile.stride);
+      const Doubles weight = at.read(weights);
+      const Doubles difference = x[r] - y;
+      Doubles slope = difference;
+      if constexpr (Kind != Slope::kDifference) {
+        slope =
+            (difference > 0 ? splat(1.0) : Doubles{}) - (difference < 0 ? splat(1.0) : Doubles{});
+      }
+      if constexpr (Kind == Slope::kLargest) {
+        slope =
+            slope * difference < at.read(tile.distances + (r * tile.stride)) ? Doubles{} : slope;
+        at.write(weights, slope == 0 ? weight : Doubles{});
+      }
+      totals[r] = multiply_add(weight, slope, totals[r]);
+      sum = multiply_add(weight, slope, sum);
     }
-    if constexpr (Kind == Slope::kLargest) {
-      term = max(difference, -difference) < at.read(distances) ? Doubles{} : term;
-      at.write(weights, weight - max(term, -term));
-    }
-    at.write(sums, at.read(sums) + term);
-    const Doubles total = totals[0] + term;
-    totals[0] = totals[1];
-    totals[1] = total;
+    at.write(tile.column_sums, sum);
   });
-  return sum_of_lanes<double>(totals[0] + totals[1]);
+#pragma GCC unroll 4
+  for (int r = 0; r < kPullRows; ++r) tile.row_sums[r] += sum_of_lanes<double>(totals[r]);
 }
 
 template <class T>
