@@ -1,12 +1,15 @@
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from longgrain import _core
 from longgrain._controls import ProgressOption, check_device, controls, warn_if_cut_short
 from longgrain.ot._inputs import cost_matrix, warm_start_arrays, weight_vectors
 from longgrain.ot._point_costs import PointCosts
 from longgrain.ot._regularisers import Regulariser, capacity_precision, objective
 from longgrain.ot._result import Result, in_format, make_result
+from longgrain.ot._sparse_costs import sparse_costs, stays_sparse
 from longgrain.ot._tensors import tensor_format, untraced
 
 
@@ -45,7 +48,7 @@ def solve(
         tol: The relative gap at which to stop. By default none for "auto", and 1e-4 otherwise.
         max_iter, time_limit: Limits, in iterations and seconds. A solve that reaches one warns,
             and still returns a feasible plan with its true gap.
-        progress: True shows a status line on a terminal. A function gets `Progress` reports.
+        progress: True shows a progress bar on a terminal. A function gets `Progress` reports.
 
     Raises:
         InfeasibleError: The forbidden pairs allow no plan.
@@ -57,8 +60,8 @@ def solve(
         0.25
     """
     check_device(device)
-    costs = cost if isinstance(cost, PointCosts) else cost_matrix(cost)
-    solver = costs.solve if isinstance(costs, PointCosts) else partial(_core.ot_solve, costs)
+    costs = _read_costs(cost, reg, method)
+    solver = partial(_core.ot_solve, costs) if isinstance(costs, np.ndarray) else costs.solve
     output = tensor_format(cost, a, b)
     a, b, precision = weight_vectors(a, b, balanced=mass is None and unbalanced is None)
     terms = objective(reg, mass, unbalanced)
@@ -69,3 +72,9 @@ def solve(
     result = make_result(solved, costs)
     warn_if_cut_short(result.summary, result.gap)
     return in_format(result, output)
+
+
+def _read_costs(cost: Any, reg: object, method: object) -> Any:
+    if isinstance(cost, PointCosts):
+        return cost
+    return sparse_costs(cost) if stays_sparse(cost, reg, method) else cost_matrix(cost)

@@ -1,11 +1,9 @@
 #include "ot/cost/dense_input.hpp"
 
-#include <algorithm>
-#include <cmath>
 #include <utility>
 #include <vector>
 
-#include "base/text.hpp"
+#include "ot/cost/entry_rules.hpp"
 
 namespace longgrain::ot {
 namespace {
@@ -25,22 +23,11 @@ Buffer<T> contiguous_copy(MatrixView<T> matrix, Context& context) {
   return copy;
 }
 
-bool is_valid(double cost) { return cost > -kLargestCost; }
-
 template <class T>
 [[noreturn]] void reject_row(MatrixView<T> matrix, Index i, bool transposed) {
   Index j = 0;
-  while (j + 1 < matrix.columns && is_valid(matrix(i, j))) ++j;
-  const std::string entry = std::isnan(matrix(i, j)) ? "nan" : concat(matrix(i, j));
-  reject("cost[", transposed ? j : i, ", ", transposed ? i : j, "] is ", entry,
-         ", but a cost must be a number above ", -kLargestCost, ", or +inf to forbid the pair");
-}
-
-// A row's offset is as large as it can be without exceeding any entry in size, so subtracting it
-// takes out a constant of either sign and costs no entry its digits.
-double offset_for(RowScan scan) {
-  if (scan.least_magnitude >= kLargestCost) return 0;
-  return scan.lowest < 0 ? -scan.least_magnitude : scan.least_magnitude;
+  while (j + 1 < matrix.columns && is_valid_cost(matrix(i, j))) ++j;
+  reject_cost(transposed ? j : i, transposed ? i : j, matrix(i, j));
 }
 
 }  // namespace
@@ -64,16 +51,10 @@ DenseInput<T> read_dense_input(MatrixView<T> matrix, Context& context, DenseRead
                 [&](int, Range block) {
                   for (Index i = block.begin; i < block.end; ++i) {
                     scans[i] = kernels.scan_row(&matrix(i, 0), matrix.columns);
-                    if (!is_valid(scans[i].lowest)) reject_row(matrix, i, transposed);
+                    if (!is_valid_cost(scans[i].lowest)) reject_row(matrix, i, transposed);
                   }
                 });
-  if (reading.one_offset) {
-    std::ranges::fill(
-        scans, RowScan{std::ranges::min(scans, {}, &RowScan::lowest).lowest,
-                       std::ranges::min(scans, {}, &RowScan::least_magnitude).least_magnitude});
-  }
-  std::vector<double> offsets(matrix.rows);
-  std::ranges::transform(scans, offsets.begin(), offset_for);
+  std::vector<double> offsets = offsets_for(scans, reading.one_offset);
   return {
       std::make_unique<DenseCost<T>>(matrix, std::move(offsets), context.isa, std::move(storage)),
       transposed};
@@ -91,7 +72,7 @@ Buffer<double> add_surcharges(MatrixView<T> cost, std::span<const MatrixView<dou
                   for (Index i = block.begin; i < block.end; ++i) {
                     double* row = sum.data() + (i * cost.columns);
                     for (Index j = 0; j < cost.columns; ++j) {
-                      if (!is_valid(cost(i, j))) reject_row(cost, i, false);
+                      if (!is_valid_cost(cost(i, j))) reject_row(cost, i, false);
                       row[j] = cost(i, j);
                       for (const MatrixView<double>& surcharge : surcharges)
                         row[j] += surcharge(i, j);

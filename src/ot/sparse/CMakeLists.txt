@@ -1,1 +1,4 @@
-target_sources(longgrain PRIVATE)
+target_sources(longgrain PRIVATE
+  solve_sparse_cost.cpp
+  sparse_cost.cpp
+  sparse_input.cpp)

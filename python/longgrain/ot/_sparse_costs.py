@@ -1,0 +1,48 @@
+"""Costs that are given as the stored entries of a sparse matrix or tensor."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from longgrain import _core
+from longgrain._arrays import Floats, float64_array, is_sparse, is_sparse_tensor, real_array
+from longgrain.ot._regularisers import GroupLasso, Quadratic, Regulariser
+
+
+@dataclass(frozen=True, eq=False)
+class SparseCosts:
+    """Takes the place of the cost matrix in `solve`."""
+
+    entries: tuple[NDArray[np.int64], NDArray[np.int64], Floats]  # Compressed sparse rows.
+    shape: tuple[int, int]
+
+    def solve(self, *arguments: Any) -> "_core._Solved":
+        return _core.ot_solve_sparse(self.entries, self.shape, *arguments)
+
+
+def stays_sparse(cost: Any, reg: object = None, method: object = "auto") -> bool:
+    """Whether the cost is a sparse matrix, and a solve with these options needs no dense copy."""
+    if not (is_sparse(cost) or is_sparse_tensor(cost)) or cost.ndim != 2:
+        return False
+    if is_sparse_tensor(cost) and cost.dense_dim() > 0:  # It stores whole rows.
+        return False
+    parts = reg._parts() if isinstance(reg, Regulariser) else ()
+    return method != "drot-dense" and all(isinstance(p, Quadratic | GroupLasso) for p in parts)
+
+
+def sparse_costs(cost: Any) -> SparseCosts:
+    stored = cost.nnz if is_sparse(cost) else cost._nnz()
+    size = 40.0 * stored + 16.0 * cost.shape[0]
+    _core.require_memory(size, "a copy of the sparse cost", "allow fewer pairs")
+    if is_sparse(cost):
+        rows = cost.tocsr()
+        row_start, column, values = rows.indptr, rows.indices, rows.data
+    else:
+        entries = cost.detach().cpu().to_sparse_coo().coalesce()
+        (row, column), values = entries.indices().numpy(), entries.values()
+        row_start = np.searchsorted(row, np.arange(cost.shape[0] + 1))
+    row_start, column = (np.ascontiguousarray(side, np.int64) for side in (row_start, column))
+    costs = float64_array(real_array(values, "cost"))
+    return SparseCosts((row_start, column, costs), tuple(cost.shape))
