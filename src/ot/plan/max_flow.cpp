@@ -135,6 +135,12 @@ std::vector<bool> MaxFlow::reachable() const {
   return reached;
 }
 
+Blocked MaxFlow::blocked() const {
+  const std::vector<bool> reached = reachable();
+  const auto first_column = reached.begin() + rows_;
+  return {{reached.begin(), first_column}, {first_column, reached.end()}, unplaced()};
+}
+
 std::vector<Shipment> MaxFlow::shipments() const {
   std::vector<Shipment> used = pairs_;
   std::erase_if(used, [](const Shipment& pair) { return pair.units == 0; });

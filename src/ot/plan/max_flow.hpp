@@ -5,6 +5,7 @@
 
 #include "base/monitor.hpp"
 #include "ot/masses.hpp"
+#include "ot/plan/blocked.hpp"
 
 namespace longgrain::ot {
 
@@ -26,6 +27,9 @@ class MaxFlow {
 
   // For each row, then each column: can spare mass get there? Valid after a run.
   [[nodiscard]] std::vector<bool> reachable() const;
+
+  // The same, as the proof that these pairs allow no plan.
+  [[nodiscard]] Blocked blocked() const;
 
   // The pairs that carry mass. One that was added twice may appear twice.
   [[nodiscard]] std::vector<Shipment> shipments() const;

@@ -104,14 +104,13 @@ class Rounder {
   // Adds pairs that lead out of the region where the spare mass is stuck. False if there are none
   // and that mass is only a rounding error.
   bool add_pairs_across_cut() {
-    const std::vector<bool> inside = flow_.reachable();
-    const auto first_column = inside.begin() + problem_.rows();
+    Blocked inside = flow_.blocked();
     Potentials across = *potentials_;
     for (Index i = 0; i < problem_.rows(); ++i) {
-      if (!inside[i]) across.u[i] = kAbsent;
+      if (!inside.rows[i]) across.u[i] = kAbsent;
     }
     for (Index j = 0; j < problem_.columns(); ++j) {
-      if (first_column[j]) across.v[j] = kAbsent;
+      if (inside.columns[j]) across.v[j] = kAbsent;
     }
     for (const double limit : {huge_, kLargestCost}) {
       const std::vector<Arc> pairs = capped() ? new_pairs(across, limit) : low_pairs(across, limit);
@@ -120,7 +119,7 @@ class Rounder {
       if (!pairs.empty()) return true;
       if (flow_.unplaced() <= problem_.masses->rounding_units) return false;
     }
-    throw Blocked({inside.begin(), first_column}, {first_column, inside.end()}, flow_.unplaced());
+    throw Blocked(std::move(inside));
   }
 
   // The jitter spreads the pairs out, so that few rounds are needed.

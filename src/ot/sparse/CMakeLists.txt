@@ -1,4 +1,5 @@
 target_sources(longgrain PRIVATE
+  feasibility.cpp
   solve_sparse_cost.cpp
   sparse_cost.cpp
   sparse_input.cpp)

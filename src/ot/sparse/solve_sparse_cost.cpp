@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "longgrain/ot/sparse.hpp"
 #include "ot/pipeline.hpp"
+#include "ot/sparse/feasibility.hpp"
 #include "ot/sparse/sparse_input.hpp"
 
 namespace longgrain::ot {
@@ -21,6 +22,7 @@ Result solve(const SparseCostView& cost, std::span<const double> a, std::span<co
   }
   Masses masses = masses_for(a, cost.rows, b, cost.columns, options);
   auto source = read_sparse_input(cost, options.mass.has_value(), context);
+  check_feasible(*source, masses, {.mass = options.mass}, context);
   return with_summary(
       solve_source<double>({std::move(source)}, std::move(masses), objective, options, context),
       context);
