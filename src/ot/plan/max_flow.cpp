@@ -1,7 +1,10 @@
 #include "ot/plan/max_flow.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <numeric>
+
+#include "base/text.hpp"
 
 namespace longgrain::ot {
 
@@ -24,6 +27,9 @@ void MaxFlow::add(Shipment shipment, Units capacity) {
 Units MaxFlow::unplaced() const { return std::reduce(excess_.begin(), excess_.begin() + rows_); }
 
 void MaxFlow::index_pairs() {
+  if (pairs_.size() > std::numeric_limits<std::uint32_t>::max()) {
+    reject("the plan would have ", pairs_.size(), " pairs, but may have at most 2^32");
+  }
   start_.assign(nodes() + 1, 0);
   for (const Shipment& pair : pairs_) {
     ++start_[pair.row + 1];
@@ -32,13 +38,16 @@ void MaxFlow::index_pairs() {
   std::partial_sum(start_.begin(), start_.end(), start_.begin());
   cursor_ = start_;
   incident_.resize(2 * pairs_.size());
-  for (Index pair = 0; pair < std::ssize(pairs_); ++pair) {
-    incident_[cursor_[pairs_[pair].row]++] = pair;
-    incident_[cursor_[rows_ + pairs_[pair].column]++] = pair;
+  for (std::uint32_t pair = 0; pair < pairs_.size(); ++pair) {
+    const Node row = pairs_[pair].row;
+    const Node column = rows_ + pairs_[pair].column;
+    incident_[cursor_[row]++] = {pair, column};
+    incident_[cursor_[column]++] = {pair, row};
   }
 }
 
-void MaxFlow::measure_distances() {
+// Returns the nodes that have a way down, nearest first.
+std::vector<Node> MaxFlow::measure_distances() {
   cursor_ = start_;
   distance_.assign(nodes(), nodes());
   std::vector<Node> queue;
@@ -49,20 +58,21 @@ void MaxFlow::measure_distances() {
   }
   for (std::size_t head = 0; head < queue.size(); ++head) {
     const Node node = queue[head];
-    for (const Index pair : incident(node)) {
-      const Node sender = other_end(pair, node);
+    for (const auto [pair, sender] : incident(node)) {
       if (distance_[sender] < nodes() || !can_send(pair, sender)) continue;
       distance_[sender] = distance_[node] + 1;
       queue.push_back(sender);
     }
   }
+  return queue;
 }
 
-void MaxFlow::send(Index pair, Node from) {
+void MaxFlow::send(Node from, Link link) {
+  const auto [pair, to] = link;
   const Units units = std::min(excess_[from], room(pair, from));
   pairs_[pair].units += from < rows_ ? units : -units;
   excess_[from] -= units;
-  excess_[other_end(pair, from)] += units;
+  excess_[to] += units;
 }
 
 // Sends the node's excess downhill, raising the node when it must. Returns the pairs looked at.
@@ -71,21 +81,20 @@ Index MaxFlow::discharge(Node node, std::vector<Node>& activated) {
   for (; excess_[node] > 0 && distance_[node] < nodes(); ++work) {
     if (cursor_[node] == start_[node + 1]) {
       Node lowest = nodes() - 1;
-      for (const Index pair : incident(node)) {
-        if (can_send(pair, node)) lowest = std::min(lowest, distance_[other_end(pair, node)]);
+      for (const auto [pair, receiver] : incident(node)) {
+        if (distance_[receiver] < lowest && can_send(pair, node)) lowest = distance_[receiver];
       }
       distance_[node] = lowest + 1;
       cursor_[node] = start_[node];
       continue;
     }
-    const Index pair = incident_[cursor_[node]];
-    const Node receiver = other_end(pair, node);
+    const auto [pair, receiver] = incident_[cursor_[node]];
     if (distance_[receiver] + 1 != distance_[node] || !can_send(pair, node)) {
       ++cursor_[node];
       continue;
     }
     const bool was_idle = excess_[receiver] <= 0;
-    send(pair, node);
+    send(node, {pair, receiver});
     if (was_idle && excess_[receiver] > 0) activated.push_back(receiver);
   }
   return work;
@@ -102,7 +111,9 @@ void MaxFlow::run(Monitor& monitor) {
   for (Index work = work_per_measure; !active.empty(); active.swap(activated)) {
     if (work >= work_per_measure) {
       monitor.poll();
-      measure_distances();
+      // From the farthest node inward, so that the excesses along a long path travel as one.
+      active = measure_distances();
+      std::ranges::reverse(active);
       work = 0;
     }
     activated.clear();
@@ -110,8 +121,8 @@ void MaxFlow::run(Monitor& monitor) {
   }
   // What is stuck in a column goes back to the rows that sent it.
   for (Node column = rows_; column < nodes(); ++column) {
-    for (const Index pair : incident(column)) {
-      if (excess_[column] > 0) send(pair, column);
+    for (const Link link : incident(column)) {
+      if (excess_[column] > 0) send(column, link);
     }
   }
 }
@@ -125,8 +136,7 @@ std::vector<bool> MaxFlow::reachable() const {
   }
   for (std::size_t head = 0; head < queue.size(); ++head) {
     const Node node = queue[head];
-    for (const Index pair : incident(node)) {
-      const Node receiver = other_end(pair, node);
+    for (const auto [pair, receiver] : incident(node)) {
       if (reached[receiver] || !can_send(pair, node)) continue;
       reached[receiver] = true;
       queue.push_back(receiver);

@@ -35,22 +35,25 @@ class MaxFlow {
   [[nodiscard]] std::vector<Shipment> shipments() const;
 
  private:
+  // A search rejects most pairs by their other end, and so need not fetch them.
+  struct Link {
+    std::uint32_t pair;
+    Node other_end;
+  };
+
   [[nodiscard]] Node nodes() const { return static_cast<Node>(excess_.size()); }
-  [[nodiscard]] Node other_end(Index pair, Node node) const {
-    return node < rows_ ? rows_ + pairs_[pair].column : pairs_[pair].row;
-  }
   // A row can send up to the capacity. A column can only send back what it has received.
   [[nodiscard]] Units room(Index pair, Node from) const {
     return from < rows_ ? capacities_[pair] - pairs_[pair].units : pairs_[pair].units;
   }
   [[nodiscard]] bool can_send(Index pair, Node from) const { return room(pair, from) > 0; }
-  [[nodiscard]] std::span<const Index> incident(Node node) const {
+  [[nodiscard]] std::span<const Link> incident(Node node) const {
     return std::span(incident_).subspan(start_[node], start_[node + 1] - start_[node]);
   }
 
   void index_pairs();
-  void measure_distances();
-  void send(Index pair, Node from);
+  std::vector<Node> measure_distances();
+  void send(Node from, Link link);
   Index discharge(Node node, std::vector<Node>& activated);
 
   Node rows_;
@@ -58,7 +61,7 @@ class MaxFlow {
   std::vector<Shipment> pairs_;
   std::vector<Units> capacities_;
   std::vector<Index> start_;
-  std::vector<Index> incident_;
+  std::vector<Link> incident_;
   std::vector<Index> cursor_;   // Where a node's search for a way down resumes.
   std::vector<Node> distance_;  // A lower bound on the hops to a column that lacks mass.
 };

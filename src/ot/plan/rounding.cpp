@@ -15,6 +15,7 @@ namespace longgrain::ot {
 namespace {
 
 constexpr Index kPairsPerPoll = Index{1} << 18;
+constexpr std::uint64_t kPassesBeforeWidening = 2;
 
 class Rounder {
  public:
@@ -112,8 +113,13 @@ class Rounder {
     for (Index j = 0; j < problem_.columns(); ++j) {
       if (inside.columns[j]) across.v[j] = kAbsent;
     }
+    // Along a band, the mass would only move on to the next cut, for as many rounds as it has cuts.
+    if (passes_ == kPassesBeforeWidening && !capped()) {
+      for (const Arc& arc : low_pairs(*potentials_, huge_, 16)) allow(arc);
+    }
+    const int wanted = 4 << std::min<std::uint64_t>(passes_ / 4, 3);
     for (const double limit : {huge_, kLargestCost}) {
-      const std::vector<Arc> pairs = capped() ? new_pairs(across, limit) : low_pairs(across, limit);
+      const std::vector<Arc> pairs = capped() ? new_pairs(across, limit) : low_pairs(across, limit, wanted);
       ++passes_;
       for (const Arc& arc : pairs) allow(arc);
       if (!pairs.empty()) return true;
@@ -123,8 +129,7 @@ class Rounder {
   }
 
   // The jitter spreads the pairs out, so that few rounds are needed.
-  std::vector<Arc> low_pairs(const Potentials& across, double limit) {
-    const int wanted = 4 << std::min<std::uint64_t>(passes_ / 4, 3);
+  std::vector<Arc> low_pairs(const Potentials& across, double limit, int wanted) {
     Priced priced = price(*problem_.cost, across,
                           {.per_row = wanted,
                            .per_column = wanted,
