@@ -11,10 +11,9 @@ nb::tuple solve_sparse(const PlanArrays& entries, std::tuple<std::int64_t, std::
   const auto& [row_start, column, cost] = entries;
   const ot::SparseCostView view{std::get<0>(shape), std::get<1>(shape), as_span(row_start),
                                 as_span(column), as_span(cost)};
-  return run(to_options(objective, weight_precision, method, controls), warm_start,
-             [&](const ot::Options& options) {
-               return ot::solve(view, weights(a), weights(b), options);
-             });
+  return run(
+      to_options(objective, weight_precision, method, controls), warm_start,
+      [&](const ot::Options& options) { return ot::solve(view, weights(a), weights(b), options); });
 }
 
 }  // namespace

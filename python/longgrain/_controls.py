@@ -6,14 +6,18 @@ import threading
 import traceback
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TypeAlias
 
 from longgrain import _core
+from longgrain._progress_bar import ProgressBar
 from longgrain._summary import ConvergenceWarning, Progress, Status, Summary, is_cut_short
 
 ProgressOption: TypeAlias = bool | Callable[[Progress], object] | None
+
+# Where a progress bar is full, if no `tol` is given.
+_EXACT_GAP, _DEFAULT_TOL = 1e-9, 1e-4
 
 
 @contextmanager
@@ -23,8 +27,12 @@ def controls(
     max_iter: int | None,
     time_limit: float | None,
     progress: ProgressOption,
+    exact: bool = False,
 ) -> Iterator[_core.Controls]:
-    """Checks the options' types (C++ checks their ranges), and shows progress while in use."""
+    """Checks the options' types (C++ checks their ranges), and shows progress while in use.
+
+    `exact` says that with no `tol` the solve goes on to the optimum.
+    """
     checked = (
         _whole_number(threads, "threads", 2**31 - 1),
         _real_number(tol, "tol"),
@@ -37,8 +45,9 @@ def controls(
             *checked, lambda *report: progress(Progress(*report)), handles_signals
         )
     elif progress and sys.stderr is not None and sys.stderr.isatty():
-        with _status_line() as show:
-            yield _core.make_controls(*checked, show, handles_signals)
+        default_tol = _EXACT_GAP if exact else _DEFAULT_TOL
+        with closing(ProgressBar(default_tol if tol is None else tol, time_limit)) as bar:
+            yield _core.make_controls(*checked, bar.show, handles_signals)
     else:
         yield _core.make_controls(*checked, None, handles_signals)
 
@@ -81,16 +90,3 @@ def _real_number(value: object, name: str) -> float | None:
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise ValueError(f"{name} is {value!r}, but must be a number or None")
     return float(value)
-
-
-@contextmanager
-def _status_line() -> Iterator[Callable[[str, int, float, float | None], None]]:
-    from rich.console import Console
-
-    with Console(stderr=True).status("solving") as status:
-
-        def show(stage: str, iterations: int, seconds: float, gap: float | None) -> None:
-            measured = "" if gap is None else f", relative gap {gap:.1e}"
-            status.update(f"{stage}: {iterations:,} iterations, {seconds:.1f} s{measured}")
-
-        yield show

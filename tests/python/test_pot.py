@@ -72,7 +72,6 @@ def test_a_name_that_is_not_covered_says_so(name):
         (lambda: ours.solve(S, reg=1, c=S), "option c"),
         (lambda: ours.solve(S, reg=torch.ones((), requires_grad=True)), "gradient in reg"),
         (lambda: ours.solve_sample(S, S, method="sliced"), "method='sliced'"),
-        (lambda: ours.solve_sample(S, S, reg=1, lazy=True), "lazy"),
         (lambda: ours.solve_sample(S, S, debias=True), "debias"),
         (lambda: ours.sinkhorn(H, H, S, 1, momentum=2), "momentum"),
         (lambda: ours.smooth.smooth_ot_dual(H, H, S, 1, "sparsity_constrained"), "reg_type"),

@@ -30,7 +30,9 @@ def ot(
         Path | None, Argument(metavar="SOURCE", help="A table or .npy of points, or a picture.")
     ] = None,
     target: Annotated[Path | None, Argument(metavar="TARGET", help="Of the same kind.")] = None,
-    cost: Annotated[Path | None, _file("A cost matrix, in place of SOURCE and TARGET.")] = None,
+    cost: Annotated[
+        Path | None, _file("A table, .npy or sparse .npz of costs, in place of both.")
+    ] = None,
     source_weights: Annotated[Path | None, _file("By default uniform, with total 1.")] = None,
     target_weights: Annotated[Path | None, _file("By default uniform, with total 1.")] = None,
     weight_column: Annotated[

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from longgrain._arrays import Floats
 from longgrain.cli._images import brightness, is_image, open_image
 from longgrain.cli._labels import read_label_column
+from longgrain.cli._sparse_file import is_npz, load_sparse_costs
 from longgrain.cli._tables import Reader, counts_up, is_npy, listed, require, select
 from longgrain.cli._weights import require_weights
 from longgrain.io import Table
@@ -37,7 +38,14 @@ class Columns:
     label: str | None
 
 
-def read_costs(reader: Reader, path: Path, columns: Columns) -> tuple[NDArray[Any], Side, Side]:
+def read_costs(reader: Reader, path: Path, columns: Columns) -> tuple[Any, Side, Side]:
+    if is_npz(path):
+        if columns != Columns(None, None, None):
+            raise ValueError(f"{path}: the options that name columns do not apply to sparse costs")
+        matrix = load_sparse_costs(path)
+        height, width = matrix.shape
+        reader.notes.append(f"{path}: {height:,} x {width:,} costs, {matrix.nnz:,} of them stored")
+        return matrix, Side(height), Side(width)
     table, labels = reader.table(path, columns.values), None
     if columns.label is not None:
         heading, labels = read_label_column(reader, path, table, columns.label)

@@ -1,8 +1,10 @@
 """Domain adaptation as a scikit-learn estimator. This module imports scikit-learn."""
 
+import functools
 import math
 import numbers
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,10 +15,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from longgrain._arrays import Floats, real_array, require_finite
 from longgrain._controls import ProgressOption
 from longgrain._summary import Summary
-from longgrain.ot._distances import blocks, fast_distances
+from longgrain.ot._adapter_scales import cost_unit, normalise, weakening
+from longgrain.ot._distances import fast_distances
 from longgrain.ot._known_labels import honour_labels
 from longgrain.ot._labels import FOREIGN, label_codes, target_codes
 from longgrain.ot._mapping import map_new_points
+from longgrain.ot._point_costs import point_costs
 from longgrain.ot._points import reject_origin
 from longgrain.ot._regularisers import GroupLasso, Quadratic
 from longgrain.ot._solve import solve
@@ -35,10 +39,13 @@ class DomainAdapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # t
         quadratic: The weight of (m n / 2) sum X^2, which spreads each point over more targets and
             so averages out noise. With both weights 0 the transport is exact.
         metric: As for `solve_points`.
+        max_entries: If the plan would have many more entries than this, both weights are lowered
+            by one factor until it has about that many. None keeps them as they are.
         tol, max_iter, time_limit, threads, progress: As for `solve`.
 
     Attributes:
         plan_: The sparse plan from the source points to the target points, with total mass 1.
+        group_lasso_, quadratic_: The weights that were used.
         summary_: How the solve ended.
 
     Example:
@@ -48,6 +55,8 @@ class DomainAdapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # t
     """
 
     plan_: Any
+    group_lasso_: float
+    quadratic_: float
     summary_: Summary
     _source: Floats
     _target: Floats
@@ -58,6 +67,7 @@ class DomainAdapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # t
         group_lasso: float = 3.0,
         quadratic: float = 0.1,
         metric: str = "sqeuclidean",
+        max_entries: int | None = 5_000_000,
         tol: float | None = None,
         max_iter: int | None = None,
         time_limit: float | None = None,
@@ -67,6 +77,7 @@ class DomainAdapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # t
         self.group_lasso = group_lasso
         self.quadratic = quadratic
         self.metric = metric
+        self.max_entries = max_entries
         self.tol = tol
         self.max_iter = max_iter
         self.time_limit = time_limit
@@ -83,19 +94,34 @@ class DomainAdapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # t
         """
         grouping = _weight(self.group_lasso, "group_lasso")
         spreading = _weight(self.quadratic, "quadratic")
+        most = math.inf if self.max_entries is None else _weight(self.max_entries, "max_entries")
         source, target = _samples(Xs, "Xs"), _samples(Xt, "Xt")
         _require_same_features(Xs, Xt)
         classes = _one_each(label_codes(ys, "ys"), "ys", source, "Xs")
         if self.metric == "cosine":
             reject_origin(source, "Xs")
             reject_origin(target, "Xt")
+        known = None if yt is None else _known(ys, yt, target)
 
-        cost = _normalised(_cost(source, target, self.metric))
-        weights = () if yt is None else honour_labels(cost, classes, _known(ys, yt, target))
+        x, y = source, target
+        if self.metric == "sqeuclidean":
+            # This keeps the plan. Otherwise the offset between the domains, or the larger one's
+            # own squares, would round away the products that decide it.
+            x, y = _standardised(x), _standardised(y)
+        factor = weakening(x, y, self.metric, classes, (grouping, spreading), most, self.threads)
+        grouping, spreading = factor * grouping, factor * spreading
+        cost: Any = point_costs(x, y, self.metric, {}) if known is None else None
+        if cost is None:
+            cost, unit = fast_distances(x, y, self.metric), 1.0
+            normalise(cost)
+        else:
+            unit = cost_unit(x, y, self.metric)
+        weights = () if known is None else honour_labels(cost, classes, known)
         result = solve(
             cost,
             *weights,
-            reg=GroupLasso(grouping, classes) + Quadratic(spreading * cost.size),
+            reg=GroupLasso(unit * grouping, classes)
+            + Quadratic(unit * spreading * len(x) * len(y)),
             tol=self.tol,
             max_iter=self.max_iter,
             time_limit=self.time_limit,
@@ -104,11 +130,15 @@ class DomainAdapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # t
         )
         validate_data(self, Xs, skip_check_array=True)
         self.plan_, self.summary_ = result.plan, result.summary
+        self.group_lasso_, self.quadratic_ = grouping, spreading
         self._source, self._target = source, target
         return self
 
     def transform(self, X: Any) -> Any:
-        """Moves source points to the target domain. A new one moves as its nearest fitted one."""
+        """Moves source points to the target domain. A new one moves as its nearest fitted one.
+
+        As in POT, they may also be passed as `Xs`.
+        """
         check_is_fitted(self)
         validate_data(self, X, reset=False, skip_check_array=True)
         return _move(X, self._source, self.plan_, self._target)
@@ -122,6 +152,25 @@ class DomainAdapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # t
     def fit_transform(self, Xs: Any, /, ys: Any, Xt: Any, yt: Any = None) -> Any:
         """`fit`, and then the source points as they are moved."""
         return self.fit(Xs, ys, Xt, yt).transform(Xs)
+
+
+def _also_named(alias: str, method: Callable[..., Any]) -> Callable[..., Any]:
+    """Lets the first argument go by POT's name for it."""
+
+    @functools.wraps(method)
+    def call(self: Any, *arguments: Any, **options: Any) -> Any:
+        if alias in options:
+            if arguments or "X" in options:
+                raise TypeError(f"{method.__name__}() got the points twice, as X and as {alias}")
+            arguments = (options.pop(alias),)
+        return method(self, *arguments, **options)
+
+    return call
+
+
+# After the class is made, since scikit-learn then wraps methods in one that needs the name X.
+for _name, _alias in (("transform", "Xs"), ("fit_transform", "Xs"), ("inverse_transform", "Xt")):
+    setattr(DomainAdapter, _name, _also_named(_alias, getattr(DomainAdapter, _name)))
 
 
 def _move(X: Any, fitted: Floats, plan: Any, destinations: Floats) -> Any:
@@ -140,33 +189,11 @@ def _move(X: Any, fitted: Floats, plan: Any, destinations: Floats) -> Any:
     return mapped if output is None else output.dense(mapped)
 
 
-def _cost(source: Floats, target: Floats, metric: str) -> Floats:
-    if metric == "sqeuclidean":
-        # This keeps the plan. Otherwise the offset between the domains, or the larger one's own
-        # squares, would round away the products that decide it.
-        source, target = _standardised(source), _standardised(target)
-    return fast_distances(source, target, metric)
-
-
 def _standardised(points: Floats) -> Floats:
     moved: Floats = points - points[0]  # Equal points become exact zeros, which a mean may miss.
     moved -= moved.mean(axis=0)
     moved /= np.abs(moved).max() or 1
     return moved
-
-
-def _normalised(cost: Floats) -> Floats:
-    """The cost, in place, with means of 0 in each row and column and a mean absolute entry of 1.
-
-    A constant in a row or a column does not change the plan, so it must not set the scale. Under
-    the squared distance, what is left does not change if either domain is shifted or scaled.
-    """
-    cost -= cost.mean(axis=0)
-    cost -= cost.mean(axis=1, keepdims=True)
-    total = sum(np.abs(cost[rows]).sum() for rows in blocks(len(cost), 2**18 // cost.shape[1]))
-    if total > 0:
-        cost /= total / cost.size
-    return cost
 
 
 def _weight(value: object, name: str) -> float:

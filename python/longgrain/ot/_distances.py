@@ -19,7 +19,7 @@ def distances(x: Floats, y: Floats, metric: str, way_out: str = "use fewer point
 
     matrix = _allocate(x, y, metric, way_out)
     for rows in blocks(len(x), 2**26 // y.size):
-        _require_fit(cdist(x[rows], y, metric, out=matrix[rows]))
+        require_fit(cdist(x[rows], y, metric, out=matrix[rows]))
     return matrix
 
 
@@ -39,7 +39,7 @@ def fast_distances(x: Floats, y: Floats, metric: str) -> Floats:
             block += squares
             squares *= _CANCELLATION
             _subtract_directly(block, block < squares, x[rows], y)
-            _require_fit(block)
+            require_fit(block)
     return np.sqrt(matrix, out=matrix) if metric == "euclidean" else matrix
 
 
@@ -64,6 +64,6 @@ def blocks(count: int, size: int) -> Iterator[slice]:
     return (slice(first, first + size) for first in range(0, count, size))
 
 
-def _require_fit(block: Floats) -> None:
+def require_fit(block: Floats) -> None:
     if not np.isfinite(block.max()):
         raise ValueError("the distances from x to y do not fit float64; scale them toward 1")

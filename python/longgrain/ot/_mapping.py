@@ -1,9 +1,13 @@
 """Extending a map that is known only at the points of a fit."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from longgrain._arrays import Floats
-from longgrain.ot._distances import blocks, fast_distances
+from longgrain.ot._distances import blocks, fast_distances, require_fit
+
+_TREE_DIMENSIONS = 10  # With more, a tree visits most of the points.
+_TREE_POINTS = 256  # With fewer to look up, it does not pay for its building.
 
 
 def map_new_points(points: Floats, fitted: Floats, mapped: Floats) -> Floats:
@@ -16,9 +20,24 @@ def map_new_points(points: Floats, fitted: Floats, mapped: Floats) -> Floats:
     moved = ~np.isnan(mapped).any(axis=1)
     if not moved.all():
         fitted, mapped = fitted[moved], mapped[moved]
-    nearest = np.empty(len(points), np.intp)
-    for rows in blocks(len(points), 2**22 // len(fitted)):
-        nearest[rows] = fast_distances(points[rows], fitted, "sqeuclidean").argmin(axis=1)
+    nearest = _nearest(points, fitted)
     # In this order a fitted point lands exactly where it was mapped.
     shifted: Floats = mapped[nearest] + (points - fitted[nearest])
     return shifted
+
+
+def _nearest(points: Floats, fitted: Floats) -> NDArray[np.intp]:
+    nearest = np.empty(len(points), np.intp)
+    if fitted.shape[1] > _TREE_DIMENSIONS or min(len(points), len(fitted)) < _TREE_POINTS:
+        for rows in blocks(len(points), 2**22 // len(fitted)):
+            nearest[rows] = fast_distances(points[rows], fitted, "sqeuclidean").argmin(axis=1)
+        return nearest
+    from scipy.spatial import KDTree
+
+    distinct, first = np.unique(fitted, axis=0, return_index=True)  # The first of equals wins.
+    tree = KDTree(distinct)
+    for rows in blocks(len(points), 2**12):
+        distances, found = tree.query(points[rows])
+        require_fit(distances)
+        nearest[rows] = first[found]
+    return nearest

@@ -10,12 +10,15 @@ from longgrain import _core
 from longgrain._arrays import Floats, is_tensor, real_array
 from longgrain.ot._batch import solve_batch
 from longgrain.ot._distances import fast_distances
+from longgrain.ot._point_costs import point_costs
 from longgrain.ot._points import flattened, point_sets
+from longgrain.ot._regularisers import Entropic, Regulariser
 from longgrain.ot._result import Result
 from longgrain.ot._solve import solve
 from longgrain.ot._tensors import tensor_format, untraced
 
 _FLOAT32_DIMENSIONS = 32  # With fewer, partners are too close for float32, and it saves little.
+_MINIBATCH_PAIRS = 2**22  # Up to here, a training step must not pay for a copy in float64.
 _ROUNDING_SHARE = 1e-5  # The most that the product's rounding may be, as a share of the cost.
 
 
@@ -47,7 +50,8 @@ def pair(
             "is a matching"
         )
     output = tensor_format(x, y)
-    results = _solve_by_products(x, y, batched, options)
+    results = None if batched else _solve_without_matrix(x, y, options)
+    results = results or _solve_by_products(x, y, batched, options)
     if results is None:
         sets = _sets(*point_sets(x, y, "sqeuclidean", flatten=True, batched=batched), batched)
         costs = [fast_distances(_centred(x), _centred(y), "sqeuclidean") for x, y in sets]
@@ -60,6 +64,21 @@ def pair(
     if not batched:
         i, j = i[0], j[0]
     return (i, j) if output is None else (output.indices(i), output.indices(j))
+
+
+def _solve_without_matrix(x: Any, y: Any, options: Any) -> list[Result] | None:
+    """None if the sets are small, or if partners are to be drawn from a dense plan."""
+    reg = options.get("reg")
+    if isinstance(reg, Regulariser) and any(isinstance(part, Entropic) for part in reg._parts()):
+        return None
+    x, y = (
+        side if is_tensor(side) else real_array(side, name) for side, name in ((x, "x"), (y, "y"))
+    )
+    if x.ndim == 0 or y.ndim == 0 or len(x) * len(y) < _MINIBATCH_PAIRS:
+        return None
+    source, target = point_sets(x, y, "sqeuclidean", flatten=True)
+    costs = point_costs(_centred(source), _centred(target), "sqeuclidean", options)
+    return None if costs is None else [solve(costs, **options)]
 
 
 def _solve_by_products(x: Any, y: Any, batched: bool, options: Any) -> list[Result] | None:

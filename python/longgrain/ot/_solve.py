@@ -9,7 +9,7 @@ from longgrain.ot._inputs import cost_matrix, warm_start_arrays, weight_vectors
 from longgrain.ot._point_costs import PointCosts
 from longgrain.ot._regularisers import Regulariser, capacity_precision, objective
 from longgrain.ot._result import Result, in_format, make_result
-from longgrain.ot._sparse_costs import sparse_costs, stays_sparse
+from longgrain.ot._sparse_costs import SparseCosts, sparse_costs, stays_sparse
 from longgrain.ot._tensors import tensor_format, untraced
 
 
@@ -67,7 +67,8 @@ def solve(
     terms = objective(reg, mass, unbalanced)
     precision = max(precision, capacity_precision(reg))
     start = warm_start_arrays(warm_start)
-    with controls(threads, tol, max_iter, time_limit, progress) as limits:
+    exact = reg is None and method == "auto"
+    with controls(threads, tol, max_iter, time_limit, progress, exact) as limits:
         solved = solver(a, b, terms, precision, str(method), start, limits)
     result = make_result(solved, costs)
     warn_if_cut_short(result.summary, result.gap)
@@ -75,6 +76,6 @@ def solve(
 
 
 def _read_costs(cost: Any, reg: object, method: object) -> Any:
-    if isinstance(cost, PointCosts):
+    if isinstance(cost, PointCosts | SparseCosts):
         return cost
     return sparse_costs(cost) if stays_sparse(cost, reg, method) else cost_matrix(cost)

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from longgrain import _core
 from longgrain._arrays import Floats, float64_array, is_sparse, is_sparse_tensor, real_array
 from longgrain.ot._regularisers import GroupLasso, Quadratic, Regulariser
+from longgrain.ot._result import Result, shipments
+from longgrain.ot._tensors import wants_gradient
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,3 +48,19 @@ def sparse_costs(cost: Any) -> SparseCosts:
     row_start, column = (np.ascontiguousarray(side, np.int64) for side in (row_start, column))
     costs = float64_array(real_array(values, "cost"))
     return SparseCosts((row_start, column, costs), tuple(cost.shape))
+
+
+def entry_dependencies(cost: Any, result: Result) -> list[Any]:
+    """The gradient of the value in a sparse tensor's stored entries, which is the plan there."""
+    if not wants_gradient(cost):
+        return []
+    entries = cost.to_sparse_coo().coalesce()
+
+    def gradient() -> Floats:
+        (row, column), width = entries.indices().cpu().numpy(), cost.shape[1]
+        rows, columns, masses = shipments(result)
+        at_entries = np.zeros(len(row))
+        at_entries[np.searchsorted(row * width + column, rows * width + columns)] = masses
+        return at_entries
+
+    return [(entries.values(), gradient)]

@@ -33,7 +33,7 @@ def emd(
         >>> emd([0.5, 0.5], [], [[0, 1], [1, 0]]).tolist()
         [[0.5, 0.0], [0.0, 0.5]]
     """
-    problem = read_problem(a, b, M).balanced(check_marginals)
+    problem = read_problem(a, b, M, keep_sparse=True).balanced(check_marginals)
     result = solve_exact(problem, numItermax, numThreads, potentials_init)
     kind = Kind.first(a, b, M)
     plan = plan_like(M, result, kind)
@@ -63,7 +63,8 @@ def emd2(
     kind = Kind.first(a, b, M)
 
     def answer(target: Any) -> Any:
-        problem = read_problem(a, target, M, any_gradient(a, b, M)).balanced(check_marginals)
+        problem = read_problem(a, target, M, any_gradient(a, b, M), keep_sparse=True)
+        problem = problem.balanced(check_marginals)
         result = solve_exact(problem, numItermax, numThreads, potentials_init)
         value = kind.number(problem.value(result))
         if not (log or return_matrix):

@@ -54,6 +54,13 @@ class EntropicSolution:
         offset_u, offset_v = _offsets(self.given, self.penalties)
         return self.result.u / self.reg + offset_u, self.result.v / self.reg + offset_v
 
+    def log_factors(self) -> tuple[Floats, Floats]:
+        """As `log_scalings`, with the reference a b' taken in."""
+        (log_u, log_v), (a, b) = self.log_scalings(), self.given.weights
+        if self.penalties is None:
+            return log_u, log_v
+        return log_u + _log(a, -np.inf), log_v + _log(b, -np.inf)
+
 
 def solve_entropic(
     problem: Problem,

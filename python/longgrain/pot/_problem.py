@@ -2,7 +2,9 @@
 
 import sys
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,8 @@ import numpy as np
 from longgrain import ot
 from longgrain._arrays import Floats, float64_array, is_tensor, real_array
 from longgrain.ot._inputs import cost_matrix, weight_vector
-from longgrain.ot._tensors import dense_cost, wants_gradient
+from longgrain.ot._sparse_costs import entry_dependencies, sparse_costs, stays_sparse
+from longgrain.ot._tensors import TensorFormat, dense_cost, wants_gradient
 from longgrain.pot._kinds import Kind, is_empty
 
 _SUM_TOLERANCE = 1.5e-6  # POT compares the totals to six decimals.
@@ -18,16 +21,20 @@ _SUM_TOLERANCE = 1.5e-6  # POT compares the totals to six decimals.
 
 @dataclass(frozen=True)
 class Problem:
-    """Weights in float64, and costs. If a gradient is wanted all are tensors on the CPU."""
+    """Weights in float64, and costs. If a gradient is wanted all are tensors on the CPU.
+
+    Costs that have no matrix are never a tensor, and `dependencies` gives their gradients.
+    """
 
     a: Any
     b: Any
     M: Any
     precision: float  # The relative rounding error of the weights as they were given.
+    dependencies: Callable[[ot.Result], list[Any]] | None = None
 
     @property
     def tracks_gradient(self) -> bool:
-        return is_tensor(self.M)
+        return is_tensor(self.a)
 
     @property
     def weights(self) -> tuple[Floats, Floats]:
@@ -50,15 +57,21 @@ class Problem:
             warnings.warn(f"{mismatch}, so b is scaled to the total of a", stacklevel=3)
 
     def solve(self, **options: Any) -> ot.Result:
-        return ot.solve(real_array(self.M, "M"), *self.weights, **options)
+        costs = real_array(self.M, "M") if is_tensor(self.M) else self.M
+        return ot.solve(costs, *self.weights, **options)
 
     def value(self, result: ot.Result, reg: Any = None, unbalanced: Any = None) -> Any:
         """`result.value`, with its gradient if one is wanted."""
         if not self.tracks_gradient:
             return result.value
-        from longgrain.ot._autograd import attach_gradients
+        from longgrain.ot._autograd import attach_gradients, differentiable, weight_dependencies
 
-        return attach_gradients(result, self.M, self.a, self.b, reg=reg, unbalanced=unbalanced)
+        terms = {"reg": reg, "mass": None, "unbalanced": unbalanced}
+        if self.dependencies is None:
+            return attach_gradients(result, self.M, self.a, self.b, **terms)
+        weights = weight_dependencies(result, self.M, self.a, self.b, **terms)
+        output = TensorFormat("cpu", self.a.dtype)
+        return differentiable(result.value, [*self.dependencies(result), *weights], output)
 
     def linear_cost(self, result: ot.Result, plan: Any) -> Any:
         """<M, plan>, with the gradient of M and any that the plan has."""
@@ -78,21 +91,32 @@ class Problem:
         return f"a sums to {total_a:.9g} and b sums to {total_b:.9g}"
 
 
-def read_problem(a: Any, b: Any, M: Any, track_gradient: bool = False) -> Problem:
+def read_problem(
+    a: Any, b: Any, M: Any, track_gradient: bool = False, *, keep_sparse: bool = False
+) -> Problem:
     """`track_gradient` makes tensors of all three, for a caller that has found a gradient."""
     if np.ndim(M) != 2 or is_empty(M):
         raise AssertionError(f"M has shape {tuple(np.shape(M))}, but must be a matrix of costs")
-    costs = cost_matrix(M)
+    shape = tuple(np.shape(M))
+    if keep_sparse and stays_sparse(M):
+        problem = with_weights(a, b, sparse_costs(M), shape, track_gradient)
+        return replace(problem, dependencies=partial(entry_dependencies, M))
+    problem = with_weights(a, b, cost_matrix(M), shape, track_gradient)
+    if not track_gradient:
+        return problem
+    costs = dense_cost(M).cpu() if wants_gradient(M) else Kind.widest(problem.a).array(problem.M)
+    return replace(problem, M=costs)
+
+
+def with_weights(a: Any, b: Any, costs: Any, shape: tuple[int, ...], as_tensors: bool) -> Problem:
     (own_a, a_precision), (own_b, b_precision) = (
-        _weights(weights, name, count, costs.shape)
-        for weights, name, count in zip((a, b), "ab", costs.shape, strict=True)
+        _weights(weights, name, count, shape)
+        for weights, name, count in zip((a, b), "ab", shape, strict=True)
     )
-    if track_gradient:
-        torch = sys.modules["torch"]
-        double = Kind(torch.float64, "cpu")
+    if as_tensors:
+        double = Kind(sys.modules["torch"].float64, "cpu")
         own_a = double.array(a).reshape(-1) if wants_gradient(a) else double.array(own_a)
         own_b = double.array(b).reshape(-1) if wants_gradient(b) else double.array(own_b)
-        costs = dense_cost(M).cpu() if wants_gradient(M) else double.array(costs)
     return Problem(own_a, own_b, costs, max(a_precision, b_precision))
 
 

@@ -1,5 +1,6 @@
 """POT's one interface to exact, regularised and unbalanced transport."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from longgrain import ot
 from longgrain._summary import is_cut_short
 from longgrain.ot._tensors import untraced
-from longgrain.pot._distances import dist
+from longgrain.pot._deferred import DeferredPlan, LazyPlan
 from longgrain.pot._emd import CUT_SHORT, centred_potentials, plan_like, solve_exact
 from longgrain.pot._entropic import (
     balanced_value,
@@ -27,6 +28,7 @@ from longgrain.pot._options import (
 )
 from longgrain.pot._problem import Problem, any_gradient, read_problem
 from longgrain.pot._result import OTResult
+from longgrain.pot._samples import Samples
 
 # These choose an algorithm. POT's other methods, such as "sliced", change the problem.
 _METHODS = ("sinkhorn", "sinkhorn_log", "mm", "lbfgsb")
@@ -76,14 +78,28 @@ def solve(
     elif reg and c is not None:
         raise unsupported("the option c without unbalanced")
 
-    tracked = any_gradient(M, a, b, c) and not (is_entropic and grad == "detach")
-    problem = read_problem(a, b, M, tracked)
+    samples = M if isinstance(M, Samples) else None
+    inputs = (M,) if samples is None else (samples.X_a, samples.X_b)
+    tracked = any_gradient(*inputs, a, b, c) and not (is_entropic and grad == "detach")
+    # Gradients through a regularised plan, and a reference of its own, take the whole matrix.
+    has_reference = penalties is not None and (c is not None or reg_type == "entropy")
+    needs_matrix = has_reference or (tracked and reg > 0)
+    if samples is None:
+        problem = read_problem(a, b, M, tracked, keep_sparse=not (needs_matrix or is_entropic))
+    else:
+        term = ot.Entropic(reg) if is_entropic else None
+        problem, M = samples.problem(a, b, tracked, term, needs_matrix), samples.like_costs
+    lazy = samples is not None and samples.lazy
+    deferred = lazy or problem.dependencies is not None
+
     if reg_type == "none":
-        problem = problem.balanced()
+        problem, kind = problem.balanced(), Kind.first(a, b, M)
         result = solve_exact(problem, max_iter, n_threads, potentials_init)
-        return _exact(problem, result, M, Kind.first(a, b, M))
+        plan = DeferredPlan(result, kind) if samples and deferred else plan_like(M, result, kind)
+        return replace(_exact(problem, result, plan, kind), _lazy=lazy)
     if reg_type == "l2":
-        return _quadratic(problem.balanced(), reg, tol, n_threads, Kind.first(M, a, b))
+        kind = Kind.first(M, a, b)
+        return replace(_quadratic(problem.balanced(), reg, tol, n_threads, kind), _lazy=lazy)
 
     if penalties is None:
         problem.warn_if_unbalanced()
@@ -103,13 +119,19 @@ def solve(
         value = balanced_value(solution, reg_type)
     else:
         value = unbalanced_value(solution, reg_type, reference)
-    plan, linear = kind.array(solution.plan), kind.array(solution.linear_cost())
+    value, linear = kind.array(value), kind.array(solution.linear_cost())
+    log_u, log_v = map(kind.array, solution.log_scalings())
+    if samples is not None and deferred and not needs_matrix:
+        entries = LazyPlan(*samples.points, samples.metric, reg, solution.log_factors(), kind)
+        plan = DeferredPlan(solution.result, kind, solution.scale, entries)
+        return OTResult(value, linear, plan, (log_u, log_v), lazy_plan=entries if lazy else None)
+    plan = kind.array(solution.plan)
     if tracked and grad == "envelope":
         plan, linear = plan.detach(), linear.detach()
-    log_u, log_v = map(kind.array, solution.log_scalings())
-    return OTResult(kind.array(value), linear, plan, (log_u, log_v))
+    return OTResult(value, linear, plan, (log_u, log_v), lazy_plan=plan if lazy else None)
 
 
+@untraced
 def solve_sample(
     X_a: Any,
     X_b: Any,
@@ -140,10 +162,14 @@ def solve_sample(
     projections: Any = None,
     scaler: Any = None,
 ) -> OTResult:
-    """`solve`, on the costs `dist(X_a, X_b, metric)`."""
-    refuse_given(lazy=lazy, debias=debias, scaler=scaler)
+    """`solve`, on the costs `dist(X_a, X_b, metric)`.
+
+    For large samples it forms no matrix, and `plan` is formed only if it is read. `lazy` gives the
+    result POT's lazy form: `sparse_plan` as COO, or for an entropic plan `lazy_plan` and no `plan`.
+    """
+    refuse_given(debias=debias, scaler=scaler)
     return solve(
-        dist(X_a, X_b, metric),
+        Samples(X_a, X_b, metric, bool(lazy)),
         a,
         b,
         reg=reg,
@@ -160,11 +186,11 @@ def solve_sample(
     )
 
 
-def _exact(problem: Problem, result: ot.Result, M: Any, kind: Kind) -> OTResult:
+def _exact(problem: Problem, result: ot.Result, plan: Any, kind: Kind) -> OTResult:
     value = kind.number(problem.value(result))
     u, v = map(kind.array, centred_potentials(problem, result))
     status = CUT_SHORT if is_cut_short(result.summary) else "Converged"
-    return OTResult(value, value, plan_like(M, result, kind), (u, v), status)
+    return OTResult(value, value, plan, (u, v), status)
 
 
 def _quadratic(
@@ -172,8 +198,10 @@ def _quadratic(
 ) -> OTResult:
     term = ot.Quadratic(reg)
     result = problem.solve(reg=term, tol=gap_tolerance(tol), threads=thread_count(threads))
-    plan = result.plan.toarray()
-    linear = problem.linear_cost(result, plan)
-    value = linear + reg * np.vdot(plan, plan)  # POT reports twice the term that it minimises.
+    masses = result.plan.data
+    linear = problem.linear_cost(result, result.plan.toarray() if problem.tracks_gradient else None)
+    value = linear + reg * np.vdot(masses, masses)  # POT reports twice the term that it minimises.
+    plan = DeferredPlan(result, kind)
+    shown = plan.dense() if problem.dependencies is None else plan
     u, v = map(kind.array, (result.u, result.v))
-    return OTResult(kind.array(value), kind.array(linear), kind.array(plan), (u, v))
+    return OTResult(kind.array(value), kind.array(linear), shown, (u, v))

@@ -119,7 +119,8 @@ class Rounder {
     }
     const int wanted = 4 << std::min<std::uint64_t>(passes_ / 4, 3);
     for (const double limit : {huge_, kLargestCost}) {
-      const std::vector<Arc> pairs = capped() ? new_pairs(across, limit) : low_pairs(across, limit, wanted);
+      const std::vector<Arc> pairs =
+          capped() ? new_pairs(across, limit) : low_pairs(across, limit, wanted);
       ++passes_;
       for (const Arc& arc : pairs) allow(arc);
       if (!pairs.empty()) return true;

@@ -15,7 +15,8 @@ Result solve(const SparseCostView& cost, std::span<const double> a, std::span<co
   const Objective objective = read_objective(options, cost.rows, cost.columns, context);
   if (objective.entropic > 0 || objective.custom != nullptr || !objective.capacities.empty() ||
       !objective.surcharges.empty()) {
-    reject("reg has a term that needs a dense matrix; a sparse cost takes Quadratic and GroupLasso");
+    reject(
+        "reg has a term that needs a dense matrix; a sparse cost takes Quadratic and GroupLasso");
   }
   if (options.method == Method::kDrotDense) {
     reject("method is 'drot-dense', but that needs a dense matrix");

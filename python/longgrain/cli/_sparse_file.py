@@ -1,0 +1,40 @@
+"""A matrix of costs that `scipy.sparse.save_npz` wrote."""
+
+import zlib
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+
+from longgrain._arrays import real_array
+
+
+def is_npz(path: Path) -> bool:
+    return path.suffix.lower() == ".npz"
+
+
+def load_sparse_costs(path: Path) -> Any:
+    from scipy.sparse import load_npz
+
+    damage = (ValueError, TypeError, KeyError, AttributeError, NotImplementedError, EOFError)
+    with path.open("rb") as file:
+        try:
+            matrix = load_npz(file)
+            if hasattr(matrix, "check_format"):  # SciPy's own loops trust the indices.
+                matrix.check_format(full_check=True)
+            real_array(matrix.data, "the matrix")
+        except (*damage, OSError, BadZipFile, zlib.error):
+            raise ValueError(
+                f"{path}: this is not a whole sparse matrix of real numbers; write one with "
+                "scipy.sparse.save_npz, or a dense matrix as .npy"
+            ) from None
+    if matrix.ndim != 2 or 0 in matrix.shape:
+        raise ValueError(f"{path}: the array has shape {matrix.shape}, but must be a matrix")
+    entries = matrix.tocoo()
+    if (bad := np.flatnonzero(~(entries.data > -np.inf))).size:
+        raise ValueError(
+            f"{path}, row {entries.row[bad[0]] + 1}, column {entries.col[bad[0]] + 1}: "
+            f"this is {entries.data[bad[0]]}, but a cost must be a number or +inf"
+        )
+    return matrix

@@ -1,0 +1,62 @@
+"""The two samples of `solve_sample`, which stand for their matrix of costs until it is needed."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from longgrain import ot
+from longgrain._arrays import Floats
+from longgrain.ot._distances import METRICS
+from longgrain.ot._point_costs import point_costs
+from longgrain.ot._point_gradients import point_gradient
+from longgrain.ot._points import point_sets
+from longgrain.pot._distances import dist
+from longgrain.pot._kinds import Kind
+from longgrain.pot._problem import Problem, read_problem, with_weights
+
+_FEWEST_PAIRS = 2**16  # Below this, even converting the points to ask would show.
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    X_a: Any
+    X_b: Any
+    metric: Any
+    lazy: bool
+
+    @cached_property
+    def points(self) -> tuple[Floats, Floats]:
+        """Copies, so that a plan that is read later cannot change with the caller's arrays."""
+        x, y = point_sets(self.X_a, self.X_b, self.metric)
+        return x.copy(), y.copy()
+
+    @property
+    def like_costs(self) -> Any:
+        """An array of the type that `dist` would give."""
+        return Kind.widest(self.X_a, self.X_b).array(np.zeros((1, 1)))
+
+    def problem(self, a: Any, b: Any, tracked: bool, reg: Any, needs_matrix: bool) -> Problem:
+        costs = None if needs_matrix else self._without_matrix(reg)
+        if costs is None:
+            return read_problem(a, b, dist(self.X_a, self.X_b, self.metric), tracked)
+        problem = with_weights(a, b, costs, tuple(map(len, self.points)), tracked)
+        return replace(problem, dependencies=self._dependencies)
+
+    def _without_matrix(self, reg: ot.Regulariser | None) -> Any:
+        """The costs as points, or None if a solve is better served by their matrix."""
+        shapes = np.shape(self.X_a), np.shape(self.X_b)
+        if self.metric not in METRICS or any(len(shape) != 2 or 0 in shape for shape in shapes):
+            return None
+        if shapes[0][1] != shapes[1][1] or shapes[0][0] * shapes[1][0] < _FEWEST_PAIRS:
+            return None
+        return point_costs(*self.points, self.metric, {"reg": reg})
+
+    def _dependencies(self, result: ot.Result) -> list[Any]:
+        """The gradients of a sparse plan's cost in the points."""
+        (x, y), unused = self.points, np.empty((0, 0))
+        return [
+            (self.X_a, lambda: point_gradient(result.plan, x, y, unused, self.metric)),
+            (self.X_b, lambda: point_gradient(result.plan.T, y, x, unused, self.metric)),
+        ]
