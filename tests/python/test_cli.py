@@ -13,6 +13,7 @@ from sklearn.datasets import load_sample_images
 
 import longgrain as lg
 from longgrain.cli import _ot_outputs, main
+from longgrain.ot._point_costs import PointCosts
 
 COSTS = ",Lyon,Nice,Metz\nnorth,2,4,5\nsouth,3,1,7\n"
 WEIGHTED = "--cost costs.csv --source-weights supply.csv --target-weights demand.csv"
@@ -266,3 +267,50 @@ def test_the_installed_command_reads_a_pipe():
     command = [Path(sys.executable).with_name("longgrain"), "ot", "--cost", "/dev/stdin", "--json"]
     ran = subprocess.run(command, input="0 2\n3 1\n", capture_output=True, text=True, check=True)
     assert (json.loads(ran.stdout)["value"], ran.stderr) == (0.5, "")
+
+
+def test_a_sparse_cost_file(run):
+    sparse.save_npz("c.npz", sparse.csc_array(([9, 0, 5], ([0, 0, 1], [0, 1, 0]))))
+    ran = run("ot --cost c.npz --plan plan.csv --plot plan.png")
+    assert "c.npz: 2 x 2 costs, 3 of them stored\n" in ran.out
+    assert "value   2.5\n" in ran.out
+    assert read_rows("plan.csv")[1:] == [["0", "1", "0.5"], ["1", "0", "0.5"]]
+
+
+@pytest.mark.parametrize(
+    ("write", "message"),
+    [
+        (lambda: np.savez("c.npz", np.eye(2)), "not a whole sparse matrix"),
+        (lambda: Path("c.npz").write_text("1,2"), "not a whole sparse matrix"),
+        (lambda: Path("c.npz").write_bytes(b"PK\x03\x04"), "not a whole sparse matrix"),
+        (lambda: Path("c.npz").touch(), "not a whole sparse matrix"),
+        (lambda: sparse.save_npz("c.npz", sparse.csc_array(([1], [7], [0, 1]), (1, 1))), "whole"),
+        (lambda: sparse.save_npz("c.npz", sparse.csr_array([[1, np.nan]])), "row 1, column 2"),
+        (lambda: sparse.save_npz("c.npz", sparse.csr_array([[1], [0]])), "allows no plan: row 1"),
+    ],
+)
+def test_a_bad_sparse_cost_file(run, write, message):
+    write()
+    ran = run("ot --cost c.npz")
+    assert (ran.status, ran.err.count("\n")) == (2, 1)
+    assert ran.err.startswith("longgrain: c.npz")
+    assert message in ran.err
+
+
+def test_an_entropic_plan_between_many_points_is_never_formed(run, monkeypatch):
+    x, y = np.random.default_rng(0).random((2, 50, 2))
+    np.save("x.npy", x)
+    np.save("y.npy", y[:40])
+    expected = lg.ot.solve_points(x, y[:40], reg=lg.ot.Entropic(0.1), tol=1e-12).plan
+    monkeypatch.setattr("longgrain.ot._geometry.point_costs", lambda *given: PointCosts(*given[:3]))
+    monkeypatch.setattr("longgrain.ot._entropic.EntropicPlan.dense", None)
+    monkeypatch.setattr("longgrain.cli._plan_rows._BLOCK_ENTRIES", 300)
+    monkeypatch.setattr("longgrain.cli._report._MOST_JSON_ENTRIES", 1000)
+    monkeypatch.setattr(_ot_outputs, "_MOST_LISTED", 1000)
+    line = "ot x.npy y.npy --entropic 0.1 --tol 1e-12"
+    assert run(f"{line} --plot p.png --plan p.npy --json").json["plan"] is None
+    assert run(f"{line} --plan p.npz").status == run(f"{line} --plan p.csv").status == 0
+    table = np.loadtxt("p.csv", delimiter=",", skiprows=1)
+    listed = sparse.coo_array((table[:, 2], table[:, :2].T.astype(int)))
+    for plan in (np.load("p.npy"), sparse.load_npz("p.npz").toarray(), listed.toarray()):
+        np.testing.assert_allclose(plan, expected, rtol=1e-4)

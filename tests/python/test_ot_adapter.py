@@ -14,6 +14,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import longgrain as lg
 from longgrain.ot import DomainAdapter
+from longgrain.ot._point_costs import PointCosts
 
 CENTRES = np.array([[0, 0], [4, 0], [0, 4]])
 
@@ -211,3 +212,45 @@ def test_inverse_transform_refuses_columns_in_another_order():
     assert np.array_equal(adapter.inverse_transform(target), adapter.inverse_transform(XT))
     with pytest.raises(ValueError, match="column 0 is 'p' in Xs and 'q' in X,"):
         adapter.inverse_transform(target[["q", "p"]])
+
+
+def clusters(count):
+    rng = np.random.default_rng(0)
+    labels = np.arange(count) % 3
+    centres = np.array([[0, 0], [4, 0], [0, 4]])[labels]
+    source, target = centres + rng.normal(size=(2, count, 2)) / 2
+    return source, labels, 3 * target + 20
+
+
+def test_the_points_may_go_by_pots_names():
+    Xs, ys, Xt = clusters(30)
+    adapter = lg.ot.DomainAdapter()
+    moved = adapter.fit_transform(Xs=Xs, ys=ys, Xt=Xt)
+    np.testing.assert_array_equal(adapter.transform(Xs=Xs), moved)
+    np.testing.assert_array_equal(adapter.transform(X=Xs), moved)
+    np.testing.assert_array_equal(adapter.inverse_transform(Xt=Xt), adapter.inverse_transform(Xt))
+    assert adapter.set_output(transform="pandas").transform(Xs=Xs).shape == Xs.shape
+    with pytest.raises(TypeError, match="twice"):
+        adapter.transform(Xs, Xs=Xs)
+
+
+@pytest.mark.parametrize("metric", ["sqeuclidean", "euclidean"])
+def test_a_fit_with_no_matrix_is_the_same_fit(metric, monkeypatch):
+    Xs, ys, Xt = clusters(120)
+    adapter = lg.ot.DomainAdapter(metric=metric, tol=1e-7)
+    expected = adapter.fit_transform(Xs, ys, Xt)
+    monkeypatch.setattr("longgrain.ot._adapter.point_costs", lambda *given: PointCosts(*given[:3]))
+    monkeypatch.setattr("longgrain.ot._adapter.fast_distances", None)
+    np.testing.assert_allclose(adapter.fit_transform(Xs, ys, Xt), expected, atol=0.02)
+
+
+def test_max_entries_lowers_both_weights_until_the_plan_fits():
+    Xs, ys, Xt = clusters(1500)
+    adapter = lg.ot.DomainAdapter(max_entries=40_000, tol=1e-2).fit(Xs, ys, Xt)
+    assert 20_000 < adapter.plan_.nnz < 80_000
+    assert adapter.group_lasso_ / 3 == pytest.approx(adapter.quadratic_ / 0.1)
+    np.testing.assert_allclose(adapter.plan_.sum(axis=1), 1 / 1500)
+
+    # Many new points are looked up in a tree, and few by their distances.
+    new = Xs + np.random.default_rng(1).normal(size=Xs.shape)
+    np.testing.assert_array_equal(adapter.transform(new)[:50], adapter.transform(new[:50]))

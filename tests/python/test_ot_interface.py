@@ -329,3 +329,13 @@ def test_importing_loads_nothing_heavy():
 def test_docstring_examples(function):
     failed, attempted = doctest.testmod(sys.modules[getattr(lg.ot, function).__module__])
     assert (failed, attempted > 0) == (0, True)
+
+
+def test_large_sets_are_paired_with_no_matrix(monkeypatch):
+    monkeypatch.setattr("longgrain.ot._pair._solve_by_products", None)
+    rng = np.random.default_rng(0)
+    x = rng.integers(40, size=(2100, 2))  # Many are equal, and still get a partner each.
+    y = rng.permutation(x) + 1e6
+    i, j = lg.ot.pair(x, y)
+    assert sorted(j) == i.tolist()
+    np.testing.assert_array_equal(y[j] - x, 1e6)

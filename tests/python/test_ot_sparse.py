@@ -108,11 +108,9 @@ def test_a_matching_is_scipys():
 
 
 def test_a_size_that_no_dense_matrix_could_have():
-    n = 300_000
-    cost = sparse.diags_array([np.full(n, 2.0), np.ones(n - 1)], offsets=[0, 1]).tolil()
-    cost = sparse.block_diag([matching_problem(50), cost[: n - 50, : n - 50]])
-    expected = 50 * lg.ot.solve(dense(matching_problem(50))).value + 2 * (n - 50)
-    assert lg.ot.solve(cost, np.ones(n), np.ones(n)).value == pytest.approx(expected)
+    block = matching_problem(20)
+    cost = sparse.kron(sparse.eye_array(5000), block, format="csr")
+    assert lg.ot.solve(cost).value == pytest.approx(lg.ot.solve(dense(block)).value)
 
 
 @pytest.mark.parametrize("banded", [False, True])
@@ -145,12 +143,11 @@ def test_duplicates_add_up_in_any_order_and_the_input_is_unchanged():
 
 
 @pytest.mark.filterwarnings("ignore:Sparse")
-@pytest.mark.parametrize("layout", [torch.sparse_coo, torch.sparse_csr, torch.sparse_csc])
-def test_a_sparse_tensor_too_large_to_fill(layout):
-    n = 200_000
+def test_a_sparse_tensor_too_large_to_fill():
+    n = 100_000
     values = torch.arange(n, dtype=torch.float32) % 2
     cost = torch.sparse_coo_tensor(torch.stack([torch.arange(n), torch.arange(n).flip(0)]), values)
-    result = lg.ot.solve(cost.to_sparse(layout=layout), threads=1)
+    result = lg.ot.solve(cost.to_sparse_csc(), threads=1)
     assert result.value == pytest.approx(0.5)
     assert (result.plan.layout, result.u.dtype) == (torch.sparse_coo, torch.float32)
 

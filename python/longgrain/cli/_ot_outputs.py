@@ -2,18 +2,18 @@
 
 import csv
 import io
+import shutil
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from longgrain import _core
 from longgrain._arrays import Floats, is_sparse
 from longgrain.cli._ot_inputs import Side
 from longgrain.cli._output import as_text, atomic_file
-from longgrain.cli._report import plan_entries
+from longgrain.cli._plan_rows import dense_entries, dense_rows, entry_runs, plan_entries
 from longgrain.ot import Result
 from longgrain.ot._distances import blocks
 
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 _SOURCE_COLOUR, _TARGET_COLOUR = "#1f77b4", "#d95f02"
 _MOST_LINES = 5000
 _MOST_NAMES = 40
+_MOST_DOTS = 20_000  # More are drawn as pixels, even in a vector format.
+_MOST_LISTED = 2**24  # A larger dense plan is drawn by the mean move of each source.
 _ENTRY_BYTES = 48  # An entry's row, column and mass, and a working copy of them.
 
 
@@ -35,28 +37,46 @@ def write_plan(path: Path, result: Result, sources: Side, targets: Side) -> int:
     kind = path.suffix.lower()
     with atomic_file(path) as file:
         if kind == ".npy":
-            dense = result.plan
-            if is_sparse(dense):
-                size = 8.0 * sources.count * targets.count
-                _core.require_memory(size, "a dense plan", "an .npz file keeps it sparse")
-                dense = dense.toarray()
-            np.save(file, dense)
-            return int(np.count_nonzero(dense))
-        plan = plan_entries(result, _ENTRY_BYTES, "an .npy file holds it as it is")
+            return _write_array(file, path, result)
+        if kind not in (".npz", ".mtx"):
+            return _write_table(file, "\t" if kind == ".tsv" else ",", result, sources, targets)
+        plan = plan_entries(result, _ENTRY_BYTES, "an .npy or .csv file is written row by row")
         if kind == ".npz":
             save_npz(file, plan.tocsr())
-        elif kind == ".mtx":
-            mmwrite(file, plan, symmetry="general", precision=17)
         else:
-            text = io.TextIOWrapper(file, encoding="utf-8", newline="")
-            writer = csv.writer(text, delimiter="\t" if kind == ".tsv" else ",")
-            writer.writerow(("source", "target", "mass"))
-            of_rows, of_columns = _labels(sources), _labels(targets)
-            for run in blocks(plan.nnz, 2**16):
-                ends = of_rows[plan.row[run]], of_columns[plan.col[run]]
-                writer.writerows(zip(*ends, plan.data[run].tolist(), strict=True))
-            text.detach()
-    return int(plan.nnz)
+            mmwrite(file, plan, symmetry="general", precision=17)
+        return int(plan.nnz)
+
+
+def _write_array(file: BinaryIO, path: Path, result: Result) -> int:
+    shape = len(result.u), len(result.v)
+    size, free = 8 * shape[0] * shape[1], shutil.disk_usage(path.resolve().parent).free
+    if 0 < free < size:  # Some file systems report no size.
+        raise OSError(
+            f"a dense plan needs {size / 2**30:.3g} GiB, but {free / 2**30:.3g} GiB of disk is "
+            "free; an .npz file leaves out the zeros"
+        )
+    header = {"descr": np.dtype(float).str, "fortran_order": False, "shape": shape}
+    np.lib.format.write_array_header_1_0(file, header)
+    count = 0
+    for block in dense_rows(result):
+        file.write(block.tobytes())
+        count += int(np.count_nonzero(block))
+    return count
+
+
+def _write_table(file: BinaryIO, mark: str, result: Result, sources: Side, targets: Side) -> int:
+    text = io.TextIOWrapper(file, encoding="utf-8", newline="")
+    writer = csv.writer(text, delimiter=mark)
+    writer.writerow(("source", "target", "mass"))
+    of_rows, of_columns, count = _labels(sources), _labels(targets), 0
+    for rows, columns, masses in entry_runs(result):
+        for run in blocks(len(masses), 2**16):
+            ends = of_rows[rows[run]], of_columns[columns[run]]
+            writer.writerows(zip(*ends, masses[run].tolist(), strict=True))
+        count += len(masses)
+    text.detach()
+    return count
 
 
 def _labels(side: Side) -> NDArray[Any]:
@@ -93,21 +113,31 @@ def _draw_points(
     else:
         across, up = map(_plain, (headings or ["coordinate 1", "coordinate 2"])[:2])
         axes.set(xlabel=across, ylabel=up)
-    plan = plan_entries(result, _ENTRY_BYTES, "leave out --plot")
-    # A sample in proportion to mass, since most entries of a dense plan carry next to none.
-    draws = np.random.default_rng(0).gumbel(size=plan.nnz)
-    shown = np.argsort(np.log(plan.data) + draws)[-_MOST_LINES:]
-    lines = np.stack([x[plan.row[shown], :2], y[plan.col[shown], :2]], axis=1)
-    weight = np.sqrt(plan.data[shown] / plan.data.max(initial=0))
+    lines, weight = _moves(result, x[:, :2], y[:, :2])
     width = min(2.0, 12 / np.sqrt(1 + (weight**2).sum()))
-    alpha = 1 if is_sparse(result.plan) else 0.4
+    alpha = 0.4 if dense_entries(result) else 1
     axes.add_collection(
         LineCollection(list(lines), linewidths=width * weight, colors="0.55", alpha=alpha)
     )
     for points, colour, label in ((x, _SOURCE_COLOUR, "source"), (y, _TARGET_COLOUR, "target")):
         size = min(30, max(1, 4000 / len(points)))
-        axes.scatter(points[:, 0], points[:, 1], s=size, color=colour, label=label, zorder=2)
+        dots = axes.scatter(points[:, 0], points[:, 1], s=size, color=colour, label=label, zorder=2)
+        dots.set_rasterized(len(points) > _MOST_DOTS)
     axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
+
+
+def _moves(result: Result, x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """Some lines from sources to targets, and a weight of at most 1 for each."""
+    generator = np.random.default_rng(0)
+    if dense_entries(result) > _MOST_LISTED:
+        arrival = result.apply(y)
+        shown = generator.permutation(np.flatnonzero(~np.isnan(arrival[:, 0])))[:_MOST_LINES]
+        return np.stack([x[shown], arrival[shown]], axis=1), np.ones(len(shown))
+    plan = plan_entries(result, _ENTRY_BYTES, "leave out --plot")
+    # A sample in proportion to mass, since most entries of a dense plan carry next to none.
+    shown = np.argsort(np.log(plan.data) + generator.gumbel(size=plan.nnz))[-_MOST_LINES:]
+    lines = np.stack([x[plan.row[shown]], y[plan.col[shown]]], axis=1)
+    return lines, np.sqrt(plan.data[shown] / plan.data.max(initial=0))
 
 
 def _draw_grids(figure: "Figure", result: Result, a: Floats, b: Floats) -> None:
@@ -146,7 +176,8 @@ def _draw_matrix(axes: "Axes", result: Result, sources: Side, targets: Side) -> 
     if is_sparse(result.plan):
         plan = result.plan.tocoo()
         largest = max(2.0, (300 / max(rows, columns, 8)) ** 2)
-        axes.scatter(plan.col, plan.row, s=largest * plan.data / plan.data.max(), marker="s")
+        dots = axes.scatter(plan.col, plan.row, s=largest * plan.data / plan.data.max(), marker="s")
+        dots.set_rasterized(plan.nnz > _MOST_DOTS)
     else:
         axes.imshow(result.plan, cmap="Blues", vmin=0, aspect="auto")
     axes.set(xlim=(-0.5, columns - 0.5), ylim=(rows - 0.5, -0.5), xlabel="target", ylabel="source")

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, TextIO
 
-from longgrain import _core
 from longgrain._summary import Status, is_cut_short
 
 if TYPE_CHECKING:
@@ -14,6 +13,7 @@ if TYPE_CHECKING:
 
 SOLVED, FAILED, BAD_INPUT = 0, 1, 2
 _JSON_BYTES = 200  # For each entry of a plan: three Python numbers, and their text.
+_MOST_JSON_ENTRIES = 2**26
 
 
 def printable(text: str, stream: TextIO) -> str:
@@ -46,17 +46,7 @@ def report_transport(result: "Result", notes: Sequence[str], as_json: bool) -> i
     return FAILED
 
 
-def plan_entries(result: "Result", bytes_each: int, way_out: str) -> Any:
-    """The plan as a COO array, if there is room for each entry that a dense one adds."""
-    from scipy.sparse import coo_array, issparse
-
-    if not issparse(result.plan):
-        _core.require_memory(float(bytes_each) * result.plan.size, "listing a dense plan", way_out)
-    return coo_array(result.plan)
-
-
 def _fields(result: "Result") -> dict[str, Any]:
-    plan = plan_entries(result, _JSON_BYTES, "leave out --json, and write --plan as .npy")
     return {
         "value": result.value,
         "cost": result.cost,
@@ -65,10 +55,19 @@ def _fields(result: "Result") -> dict[str, Any]:
         "summary": asdict(result.summary),
         "u": result.u.tolist(),
         "v": result.v.tolist(),
-        "plan": {
-            "shape": plan.shape,
-            "row": plan.row.tolist(),
-            "col": plan.col.tolist(),
-            "data": plan.data.tolist(),
-        },
+        "plan": _plan_fields(result),
+    }
+
+
+def _plan_fields(result: "Result") -> dict[str, Any] | None:
+    from longgrain.cli._plan_rows import dense_entries, plan_entries
+
+    if dense_entries(result) >= _MOST_JSON_ENTRIES:
+        return None
+    plan = plan_entries(result, _JSON_BYTES, "leave out --json, and write --plan as .npy")
+    return {
+        "shape": plan.shape,
+        "row": plan.row.tolist(),
+        "col": plan.col.tolist(),
+        "data": plan.data.tolist(),
     }

@@ -50,13 +50,13 @@ class OTResult:
     @property
     def sparse_plan(self) -> Any:
         """A SciPy matrix: COO after `lazy=True`, and else CSR. A dense tensor stays as it is."""
-        from scipy.sparse import coo_matrix, csr_matrix
+        from scipy.sparse import coo_array, csr_matrix
 
         plan = self._plan.sparse() if isinstance(self._plan, DeferredPlan) else None
         plan = self.plan if plan is None else plan
         if plan is None or is_tensor(plan):
             return plan
-        return coo_matrix(plan) if self._lazy else csr_matrix(plan)
+        return coo_array(plan) if self._lazy else csr_matrix(plan)
 
     def _marginal(self, side: int) -> Any:
         if isinstance(self._plan, DeferredPlan):

@@ -10,7 +10,7 @@ from longgrain import ot
 from longgrain._arrays import Floats
 from longgrain.ot._distances import METRICS
 from longgrain.ot._point_costs import point_costs
-from longgrain.ot._point_gradients import point_gradient
+from longgrain.ot._point_gradients import point_gradients
 from longgrain.ot._points import point_sets
 from longgrain.pot._distances import dist
 from longgrain.pot._kinds import Kind
@@ -55,8 +55,5 @@ class Samples:
 
     def _dependencies(self, result: ot.Result) -> list[Any]:
         """The gradients of a sparse plan's cost in the points."""
-        (x, y), unused = self.points, np.empty((0, 0))
-        return [
-            (self.X_a, lambda: point_gradient(result.plan, x, y, unused, self.metric)),
-            (self.X_b, lambda: point_gradient(result.plan.T, y, x, unused, self.metric)),
-        ]
+        gradient = point_gradients(result, *self.points, self.metric, None, None)
+        return [(self.X_a, lambda: gradient(0)), (self.X_b, lambda: gradient(1))]

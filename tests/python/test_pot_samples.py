@@ -1,0 +1,93 @@
+"""`solve_sample` with no cost matrix, and sparse costs with no dense copy, beside POT."""
+
+import pickle
+
+import numpy as np
+import ot as pot
+import pytest
+import torch
+from scipy import sparse
+
+import longgrain.pot as ours
+from longgrain.ot._point_costs import PointCosts
+
+RNG = np.random.default_rng(0)
+X, Y = RNG.random((30, 3)), RNG.random((25, 3))
+A, B = RNG.dirichlet(np.ones(30)), RNG.dirichlet(np.ones(25))
+
+
+def forbid_the_matrix(monkeypatch):
+    monkeypatch.setattr("longgrain.pot._samples._FEWEST_PAIRS", 0)
+    monkeypatch.setattr("longgrain.pot._samples.point_costs", lambda *given: PointCosts(*given[:3]))
+    monkeypatch.setattr("longgrain.pot._samples.dist", None)
+
+
+@pytest.fixture(params=["small", "large"])
+def either_size(request, monkeypatch):
+    if request.param == "large":
+        forbid_the_matrix(monkeypatch)
+
+
+@pytest.mark.usefixtures("either_size")
+@pytest.mark.parametrize("metric", ["sqeuclidean", "euclidean"])
+def test_a_lazy_exact_solve(metric):
+    got, expected = (module.solve_sample(X, Y, A, B, metric, lazy=True) for module in (ours, pot))
+    assert (got.value, got.status) == (pytest.approx(expected.value), expected.status)
+    assert (type(got.sparse_plan), got.lazy_plan) == (type(expected.sparse_plan), None)
+    np.testing.assert_allclose(got.sparse_plan.toarray(), expected.plan, atol=1e-12)
+    np.testing.assert_allclose(pickle.loads(pickle.dumps(got)).plan, expected.plan, atol=1e-12)
+    np.testing.assert_allclose(got.potential_a, expected.potential_a, atol=1e-9)
+
+
+@pytest.mark.usefixtures("either_size")
+def test_a_lazy_entropic_solve():
+    got, expected = (module.solve_sample(X, Y, A, B, reg=0.1, lazy=True) for module in (ours, pot))
+    assert (got.plan, got.sparse_plan, got.lazy_plan.shape) == (None, None, (30, 25))
+    assert got.value_linear == pytest.approx(expected.value_linear, rel=1e-5)
+    for key in (np.s_[:], 3, np.s_[2:9, 4], np.s_[:, 5:7]):
+        np.testing.assert_allclose(got.lazy_plan[key], expected.lazy_plan[key], rtol=1e-4)
+    np.testing.assert_allclose(got.marginal_a, A, rtol=1e-4)
+    np.testing.assert_allclose(got.marginal_b, B, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"metric": "cosine"},
+        {"reg": 0.1},
+        {"reg": 0.1, "reg_type": "entropy"},
+        {"reg": 0.1, "unbalanced": 1},
+        {"reg": 5, "reg_type": "L2"},
+    ],
+)
+def test_large_samples_give_what_their_matrix_gives(options, monkeypatch):
+    arguments = X.astype(np.float32), Y.astype(np.float32), 2 * A, 2 * B
+    expected = ours.solve_sample(*arguments, **options)
+    forbid_the_matrix(monkeypatch)
+    got = ours.solve_sample(*arguments, **options)
+    for name in ("value", "value_linear", "plan", "marginal_a", "marginal_b"):
+        np.testing.assert_allclose(getattr(got, name), getattr(expected, name), 1e-4, 1e-6)
+    assert (got.plan.dtype, got.lazy_plan) == (expected.plan.dtype, None)
+    assert type(got.sparse_plan) is type(expected.sparse_plan)
+
+
+def test_gradients_of_an_exact_solve_need_no_matrix(monkeypatch):
+    def gradients():
+        inputs = [torch.tensor(array, requires_grad=True) for array in (X, Y, A, B)]
+        return torch.autograd.grad(ours.solve_sample(*inputs).value, inputs)
+
+    expected = gradients()
+    forbid_the_matrix(monkeypatch)
+    torch.testing.assert_close(gradients(), expected)
+
+
+def test_sparse_costs_too_large_to_fill():
+    n = 100_000
+    assert ours.emd2([], [], sparse.eye_array(n) * 3) == pytest.approx(3)
+    values = torch.ones(n, dtype=torch.float64, requires_grad=True)
+    M = torch.sparse_coo_tensor(torch.arange(n).expand(2, n), values)
+    result = ours.solve(M)
+    result.value.backward()
+    assert result.plan.is_sparse
+    np.testing.assert_allclose(values.grad, 1 / n)
