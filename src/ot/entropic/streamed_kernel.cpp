@@ -149,35 +149,36 @@ void StreamedKernel::sweep(std::span<const double> x, const RowRule& rule, std::
   sums_.drain(sums);
 }
 
-void StreamedKernel::for_each_row(const RowVisit& visit) {
-  Band& band = bands_.front();
-  std::vector<Node> places(passes_->columns());
-  std::vector<double> row(passes_->columns());
-  const auto visit_bands = [&](auto& entries) {
-    entries.resize(height_ * passes_->columns());
-    for (Index number = 0; number * height_ < passes_->rows(); ++number) {
-      choose_tiles(number, band);
-      const Index height = band.rows.size();
-      for (const Range columns : band.tiles)
-        form_tile(band, columns, &entries[height * columns.begin]);
-      for (Index r = 0; r < height; ++r) {
-        std::size_t count = 0;
-        for (const Range columns : band.tiles) {
-          const auto* entry = &entries[(height * columns.begin) + (r * columns.size())];
-          for (Index j = columns.begin; j < columns.end; ++j, ++entry) {
-            places[count] = static_cast<Node>(j);
-            row[count] = *entry;
-            count += *entry > floor_ ? 1 : 0;
-          }
-        }
-        if (!visit(band.rows.begin + r, {places.data(), count}, {row.data(), count})) return;
+template <class T>
+bool StreamedKernel::visit_band(Band& band, AlignedVector<T>& entries,
+                                const RowVisit& visit) const {
+  const Index height = band.rows.size();
+  entries.resize(height_ * passes_->columns());
+  for (const Range columns : band.tiles) form_tile(band, columns, &entries[height * columns.begin]);
+  std::vector<Node> places(band.tiles.size() * width_);
+  std::vector<double> row(places.size());
+  for (Index r = 0; r < height; ++r) {
+    std::size_t count = 0;
+    for (const Range columns : band.tiles) {
+      const T* entry = &entries[(height * columns.begin) + (r * columns.size())];
+      for (Index j = columns.begin; j < columns.end; ++j, ++entry) {
+        places[count] = static_cast<Node>(j);
+        row[count] = *entry;
+        count += *entry > floor_ ? 1 : 0;
       }
     }
-  };
-  if (floats_suffice()) {
-    visit_bands(band.floats);
-  } else {
-    visit_bands(band.doubles);
+    if (!visit(band.rows.begin + r, {places.data(), count}, {row.data(), count})) return false;
+  }
+  return true;
+}
+
+void StreamedKernel::for_each_row(const RowVisit& visit) {
+  const bool narrow = floats_suffice();
+  Band& band = bands_.front();
+  bool wanted = true;
+  for (Index number = 0; wanted && number * height_ < passes_->rows(); ++number) {
+    choose_tiles(number, band);
+    wanted = narrow ? visit_band(band, band.floats, visit) : visit_band(band, band.doubles, visit);
   }
 }
 

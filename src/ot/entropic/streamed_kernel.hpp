@@ -39,7 +39,7 @@ class StreamedKernel final : public KernelStore::Form {
 
   struct alignas(128) Band {
     Range rows;
-    std::vector<Range> tiles;  // The columns of each. Their entries follow one another.
+    std::vector<Range> tiles;  // The columns of each that is needed.
     AlignedVector<double> costs;
     AlignedVector<float> floats;
     AlignedVector<double> doubles;
@@ -56,6 +56,8 @@ class StreamedKernel final : public KernelStore::Form {
   template <class T>
   void sweep_band(Band& band, AlignedVector<T>& entries, const MatrixKernels<T>& kernels,
                   const double* x, const RowRule& rule, double* sums) const;
+  template <class T>
+  bool visit_band(Band& band, AlignedVector<T>& entries, const RowVisit& visit) const;
 
   RowPasses* passes_;
   Index height_;

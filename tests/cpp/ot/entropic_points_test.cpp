@@ -83,7 +83,7 @@ void expect_as_matrix(const Clouds& clouds, double eps, Options options) {
   const Result found = clouds.streamed(eps, options);
   EXPECT_EQ(found.summary.status, Status::kConverged);
   EXPECT_NEAR(found.value, expected.value, std::max(found.gap, expected.gap) + 1e-13);
-  EXPECT_LE(found.summary.iterations, 3 * expected.summary.iterations + 10);
+  EXPECT_LE(found.summary.iterations, (3 * expected.summary.iterations) + 10);
   const Values plan = dense_plan(expected.entropic_plan.value_or(EntropicPlan{}), cost);
   EXPECT_LT(one_norm_between(clouds.plan_of(found), plan), 100 * tol);
 }
@@ -121,6 +121,7 @@ TEST(EntropicPoints, ThreadsSkipTilesAndAgreeWithTheMatrix) {
   Options options;
   options.threads = 3;
   expect_as_matrix({203, 1100, 2}, 3e-3, options);
+  expect_as_matrix({203, 1100, 13}, 0.5, options);
 }
 
 TEST(EntropicPoints, StreamsResumeFromAWarmStartAndStopWithATrueGap) {
@@ -147,7 +148,8 @@ TEST(EntropicPoints, ThePlanIsReadFromThePointsThatWereSolved) {
   const Values mapped =
       barycentric_map(form, clouds.x.points, clouds.y.points, clouds.metric, clouds.y.points);
   double expected = 0;
-  for (Index j = 0; j < 30; ++j) expected += 20 * plan[(19 * 30) + j] * clouds.y.points(j, 1);
+  for (Index j = 0; j < 30; ++j)
+    expected += 20 * plan[plan.size() - 30 + j] * clouds.y.points(j, 1);
   EXPECT_NEAR(mapped.back(), expected, 1e-13);
   EXPECT_THROW((void)dense_plan(form, clouds.x.points, clouds.y.points, Metric::kEuclidean),
                std::invalid_argument);

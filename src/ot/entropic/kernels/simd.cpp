@@ -210,6 +210,10 @@ void gibbs_floats(const GibbsRow& shared, float* entries, int64_t columns) {
   }
 }
 
+Doubles sign_of(Doubles values) {
+  return (values > 0 ? splat(1.0) : Doubles{}) - (values < 0 ? splat(1.0) : Doubles{});
+}
+
 template <Slope Kind>
 void pull(const PullTile& shared, int64_t columns) {
   const PullTile tile = shared;  // A copy, which the stores below cannot alias.
@@ -224,18 +228,14 @@ void pull(const PullTile& shared, int64_t columns) {
       double* weights = tile.weights + (r * tile.stride);
       const Doubles weight = at.read(weights);
       const Doubles difference = x[r] - y;
-      Doubles slope = difference;
-      if constexpr (Kind != Slope::kDifference) {
-        slope =
-            (difference > 0 ? splat(1.0) : Doubles{}) - (difference < 0 ? splat(1.0) : Doubles{});
-      }
+      Doubles slope = Kind == Slope::kDifference ? difference : sign_of(difference);
       if constexpr (Kind == Slope::kLargest) {
         slope =
             slope * difference < at.read(tile.distances + (r * tile.stride)) ? Doubles{} : slope;
         at.write(weights, slope == 0 ? weight : Doubles{});
       }
-      totals[r] = multiply_add(weight, slope, totals[r]);
-      sum = multiply_add(weight, slope, sum);
+      totals[r] = multiply_add(slope, weight, totals[r]);
+      sum = multiply_add(slope, weight, sum);
     }
     at.write(tile.column_sums, sum);
   });
