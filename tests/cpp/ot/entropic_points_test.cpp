@@ -173,6 +173,11 @@ bool is_streamed(const CloudPair& clouds, double eps, double kernel_bytes) {
       dual.columns.share,
       [&](Range rows, double* found) { std::copy_n(found, rows.size(), &products[rows.begin]); },
       sums);
+  kernel.for_each_row([&](Index, std::span<const Node>, std::span<const double> entries) {
+    products.push_back(accurate_sum(entries) * dual.columns.share[0]);
+    return true;
+  });
+  EXPECT_EQ(std::ssize(products), 2 * cost.rows);
   for (const double product : products) EXPECT_NEAR(product, 1, 2e-7);
   return dynamic_cast<StreamedKernel*>(&kernel) != nullptr;
 }
