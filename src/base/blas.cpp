@@ -18,14 +18,15 @@ namespace {
 #ifdef LONGGRAIN_LINKS_BLAS
 const Blas built_in{sgemm_, dgemm_};
 #elif defined(LONGGRAIN_USES_EIGEN)
-// Only the case that `multiply` asks for: c = a' b.
+// Only the case that `multiply` asks for: c = a b.
 template <class T>
 void eigen_gemm(const char*, const char*, const int* m, const int* n, const int* k, const T*,
-                const T* a, const int*, const T* b, const int*, const T*, T* c, const int* stride) {
+                const T* a, const int* a_stride, const T* b, const int* b_stride, const T*, T* c,
+                const int* c_stride) {
   using Matrix = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic>;
-  using Input = Eigen::Map<const Matrix>;
-  Eigen::Map<Matrix, 0, Eigen::OuterStride<> > product(c, *m, *n, Eigen::OuterStride<>(*stride));
-  product.noalias() = Input(a, *k, *m).transpose() * Input(b, *k, *n);
+  using Input = Eigen::Map<const Matrix, 0, Eigen::OuterStride<> >;
+  Eigen::Map<Matrix, 0, Eigen::OuterStride<> >(c, *m, *n, *c_stride).noalias() =
+      Input(a, *k, *m, *a_stride) * Input(b, *k, *n, *b_stride);
 }
 
 const Blas built_in{reinterpret_cast<Blas::Routine>(eigen_gemm<float>),
@@ -36,7 +37,7 @@ const Blas built_in;
 
 std::atomic<const Blas*> current{&built_in};  // Not a lock, which a fork could leave held.
 
-// Fortran sees each matrix transposed, so it is asked for product' = right left'.
+// Fortran sees each matrix transposed, so it is asked for product' = right' left'.
 template <class Int, class T>
 void call_with(Blas::Routine routine, const Product<T>& job) {
   using Gemm = void (*)(const char*, const char*, const Int*, const Int*, const Int*, const T*,
@@ -44,10 +45,11 @@ void call_with(Blas::Routine routine, const Product<T>& job) {
   const auto rows = static_cast<Int>(job.rows);
   const auto columns = static_cast<Int>(job.columns);
   const auto depth = static_cast<Int>(job.depth);
+  const auto right_stride = static_cast<Int>(job.right_stride);
   const auto stride = static_cast<Int>(job.stride);
   const T one = 1;
   const T zero = 0;
-  reinterpret_cast<Gemm>(routine)("T", "N", &columns, &rows, &depth, &one, job.right, &depth,
+  reinterpret_cast<Gemm>(routine)("N", "N", &columns, &rows, &depth, &one, job.right, &right_stride,
                                   job.left, &depth, &zero, job.product, &stride);
 }
 

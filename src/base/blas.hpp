@@ -24,13 +24,14 @@ const Blas& lend_blas(const Blas& blas);
 // Its routines are null if there are none. Callers must then do without products.
 Blas current_blas();
 
-// product = left right', all in row-major order. The rows of `left` and `right` are `depth` long
-// and have no gaps. Every size must fit 32 bits.
+// product = left right, all in row-major order. The rows of `left` are `depth` long and have no
+// gaps. Every size must fit 32 bits.
 template <class T>
 struct Product {
   const T* left;
   Index rows;
   const T* right;
+  Index right_stride;
   Index columns;
   Index depth;
   T* product;

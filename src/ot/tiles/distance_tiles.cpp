@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 #include <utility>
 
 #include "base/resources.hpp"
@@ -24,16 +23,19 @@ DistanceTiles::Centred::Centred(Cloud cloud, std::span<const double> centre)
 
 DistanceTiles::DistanceTiles(const CloudPair& clouds, Isa isa)
     : clouds_(&clouds), kernels_(tiles::kernels_for(isa)), panels_(clouds.norm, isa) {
-  const auto numbers = clouds.x.coordinates.size() + (2 * clouds.y.coordinates.size());
+  const auto numbers = clouds.x.coordinates.size() + (3 * clouds.y.coordinates.size());
   require_memory(static_cast<double>(numbers * sizeof(double)), "the copies of x and y",
                  "use fewer points or coordinates");
-  std::vector<Node> all(clouds.y.size());
-  std::iota(all.begin(), all.end(), 0);
+  const std::vector<Node> all = tiles::nodes_in({0, clouds.y.size()});
   panels_.assign(clouds.y, all);
   if (!tiles::suits_products(clouds, blas_)) return;
   const std::vector<double> centre = tiles::centre_of(clouds.y);
+  {
+    Centred y(clouds.y, centre);
+    y_ = {y.points.coordinates, clouds.y.dimensions, all};
+    y_squares_ = std::move(y.squares);
+  }
   x_ = {clouds.x, centre};
-  y_ = {clouds.y, centre};
 }
 
 void DistanceTiles::fill(Range rows, Range columns, double* tile, Index stride) const {
@@ -64,14 +66,13 @@ void DistanceTiles::subtract(Range rows, Range columns, double* tile, Index stri
 
 void DistanceTiles::expand(Range rows, Range columns, double* tile, Index stride) const {
   constexpr Index kStretch = 64;  // So many entries are taken again if one of them cancels.
-  multiply(blas_, {x_.points[rows.begin].data(), rows.size(), y_.points[columns.begin].data(),
-                   columns.size(), x_.points.dimensions, tile, stride});
+  y_.multiply(blas_, x_.points[rows.begin].data(), rows.size(), columns, tile, stride);
   for (Index i = rows.begin; i < rows.end; ++i) {
     for (Index j = columns.begin; j < columns.end; j += kStretch) {
       const Range stretch{j, std::min(j + kStretch, columns.end)};
       double* row = tile + ((i - rows.begin) * stride) + (j - columns.begin);
       const bool root = clouds_->norm == Norm::kEuclidean;
-      if (!kernels_.expand({row, stretch.size(), x_.squares[i], &y_.squares[j], root})) {
+      if (!kernels_.expand({row, stretch.size(), x_.squares[i], &y_squares_[j], root})) {
         subtract({i, i + 1}, stretch, row, stride);
       }
     }

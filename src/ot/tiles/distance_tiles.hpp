@@ -6,6 +6,7 @@
 #include "base/blas.hpp"
 #include "base/isa.hpp"
 #include "ot/points/cloud_pair.hpp"
+#include "ot/tiles/factor.hpp"
 #include "ot/tiles/panels.hpp"
 
 namespace longgrain::ot {
@@ -38,8 +39,9 @@ class DistanceTiles {
   tiles::Kernels kernels_;
   tiles::Panels panels_;  // Of y.
   Blas blas_ = current_blas();
-  Centred x_;  // Both are empty unless products are taken.
-  Centred y_;
+  Centred x_;  // These three are empty unless products are taken.
+  tiles::Factor<double> y_;
+  std::vector<double> y_squares_;
 };
 
 }  // namespace longgrain::ot
