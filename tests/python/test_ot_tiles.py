@@ -97,33 +97,34 @@ def test_threads_that_solve_at_once_get_the_optimum():
 
 
 def blas_threads():
-    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+    """Those of all the libraries together, since NumPy and SciPy may each have their own."""
+    return sum(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
 
 
 @pytest.fixture
-def two_blas_threads():
+def usual_threads():
+    with threadpool_limits(1, "blas"):
+        fewest = blas_threads()
     with threadpool_limits(2, "blas"):
-        if blas_threads() != {2}:
+        if blas_threads() == fewest:
             pytest.skip("this BLAS has no threads to control")
-        yield
+        yield blas_threads()
 
 
-@pytest.mark.usefixtures("two_blas_threads")
-def test_blas_has_one_thread_until_the_last_solve_ends():
+def test_blas_is_held_back_until_the_last_solve_ends(usual_threads):
     first, second = blas_for(64), blas_for(64)
     first.__enter__()
     second.__enter__()
     first.__exit__(None, None, None)
-    assert 1 in blas_threads()
+    assert blas_threads() < usual_threads
     second.__exit__(None, None, None)
-    assert blas_threads() == {2}
+    assert blas_threads() == usual_threads
     with blas_for(2), blas_for(64, "cityblock"):
-        assert blas_threads() == {2}
+        assert blas_threads() == usual_threads
 
 
-@pytest.mark.usefixtures("two_blas_threads")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_a_child_forked_during_a_solve_has_its_blas_threads_and_can_solve():
+def test_a_child_forked_during_a_solve_has_its_blas_threads_and_can_solve(usual_threads):
     x, y = np.random.default_rng(3).normal(size=(2, 200, 32))
     expected = lg.ot.solve(cdist(x, y, "sqeuclidean")).value
     steps = threading.Barrier(2)
@@ -140,7 +141,7 @@ def test_a_child_forked_during_a_solve_has_its_blas_threads_and_can_solve():
         is_right = False
         try:
             value = lg.ot.solve(PointCosts(x, y, "sqeuclidean")).value
-            is_right = value == pytest.approx(expected) and blas_threads() == {2}
+            is_right = value == pytest.approx(expected) and blas_threads() == usual_threads
         finally:
             os._exit(0 if is_right else 1)
     steps.wait()
