@@ -113,6 +113,16 @@ def test_a_size_that_no_dense_matrix_could_have():
     assert lg.ot.solve(cost).value == pytest.approx(lg.ot.solve(dense(block)).value)
 
 
+def test_a_batch_keeps_its_large_sparse_costs_sparse(monkeypatch):
+    monkeypatch.setattr("longgrain.ot._inputs._forbid_absent_pairs", None)
+    large = matching_problem(1100)
+    costs, regs = [large, [[3]], large], [None, None, Quadratic(1)]
+    expected = [lg.ot.solve(cost, reg=reg).value for cost, reg in zip(costs, regs, strict=True)]
+    assert [result.value for result in lg.ot.solve_batch(costs, reg=regs)] == expected
+    with pytest.raises(InfeasibleError, match="problem 1: cost allows no plan"):
+        lg.ot.solve_batch([large, sparse.csr_array((1100, 1100))])
+
+
 @pytest.mark.parametrize("banded", [False, True])
 def test_limits_and_warm_starts(banded):
     cost, a, b = problem(1, 900, 800, 6, banded=banded)

@@ -28,7 +28,7 @@ def recolor(
     ],
     colors: Annotated[
         int, Option(metavar="N", min=8, help="The most colours of each picture to transport.")
-    ] = 6000,
+    ] = 40_000,
     as_json: shared.Json = False,
     threads: shared.Threads = None,
     tol: shared.Tol = None,

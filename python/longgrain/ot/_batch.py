@@ -1,3 +1,5 @@
+import math
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,7 +13,10 @@ from longgrain._summary import is_cut_short
 from longgrain.ot._inputs import cost_matrix, weight_vectors
 from longgrain.ot._regularisers import Regulariser, capacity_precision, objective, terms
 from longgrain.ot._result import Result, in_format, make_result
+from longgrain.ot._sparse_costs import SparseCosts, sparse_costs, stays_sparse
 from longgrain.ot._tensors import dense_cost, tensor_format, untraced
+
+_MOST_FILLED = 2**20  # A larger sparse cost stays sparse, and is solved by itself on all the cores.
 
 
 @untraced
@@ -58,28 +63,51 @@ def solve_batch(
         raise ValueError(f"reg has {len(regs)} regularisers, but there are {count} problems")
     sides = zip(costs, for_each(a, count, "a"), for_each(b, count, "b"), regs, strict=True)
     balanced = mass is None and unbalanced is None
-    matrices, others = [], []
+    matrices: list[Any] = []
+    others = []
     for position, (cost, own_a, own_b, own_reg) in enumerate(sides):
         try:
             own_a, own_b, precision = weight_vectors(own_a, own_b, balanced)
             own_terms = [] if shared else terms(own_reg)
             if own_reg is not None:
                 precision = max(precision, capacity_precision(own_reg))
-            matrices.append(cost_matrix(cost))
+            is_large = stays_sparse(cost, own_reg, method) and math.prod(cost.shape) > _MOST_FILLED
+            matrices.append(sparse_costs(cost) if is_large else cost_matrix(cost))
         except ValueError as error:
             raise ValueError(f"problem {position}: {error}") from None
         others.append((own_a, own_b, precision, own_terms))
-    matrices = _in_one_dtype(matrices)
-    problems = [(cost, *own) for cost, own in zip(matrices, others, strict=True)]
+    filled = [at for at, cost in enumerate(matrices) if not isinstance(cost, SparseCosts)]
+    for at, matrix in zip(filled, _in_one_dtype([matrices[at] for at in filled]), strict=True):
+        matrices[at] = matrix
 
+    began = time.monotonic()
     with controls(threads, tol, max_iter, time_limit, progress) as limits:
-        solved = _core.ot_solve_batch(problems, common, str(method), limits)
-    results = [make_result(fields, cost) for fields, cost in zip(solved, matrices, strict=True)]
+        problems = [(matrices[at], *others[at]) for at in filled]
+        solved = dict(
+            zip(filled, _core.ot_solve_batch(problems, common, str(method), limits), strict=True)
+        )
+    for at in sorted(set(range(count)).difference(filled)):
+        left = None if time_limit is None else max(0, time_limit - (time.monotonic() - began))
+        with controls(threads, tol, max_iter, left, progress) as limits:
+            solved[at] = _solve_alone(at, matrices[at], others[at], common, str(method), limits)
+    results = [make_result(solved[at], cost) for at, cost in enumerate(matrices)]
     if short := [at for at, result in enumerate(results) if is_cut_short(result.summary)]:
         first = results[short[0]]
         subject = f"{len(short)} of {len(results)} problems were cut short; problem {short[0]} "
         warn_if_cut_short(first.summary, first.gap, subject)
     return [in_format(result, output) for result in results]
+
+
+def _solve_alone(
+    position: int, costs: SparseCosts, own: Any, common: Any, method: str, limits: _core.Controls
+) -> "_core._Solved":
+    a, b, precision, own_terms = own
+    whole = [*common[0], *own_terms], *common[1:]
+    try:
+        return costs.solve(a, b, whole, precision, method, None, limits)
+    except ValueError as error:
+        error.args = (f"problem {position}: {error}",)
+        raise
 
 
 def for_each(weights: Any, count: int, name: str) -> Any:
