@@ -49,6 +49,8 @@ def problems(draw):
     dimensions, shape = draw(st.sampled_from([11, 17, 40, 130])), st.sampled_from(list(SHAPES))
     x, y = (SHAPES[draw(shape)](rng, (draw(st.integers(1, 600)), dimensions)) for _ in "xy")
     a, b = (WEIGHTS[draw(st.sampled_from(list(WEIGHTS)))](rng, len(side)) for side in (x, y))
+    b[draw(st.sampled_from([len(b), 1 + len(b) // 3])) :] = 0
+    b[0] += b.sum() == 0
     return x, y, a / a.sum(), b / b.sum(), draw(st.sampled_from(METRICS))
 
 

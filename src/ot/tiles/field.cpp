@@ -78,7 +78,7 @@ void survey(Field& field, Field* opposite, Context& context) {
   const Index queries = field.direction.queries->cloud.size();
   std::vector<double> least(queries, kInfinity);
   if (opposite != nullptr) {
-    opposite->targets.set_potentials(least);  // All are present, so a slot is a node.
+    opposite->targets.admit(least);  // All are present, so a slot is a node.
     opposite->known.reset(queries);
   }
   const Index height = strip_height(field.targets);
@@ -98,13 +98,17 @@ void survey(Field& field, Field* opposite, Context& context) {
 
 }  // namespace
 
-void Field::prepare(std::span<const double> potentials, Field& opposite, Context& context) {
-  const bool is_new = targets.set_potentials(potentials);
-  if (is_new) known.reset(targets.size());
-  known.advance(targets.potentials());
-  if (!is_new) return;
+void Field::admit(std::span<const double> potentials, Field& opposite, Context& context) {
+  if (!targets.admit(potentials)) return;
+  known.reset(targets.size());
+  follow(potentials);
   const bool has_most = 2 * targets.size() > direction.targets->cloud.size();
   survey(*this, has_most ? &opposite : nullptr, context);
+}
+
+void Field::follow(std::span<const double> potentials) {
+  targets.set_potentials(potentials);
+  known.advance(targets.potentials());
 }
 
 }  // namespace longgrain::ot::tiles

@@ -14,9 +14,12 @@ struct Field {
   Field(const Direction& way, Watch& shared_watch)
       : direction(way), targets(way), known(way.queries->cloud.size()), watch(&shared_watch) {}
 
-  // Comes before each pass, with the targets' potentials. If there are new targets, it forms every
-  // tile to set the floors, and sets those of the opposite direction from the same tiles.
-  void prepare(std::span<const double> potentials, Field& opposite, Context& context);
+  // Makes room for the targets that are present in these potentials. If any is new, it forms every
+  // tile to set the floors, and may set those of the opposite direction from the same tiles.
+  void admit(std::span<const double> potentials, Field& opposite, Context& context);
+
+  // Comes before each pass, and after the `admit` of both directions.
+  void follow(std::span<const double> potentials);
 
   Direction direction;
   Targets targets;

@@ -34,7 +34,6 @@ void Recollection::reset(Index targets) {
   groups_ = ceil_div(targets, group_size());
   snapshots_.clear();
   marks_ = Buffer<double>(bands() * kBand * queries_);
-  partners_.resize(queries_ * kPartners);
   counts_.assign(queries_, 0);
 }
 

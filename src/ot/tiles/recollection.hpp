@@ -24,7 +24,8 @@ class Recollection {
   static constexpr int kPartners = 32;
   static constexpr Index kBand = 8;  // The floors of so many groups share a cache line.
 
-  explicit Recollection(Index queries) : queries_(queries) {}
+  explicit Recollection(Index queries)
+      : queries_(queries), partners_(queries * kPartners), counts_(queries) {}
 
   // The most that a query takes.
   static double bytes_per_query(Index targets);

@@ -37,9 +37,10 @@ class Targets {
   explicit Targets(const Direction& direction)
       : side_(direction.targets), panels_(direction.norm, direction.isa) {}
 
-  // Takes a potential for each point of the cloud, and ignores any more. Returns whether the points
-  // got new slots, which happens if one that has none is present.
-  bool set_potentials(std::span<const double> potentials);
+  // Both take a potential for each point of the cloud, and ignore any more. If a point is present
+  // that has no slot, `admit` packs the points anew and returns true.
+  bool admit(std::span<const double> potentials);
+  void set_potentials(std::span<const double> potentials);
 
   [[nodiscard]] Index size() const { return std::ssize(nodes_); }
   [[nodiscard]] Node node(Index slot) const { return nodes_[slot]; }

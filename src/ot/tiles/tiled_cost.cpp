@@ -49,8 +49,10 @@ class TiledCost final : public CostSource {
   void prepare(std::span<const double> u, std::span<const double> v,
                Context& context) const override {
     watch_.begin(context.monitor);
-    if (!v.empty()) from_rows_.prepare(v, from_columns_, context);
-    if (!u.empty()) from_columns_.prepare(u, from_rows_, context);
+    if (!v.empty()) from_rows_.admit(v, from_columns_, context);
+    if (!u.empty()) from_columns_.admit(u, from_rows_, context);
+    if (!v.empty()) from_rows_.follow(v);
+    if (!u.empty()) from_columns_.follow(u);
     if (u.empty()) lister_.prepare(context);
   }
 

@@ -233,6 +233,14 @@ class Twins {
     }
   }
 
+  // A first pass with no column at all, and then one in which only the rows are mostly present.
+  void expect_same_with_few_columns() {
+    Potentials potentials{Values(dense_.rows()), Values(dense_.columns(), kAbsent)};
+    EXPECT_EQ(row_transform(*tiled_, potentials.v, context_), Values(dense_.rows(), kInfinity));
+    std::fill_n(potentials.v.begin(), dense_.columns() / 3, 0.5);
+    expect_same_prices(potentials, kLargestCost);
+  }
+
  private:
   static Values matrix_of(const CloudPair& clouds) {
     Values matrix;
@@ -314,6 +322,11 @@ TEST(TiledCost, StaysRightOverManyPassesAndOnThinShapes) {
       Twins(hard_clouds(rows, columns, Norm::kSquared)[0], 1).expect_same_passes(20);
     }
   });
+}
+
+TEST(TiledCost, MostColumnsMayBeAbsentFromTheStart) {
+  with_each_blas(
+      [] { Twins(hard_clouds(90, 200, Norm::kSquared)[0], 1).expect_same_with_few_columns(); });
 }
 
 TEST(TiledCost, ThreadedPassesEqualThoseOfTheMatrix) {
