@@ -123,6 +123,38 @@ def test_a_batch_keeps_its_large_sparse_costs_sparse(monkeypatch):
         lg.ot.solve_batch([large, sparse.csr_array((1100, 1100))])
 
 
+@pytest.mark.parametrize("costs", ["uniform", "ties", "some huge"])
+def test_a_long_band_in_any_order_starts_from_its_windows(costs):
+    cost, a, b = problem(2, 6000, 5000, 4, costs, banded=True)
+    rows, columns = (np.random.default_rng(0).permutation(count) for count in cost.shape)
+    cost, a, b = cost[rows][:, columns], a[rows], b[columns]
+    result = lg.ot.solve(cost, a, b)
+    cold = lg.ot.solve(cost, a, b, warm_start=(np.zeros(6000), np.zeros(5000)))
+    assert result.summary.status == "optimal"
+    assert result.value == pytest.approx(cold.value, rel=1e-12)
+    np.testing.assert_allclose(result.plan.sum(axis=0), b, atol=1e-15)
+    if costs == "uniform":
+        assert result.summary.iterations < cold.summary.iterations / 2
+
+
+def test_a_ring_is_not_cut_since_mass_may_go_either_way_round():
+    n = 9000
+    rows = np.repeat(np.arange(n), 5)
+    columns = (rows + np.tile(np.arange(5), n)) % n
+    cost = sparse.csr_array((np.random.default_rng(0).random(5 * n), (rows, columns)))
+    result, cold = (lg.ot.solve(cost, warm_start=start) for start in (None, [np.zeros(n)] * 2))
+    assert result.value == pytest.approx(cold.value, rel=1e-12)
+    assert result.summary.iterations < 2 * cold.summary.iterations
+
+
+def test_a_chain_that_allows_one_plan():
+    n = 8000
+    cost = sparse.diags_array([np.full(n, 2.0), np.ones(n - 1)], offsets=[0, 1])
+    result = lg.ot.solve(cost)
+    assert (result.value, result.summary.status) == (pytest.approx(2), "optimal")
+    assert result.summary.iterations < n / 4
+
+
 @pytest.mark.parametrize("banded", [False, True])
 def test_limits_and_warm_starts(banded):
     cost, a, b = problem(1, 900, 800, 6, banded=banded)

@@ -5,13 +5,13 @@
 
 namespace longgrain::ot {
 
-void check_feasible(const SparseCost& cost, const Masses& masses, Framing framing,
-                    Context& context) {
+std::vector<Shipment> find_feasible_plan(const SparseCost& cost, const Masses& masses,
+                                         Framing framing, Context& context) {
   constexpr Index kMostPairsPerNode = 32;
   constexpr double kBytesPerPair = 48;
   const auto rows = static_cast<Node>(cost.rows());
   const auto columns = static_cast<Node>(cost.columns());
-  if (cost.size() > kMostPairsPerNode * (rows + columns)) return;
+  if (cost.size() > kMostPairsPerNode * (rows + columns)) return {};
   const Index pairs = cost.size() + (masses.bordered ? rows + columns : 0);
   require_memory(kBytesPerPair * static_cast<double>(pairs), "a flow over the sparse cost's pairs",
                  "allow fewer pairs");
@@ -32,7 +32,7 @@ void check_feasible(const SparseCost& cost, const Masses& masses, Framing framin
     for (Node j = 0; j < columns; ++j) allow(rows, j);
   }
   flow.run(context.monitor);
-  if (flow.unplaced() <= masses.rounding_units) return;
+  if (flow.unplaced() <= masses.rounding_units) return flow.shipments();
   throw report_blocked(Problem(cost, masses), flow.blocked(), framing);
 }
 

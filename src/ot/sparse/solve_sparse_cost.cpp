@@ -1,10 +1,13 @@
+#include <optional>
 #include <utility>
+#include <vector>
 
 #include "base/text.hpp"
 #include "longgrain/ot/sparse.hpp"
 #include "ot/pipeline.hpp"
 #include "ot/sparse/feasibility.hpp"
 #include "ot/sparse/sparse_input.hpp"
+#include "ot/sparse/windows.hpp"
 
 namespace longgrain::ot {
 
@@ -23,11 +26,16 @@ Result solve(const SparseCostView& cost, std::span<const double> a, std::span<co
   }
   Masses masses = masses_for(a, cost.rows, b, cost.columns, options);
   auto source = read_sparse_input(cost, options.mass.has_value(), context);
-  // A problem that resembles a solved one is likely to be feasible, and quick to solve.
-  if (options.warm_start == nullptr)
-    check_feasible(*source, masses, {.mass = options.mass}, context);
+  Options started = options;
+  std::optional<Result> start;
+  if (options.warm_start == nullptr) {  // Else it resembles a solved problem, and will be quick.
+    const std::vector<Shipment> feasible =
+        find_feasible_plan(*source, masses, {.mass = options.mass}, context);
+    if (!feasible.empty() && !options.mass) start = start_from_windows(*source, feasible, context);
+    if (start) started.warm_start = &*start;
+  }
   return with_summary(
-      solve_source<double>({std::move(source)}, std::move(masses), objective, options, context),
+      solve_source<double>({std::move(source)}, std::move(masses), objective, started, context),
       context);
 }
 
