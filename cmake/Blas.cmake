@@ -10,7 +10,7 @@ function(longgrain_add_blas library)
   set(BLA_SIZEOF_INTEGER 4)
   find_package(BLAS QUIET)
   # A plain libblas is as a rule the reference code, which is slower than taking no products.
-  if(BLAS_FOUND AND (BLA_VENDOR OR NOT BLAS_LIBRARIES MATCHES "/libblas\\."))
+  if(BLAS_FOUND AND (BLA_VENDOR STREQUAL "Generic" OR NOT BLAS_LIBRARIES MATCHES "/libblas\\."))
     message(STATUS "Matrix products: ${BLAS_LIBRARIES}")
     target_link_libraries(${library} PRIVATE ${BLAS_LIBRARIES} ${BLAS_LINKER_FLAGS})
     set_source_files_properties(${source} TARGET_DIRECTORY ${library}

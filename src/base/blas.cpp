@@ -26,7 +26,7 @@ void eigen_gemm(const char*, const char*, const int* m, const int* n, const int*
   using Matrix = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic>;
   using Input = Eigen::Map<const Matrix, 0, Eigen::OuterStride<> >;
   Eigen::Map<Matrix, 0, Eigen::OuterStride<> >(c, *m, *n, *c_stride).noalias() =
-      Input(a, *k, *m, *a_stride) * Input(b, *k, *n, *b_stride);
+      Input(a, *m, *k, *a_stride) * Input(b, *k, *n, *b_stride);
 }
 
 const Blas built_in{reinterpret_cast<Blas::Routine>(eigen_gemm<float>),
