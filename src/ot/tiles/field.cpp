@@ -86,6 +86,8 @@ void survey(Field& field, Field* opposite, Context& context) {
   const Index runs = ceil_div(queries, run);
   const int parts = std::min(context.parts_for_pass(queries, field.targets.size()),
                              context.team.parts_for(runs, 1));
+  require_memory(static_cast<double>(parts * height * field.targets.size()) * sizeof(double),
+                 "the tiles of distances", "use fewer threads");
   context.team.run(parts, [&](int part) {
     const Range own = Range{0, runs}.piece(part, parts);
     Survey strips(field, opposite, least);

@@ -12,7 +12,7 @@ namespace longgrain::ot::tiles {
 // All that the searches in one direction share.
 struct Field {
   Field(const Direction& way, Watch& shared_watch)
-      : direction(way), targets(way), known(way.queries->cloud.size()), watch(&shared_watch) {}
+      : direction(way), targets(way), known(way.queries->cloud), watch(&shared_watch) {}
 
   // Makes room for the targets that are present in these potentials. If any is new, it forms every
   // tile to set the floors, and may set those of the opposite direction from the same tiles.

@@ -3,14 +3,11 @@
 namespace longgrain::ot::tiles {
 namespace {
 
-// Smaller groups have tighter floors, but make slower products and take more memory.
-constexpr Index kMostGroups = 320;
 constexpr Index kSmallestGroup = 32;
 
-int shift_for(Index targets) {
-  const Index size = std::max(kSmallestGroup, ceil_div(targets, kMostGroups));
-  return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(size - 1)));
-}
+// Smaller groups have tighter floors, but there are more floors to store and to read. That pays
+// as tiles get dearer.
+Index most_groups(Index dimensions) { return std::clamp<Index>(5 * dimensions / 2, 320, 1280); }
 
 // Rounded up. It is -infinity if all are absent now, and +infinity if one has appeared.
 double largest_rise(std::span<const double> from, std::span<const double> to, Range slots) {
@@ -23,14 +20,15 @@ double largest_rise(std::span<const double> from, std::span<const double> to, Ra
 
 }  // namespace
 
-double Recollection::bytes_per_query(Index targets) {
-  const Index floors = std::min(kMostGroups, (targets / kSmallestGroup) + kBand);
+double Recollection::bytes_per_query(Index targets, Index dimensions) {
+  const Index floors = std::min(most_groups(dimensions), (targets / kSmallestGroup) + kBand);
   return static_cast<double>(((floors + kEpochs) * sizeof(double)) + (kPartners * sizeof(Partner)));
 }
 
 void Recollection::reset(Index targets) {
   targets_ = targets;
-  shift_ = shift_for(targets);
+  const Index size = std::max(kSmallestGroup, ceil_div(targets, most_groups(dimensions_)));
+  shift_ = std::countr_zero(std::bit_ceil(static_cast<std::uint64_t>(size)));
   groups_ = ceil_div(targets, group_size());
   snapshots_.clear();
   marks_ = Buffer<double>(bands() * kBand * queries_);

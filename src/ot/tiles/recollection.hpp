@@ -14,9 +14,9 @@
 namespace longgrain::ot::tiles {
 
 // What earlier passes proved, which spares later ones most of their tiles. The targets' slots are
-// cut into a few hundred groups. A query keeps its best partners, and for each group a floor under
-// the slacks, cost - potential, of the other members. When the potentials move, a floor sinks by
-// the largest rise in its group since the pass that set it, and so remains a proof.
+// cut into some hundreds of groups. A query keeps its best partners, and for each group a floor
+// under the slacks, cost - potential, of the other members. When the potentials move, a floor sinks
+// by the largest rise in its group since the pass that set it, and so remains a proof.
 //
 // Calls about different queries may run at the same time.
 class Recollection {
@@ -24,11 +24,14 @@ class Recollection {
   static constexpr int kPartners = 32;
   static constexpr Index kBand = 8;  // The floors of so many groups share a cache line.
 
-  explicit Recollection(Index queries)
-      : queries_(queries), partners_(queries * kPartners), counts_(queries) {}
+  explicit Recollection(const Cloud& queries)
+      : queries_(queries.size()),
+        dimensions_(queries.dimensions),
+        partners_(queries_ * kPartners),
+        counts_(queries_) {}
 
   // The most that a query takes.
-  static double bytes_per_query(Index targets);
+  static double bytes_per_query(Index targets, Index dimensions);
 
   // Forgets everything. Floors that are set before the next pass hold for its potentials.
   void reset(Index targets);
@@ -87,6 +90,7 @@ class Recollection {
   void restart_epochs();
 
   Index queries_;
+  Index dimensions_;
   Index targets_ = 0;
   Index groups_ = 0;
   int shift_ = 0;                               // A group has 2^shift slots.

@@ -19,9 +19,9 @@ auto* room_for(Index count, Vector& scratch) {
 
 // A product must be tall to pay for reading the targets. Subtraction is slow enough not to care.
 Index strip_height(const Targets& targets) {
-  constexpr Index kMostEntries = Index{1} << 23;
+  constexpr Index kMostEntries = Index{1} << 24;
   const Index tallest = targets.is_screened() ? 128 : 16;
-  const Index height = std::clamp<Index>(kMostEntries / targets.size(), 8, tallest);
+  const Index height = std::clamp<Index>(kMostEntries / targets.size(), 16, tallest);
   return static_cast<Index>(std::bit_floor(static_cast<std::size_t>(height)));
 }
 

@@ -153,7 +153,7 @@ std::unique_ptr<CostSource> make_tiled_cost(CloudPair clouds, Context& context) 
   constexpr double kBytesPerCoordinate = 16;  // Panels, and two copies in float32.
   const auto bytes = [](const Cloud& queries, const Cloud& targets) {
     return static_cast<double>(queries.size()) *
-           (tiles::Recollection::bytes_per_query(targets.size()) +
+           (tiles::Recollection::bytes_per_query(targets.size(), targets.dimensions) +
             (kBytesPerCoordinate * static_cast<double>(queries.dimensions)));
   };
   require_memory(bytes(clouds.x, clouds.y) + bytes(clouds.y, clouds.x), "the search for pairs",
