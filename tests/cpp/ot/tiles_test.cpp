@@ -217,7 +217,7 @@ class Twins {
     Potentials now{{}, Values(dense_.columns())};
     now.u = row_transform(dense_, now.v, context_);
     now.v = column_transform(dense_, now.u, context_);
-    const double scale = std::abs(matrix_[matrix_.size() / 2] - matrix_[matrix_.size() / 2 + 1]);
+    const double scale = std::abs(matrix_[matrix_.size() / 2] - matrix_[(matrix_.size() / 2) + 1]);
     for (int round = 0; round < rounds && !testing::Test::HasFailure(); ++round) {
       Potentials used;
       const double step = scale * (round % 5 == 4 ? 1 : 0.02);

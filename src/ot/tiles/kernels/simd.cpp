@@ -182,6 +182,7 @@ ot::tiles::Sifted sift(const double* costs, const double* potentials, int64_t co
 
 }  // namespace
 
+// NOLINTNEXTLINE(misc-use-internal-linkage)
 ot::tiles::Kernels tile_kernels() { return {direct, expand, screen, sift}; }
 
 }  // namespace longgrain::LONGGRAIN_ISA
