@@ -6,6 +6,7 @@ target_sources(longgrain PRIVATE
   base/summary.cpp
   base/team.cpp
   ot/batch.cpp
+  ot/condensed.cpp
   ot/cost/bordered_cost.cpp
   ot/cost/clustering.cpp
   ot/cost/dense_cost.cpp
@@ -16,18 +17,31 @@ target_sources(longgrain PRIVATE
   ot/drot/cpu_dense_iterate.cpp
   ot/drot/dense_duals.cpp
   ot/drot/estimate.cpp
+  ot/drot/local_scales.cpp
   ot/drot/penalised_dense_iterate.cpp
   ot/drot/solve_dense.cpp
   ot/drot/solve_penalised.cpp
   ot/drot/solve_sparse.cpp
   ot/drot/sparse_iterate.cpp
   ot/exact/assignment.cpp
+  ot/exact/audit.cpp
   ot/exact/basis_tree.cpp
   ot/exact/coarse_to_fine.cpp
   ot/exact/crash_basis.cpp
+  ot/exact/monge.cpp
   ot/exact/network_simplex.cpp
+  ot/exact/path_driver.cpp
+  ot/exact/path_flow.cpp
   ot/exact/simplex_driver.cpp
   ot/exact/solve_exact.cpp
+  ot/exact/tree_tour.cpp
+  ot/grid/grid_cost.cpp
+  ot/grid/lattice.cpp
+  ot/grid/neighbour_flow.cpp
+  ot/grid/separable_transform.cpp
+  ot/grid/solve_grid.cpp
+  ot/grid/thinning.cpp
+  ot/grid/tree_routing.cpp
   ot/kernels/dispatch.cpp
   ot/kernels/reference/dense_step.cpp
   ot/kernels/reference/pricing.cpp
@@ -50,10 +64,11 @@ target_sources(longgrain PRIVATE
   ot/plan/rounding.cpp
   ot/points/cloud.cpp
   ot/points/cloud_pair.cpp
+  ot/points/distinct_points.cpp
   ot/points/point_cost.cpp
   ot/points/point_tree.cpp
   ot/points/renumbering.cpp
-  ot/points/solve_points.cpp
+  ot/points/solve_clouds.cpp
   ot/potentials.cpp
   ot/report.cpp
   ot/solve.cpp

@@ -1,4 +1,5 @@
 #include "longgrain/ot/batch.hpp"
+#include "longgrain/ot/grid.hpp"
 #include "longgrain/ot/points.hpp"
 #include "ot_arguments.hpp"
 
@@ -23,6 +24,18 @@ nb::tuple solve_points(const InputMatrix<double>& x, const InputMatrix<double>& 
              [&](const ot::Options& options) {
                return ot::solve_points(as_view(x), as_view(y), weights(a), weights(b),
                                        ot::parse_metric(metric), options);
+             });
+}
+
+nb::tuple solve_grid(const std::vector<std::int64_t>& a_shape,
+                     const std::vector<std::int64_t>& b_shape, std::string_view metric,
+                     const InputVector<double>& a, const InputVector<double>& b,
+                     const Objective& objective, double weight_precision, std::string_view method,
+                     const std::optional<WarmStart>& warm_start, const Controls& controls) {
+  return run(to_options(objective, weight_precision, method, controls), warm_start,
+             [&](const ot::Options& options) {
+               return ot::solve_grid({as_span(a), a_shape}, {as_span(b), b_shape},
+                                     ot::parse_metric(metric), options);
              });
 }
 
@@ -86,6 +99,8 @@ void bind_ot(nb::module_& module) {
   bind_solve<double>(module);
   bind_solve<float>(module);
   module.def("ot_solve_points", solve_points, "x"_a, "y"_a, "metric"_a, "a"_a.none(), "b"_a.none(),
+             "objective"_a, "weight_precision"_a, "method"_a, "warm_start"_a.none(), "controls"_a);
+  module.def("ot_solve_grid", solve_grid, "a_shape"_a, "b_shape"_a, "metric"_a, "a"_a, "b"_a,
              "objective"_a, "weight_precision"_a, "method"_a, "warm_start"_a.none(), "controls"_a);
   module.def("ot_barycentric_map", barycentric_map, "plan"_a, "columns"_a, "targets"_a);
 }

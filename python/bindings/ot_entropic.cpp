@@ -8,6 +8,7 @@
 #include "bindings.hpp"
 #include "longgrain/ot/entropic_plan.hpp"
 #include "ot/entropic/derivatives.hpp"
+#include "ot/entropic/plan_reader.hpp"
 
 namespace longgrain::bindings {
 namespace {
@@ -93,6 +94,17 @@ nb::object dense_plan(const EntropicPlan& plan, const Points& points, const Cont
   return as_matrix(std::move(entries), plan.u.size(), plan.v.size());
 }
 
+nb::object plan_rows(const EntropicPlan& plan, const Points& points, std::tuple<Index, Index> run,
+                     const Controls& controls) {
+  const Range rows{std::get<0>(run), std::get<1>(run)};
+  Floats entries = without_gil([&] {
+    Context context(controls);
+    const ot::CloudPair clouds = clouds_of(points);
+    return ot::entropic::PlanReader(plan, clouds, context).read_rows(rows, context.monitor);
+  });
+  return as_matrix(std::move(entries), rows.size(), plan.v.size());
+}
+
 nb::object barycentric_map(const EntropicPlan& plan, const Points& points,
                            const InputMatrix<double>& targets, const Controls& controls) {
   Floats mapped = without_gil([&] {
@@ -134,6 +146,7 @@ void bind_ot_entropic(nb::module_& module) {
   bind_matrix_readers<double>(module);
   bind_matrix_readers<float>(module);
   module.def("ot_entropic_dense", dense_plan, "plan"_a, "cost"_a, "controls"_a);
+  module.def("ot_entropic_rows", plan_rows, "plan"_a, "points"_a, "rows"_a, "controls"_a);
   module.def("ot_entropic_map", barycentric_map, "plan"_a, "cost"_a, "targets"_a, "controls"_a);
   module.def("ot_soft_minima", soft_minima, "cost"_a, "potentials"_a, "weights"_a, "eps"_a,
              "controls"_a);

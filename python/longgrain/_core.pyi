@@ -12,8 +12,11 @@ _Solved: TypeAlias = tuple[
 ]
 _Term: TypeAlias = tuple[str, float, NDArray[np.int64] | None, _Floats | None]
 _Objective: TypeAlias = tuple[list[_Term], float | None, tuple[float, float] | None]
+_Points: TypeAlias = tuple[_Floats, _Floats, str]
+_Costs: TypeAlias = NDArray[np.floating[Any]] | _Points
 
 __version__: str
+FEWEST_BLAS_DIMENSIONS: int
 
 class Controls: ...
 class EntropicPlan: ...
@@ -28,6 +31,7 @@ def make_controls(
 ) -> Controls: ...
 def require_memory(size: float, what: str, way_out: str) -> None: ...
 def available_cores() -> int: ...
+def lend_blas(sgemm: object, dgemm: object, wide_integers: bool) -> None: ...
 def instruction_set() -> str: ...
 def ot_solve(
     cost: NDArray[np.floating[Any]],
@@ -51,6 +55,29 @@ def ot_solve_points(
     warm_start: tuple[_Floats, _Floats, float, _Plan | None] | None,
     controls: Controls,
 ) -> _Solved: ...
+def ot_solve_grid(
+    a_shape: Sequence[int],
+    b_shape: Sequence[int],
+    metric: str,
+    a: _Floats,
+    b: _Floats,
+    objective: _Objective,
+    weight_precision: float,
+    method: str,
+    warm_start: tuple[_Floats, _Floats, float, _Plan | None] | None,
+    controls: Controls,
+) -> _Solved: ...
+def ot_solve_sparse(
+    entries: _Plan,
+    shape: tuple[int, int],
+    a: _Floats | None,
+    b: _Floats | None,
+    objective: _Objective,
+    weight_precision: float,
+    method: str,
+    warm_start: tuple[_Floats, _Floats, float, _Plan | None] | None,
+    controls: Controls,
+) -> _Solved: ...
 def ot_solve_batch(
     problems: Sequence[
         tuple[NDArray[np.floating[Any]], _Floats | None, _Floats | None, float, list[_Term]]
@@ -60,9 +87,16 @@ def ot_solve_batch(
     controls: Controls,
 ) -> list[_Solved]: ...
 def ot_barycentric_map(plan: _Plan, columns: int, targets: _Floats) -> _Floats: ...
-def ot_entropic_dense(
-    plan: EntropicPlan, cost: NDArray[np.floating[Any]], controls: Controls
-) -> _Floats: ...
+def ot_entropic_dense(plan: EntropicPlan, cost: _Costs, controls: Controls) -> _Floats: ...
 def ot_entropic_map(
-    plan: EntropicPlan, cost: NDArray[np.floating[Any]], targets: _Floats, controls: Controls
+    plan: EntropicPlan, cost: _Costs, targets: _Floats, controls: Controls
+) -> _Floats: ...
+def ot_entropic_rows(
+    plan: EntropicPlan, points: _Costs, rows: tuple[int, int], controls: Controls
+) -> _Floats: ...
+def ot_entropic_gradients(
+    plan: EntropicPlan, cost: _Costs, controls: Controls
+) -> tuple[_Floats, _Floats]: ...
+def ot_soft_minima(
+    cost: _Costs, potentials: _Floats, weights: _Floats, eps: float, controls: Controls
 ) -> _Floats: ...

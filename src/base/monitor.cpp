@@ -29,6 +29,15 @@ void Monitor::set_default_max_iter(Index max_iter) {
   max_iter_ = controls_->max_iter.value_or(max_iter);
 }
 
+void Monitor::record_gap(double relative_gap) {
+  progress_.relative_gap = std::min(relative_gap, progress_.relative_gap.value_or(relative_gap));
+}
+
+bool Monitor::wants_gap() const {
+  constexpr double kPatience = 0.25;
+  return controls_->progress && counting_ && seconds() > kPatience;
+}
+
 double Monitor::seconds() const {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
 }

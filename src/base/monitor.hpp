@@ -3,6 +3,7 @@
 #include <chrono>
 #include <optional>
 #include <string_view>
+#include <utility>
 
 #include "base/index.hpp"
 #include "longgrain/base/controls.hpp"
@@ -18,11 +19,15 @@ class Monitor {
 
   void set_default_max_iter(Index max_iter);
   void enter_stage(std::string_view stage) { progress_.stage = stage; }
-  void record_gap(double relative_gap) { progress_.relative_gap = relative_gap; }
+  void record_gap(double relative_gap);
   void count(Index iterations) { progress_.iterations += counting_ ? iterations : 0; }
 
-  // While this is off, as in work on a smaller problem, only time limits the work.
-  void set_counting(bool counting) { counting_ = counting; }
+  // While this is off, as in work on a smaller problem, only time limits the work. Returns
+  // what it was.
+  bool set_counting(bool counting) { return std::exchange(counting_, counting); }
+
+  // Whether someone has watched for long enough that a gap only for show is worth working out.
+  [[nodiscard]] bool wants_gap() const;
 
   // Runs the callbacks if they are due, and may throw Cancelled. Cheap enough for inner loops.
   void poll();

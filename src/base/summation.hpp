@@ -12,6 +12,13 @@ inline double two_sum(double first, double second, double& lost) {
   return sum;
 }
 
+// value - (first + second), rounded once. The terms may be far larger than the result.
+inline double less_sum(double value, double first, double second) {
+  double lost = 0;
+  const double sum = two_sum(first, second, lost);
+  return (value - sum) - lost;
+}
+
 // A sum of finite terms, as accurate as if it were taken in twice the precision.
 class AccurateSum {
  public:

@@ -70,6 +70,13 @@ double totals_tolerance(double precision) {
 
 }  // namespace
 
+void Marginal::set_shares(Units total) {
+  shares.resize(units.size());
+  std::ranges::transform(units, shares.begin(), [total](Units own) {
+    return static_cast<double>(own) / static_cast<double>(total);
+  });
+}
+
 Weights::Weights(std::span<const double> given_a, Index rows, std::span<const double> given_b,
                  Index columns)
     : a(checked_weights(given_a, rows, "a", "rows")),
@@ -133,12 +140,8 @@ Masses make_masses(std::span<const double> a, Index rows, std::span<const double
   masses.rounding_units =
       static_cast<Units>(total * (std::min(8 * precision, kFloat16Tolerance) + (2 * mismatch))) +
       rows + columns;
-  for (Marginal* marginal : {&masses.rows, &masses.columns}) {
-    marginal->shares.reserve(marginal->units.size());
-    for (const Units units : marginal->units) {
-      marginal->shares.push_back(static_cast<double>(units) / total);
-    }
-  }
+  masses.rows.set_shares(masses.total_units);
+  masses.columns.set_shares(masses.total_units);
   return masses;
 }
 

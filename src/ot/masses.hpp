@@ -12,6 +12,8 @@ struct Marginal {
   std::vector<double> weights;  // As the caller gave them.
   std::vector<Units> units;     // At least 1 wherever the weight is positive.
   std::vector<double> shares;   // Units out of a total of 1.
+
+  void set_shares(Units total);
 };
 
 // Both marginals, with exactly the same number of units.

@@ -41,7 +41,7 @@ Solved run_method(const Problem& problem, const DenseCost<T>* matrix, std::optio
       if (auto matching = try_assignment(*matrix, problem, context))
         return {std::move(*matching), "exact"};
     }
-    if (!start) start = coarse_start(problem, context);
+    if (!start) start = coarse_start(problem, context, options.tol.value_or(0));
     return {solve_exact(problem, std::move(*start), options.tol, context), "exact"};
   }
   const double tol = options.tol.value_or(kDefaultTol);
@@ -51,7 +51,7 @@ Solved run_method(const Problem& problem, const DenseCost<T>* matrix, std::optio
   if (options.method == Method::kDrotDense) {
     return {run_dense(problem, matrix, std::move(start), tol, context), "drot-dense"};
   }
-  if (!start) start = coarse_start(problem, context);
+  if (!start) start = coarse_start(problem, context, tol);
   if (problem.penalty == nullptr)
     return {solve_sparse(problem, std::move(*start), tol, context), "drot"};
   const bool use_newton =

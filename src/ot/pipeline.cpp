@@ -13,16 +13,43 @@
 
 namespace longgrain::ot {
 
-void check_size(Index rows, Index columns) {
-  constexpr double kBytesPerNode = 1200;  // The working set and all that is built on it.
+namespace {
+
+template <class T>
+Solved solve_problem(const Problem& problem, const Source<T>& source, Framing framing,
+                     const Options& options, Context& context) {
+  if (source.shortcut && is_plain(options)) {
+    if (options.warm_start != nullptr)
+      check_warm_start(*options.warm_start, problem.rows(), problem.columns());
+    if (auto solution = source.shortcut(problem, context)) return {std::move(*solution), "exact"};
+  }
+  std::optional<Start> start;
+  if (options.warm_start != nullptr)
+    start = start_from_result(problem, *options.warm_start, framing, context);
+  if (!source.condensed)
+    return run_method(problem, source.matrix, std::move(start), options, context);
+  const Condensed& condensed = *source.condensed;
+  const Masses masses = condensed.condense(*problem.masses);
+  if (start) start = condensed.condense(*start);
+  Solved solved =
+      run_method<T>({*condensed.cost, masses}, nullptr, std::move(start), options, context);
+  return {condensed.expand(std::move(solved.solution), *problem.masses), solved.method};
+}
+
+}  // namespace
+
+void check_size(Index rows, Index columns, Index working_nodes) {
+  constexpr double kBytesPerNode = 200;          // The masses, the potentials and the plan.
+  constexpr double kBytesPerWorkingNode = 1000;  // The working set and all that is built on it.
   if (rows < 1 || columns < 1) {
     reject("cost is ", rows, " by ", columns, ", but needs at least one row and one column");
   }
   if (rows > kMaxNodes - columns) {
     reject("cost is ", rows, " by ", columns, ", but rows plus columns may be at most ", kMaxNodes);
   }
-  require_memory(kBytesPerNode * static_cast<double>(rows + columns), "the working set",
-                 "merge nearby rows or columns, and add up their weights");
+  require_memory((kBytesPerNode * static_cast<double>(rows + columns)) +
+                     (kBytesPerWorkingNode * static_cast<double>(working_nodes)),
+                 "the working set", "merge nearby rows or columns, and add up their weights");
 }
 
 Masses masses_for(std::span<const double> a, Index rows, std::span<const double> b, Index columns,
@@ -34,25 +61,24 @@ Masses masses_for(std::span<const double> a, Index rows, std::span<const double>
 template <class T>
 Result solve_source(Source<T> source, Masses masses, const Objective& objective,
                     const Options& options, Context& context) {
-  auto& [cost, plain, transposed] = source;
+  std::unique_ptr<CostSource>& cost = source.cost;
+  const bool transposed = source.transposed;
   const double total_mass = accurate_sum(masses.rows.weights);
   if (transposed) std::swap(masses.rows, masses.columns);
   const Framing framing{transposed, options.mass};
   const Penalty::Shape inner{cost->rows(), cost->columns()};
   if (options.mass) {
     cost = std::make_unique<BorderedCost>(std::move(cost));
-    plain = nullptr;
+    source.matrix = nullptr;
+    if (source.condensed) source.condensed->add_border();
   }
   Problem problem(*cost, masses);
   std::optional<Penalty> penalty;
   if (objective.needs_prox()) {
     problem.penalty = &penalty.emplace(objective, inner, problem.rows(), total_mass, transposed);
   }
-  std::optional<Start> start;
-  if (options.warm_start != nullptr)
-    start = start_from_result(problem, *options.warm_start, framing, context);
   try {
-    auto [solution, method] = run_method(problem, plain, std::move(start), options, context);
+    auto [solution, method] = solve_problem(problem, source, framing, options, context);
     const Status status = solution.status;
     Result result = report_solution(problem, std::move(solution), framing, context);
     result.summary = {.status = status, .method = method};

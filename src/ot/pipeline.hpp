@@ -1,27 +1,41 @@
 // The steps that every entry point shares, whatever form its costs come in.
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "longgrain/ot/solve.hpp"
+#include "ot/condensed.hpp"
 #include "ot/cost/dense_cost.hpp"
 #include "ot/masses.hpp"
 #include "ot/objective.hpp"
 
 namespace longgrain::ot {
 
-void check_size(Index rows, Index columns);
+// `working_nodes` of the rows and columns will be in a working set.
+void check_size(Index rows, Index columns, Index working_nodes);
+inline void check_size(Index rows, Index columns) { check_size(rows, columns, rows + columns); }
 
 // With `options.mass`, they include the border.
 Masses masses_for(std::span<const double> a, Index rows, std::span<const double> b, Index columns,
                   const Options& options);
+
+// Whether the options ask for no more than the cheapest plan that moves all the mass.
+inline bool is_plain(const Options& options) {
+  return options.reg.empty() && !options.mass && options.method == Method::kAuto;
+}
 
 template <class T>
 struct Source {
   std::unique_ptr<CostSource> cost;
   const DenseCost<T>* matrix = nullptr;  // The same object, if it is a matrix.
   bool transposed = false;
+  std::optional<Condensed> condensed;  // What to solve in its place.
+
+  // A method for the structure of these costs, which may decline. It is tried first if is_plain.
+  std::function<std::optional<Solution>(const Problem&, Context&)> shortcut;
 };
 
 // Solves for a sparse plan. Of the summary, it sets only the status and the method.

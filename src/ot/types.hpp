@@ -15,6 +15,9 @@ using Node = std::int32_t;
 // Mass as a whole number of tiny units, so that flows add and cancel exactly.
 using Units = std::int64_t;
 
+// A cost or a potential in fixed point.
+using Ticks = std::int64_t;
+
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
 

@@ -13,9 +13,11 @@ add_executable(longgrain_tests
   ot/entropic_kernels_test.cpp
   ot/entropic_points_test.cpp
   ot/entropic_test.cpp
+  ot/grid_test.cpp
   ot/kernels_test.cpp
   ot/network_simplex_test.cpp
   ot/passes_test.cpp
+  ot/path_flow_test.cpp
   ot/points_test.cpp
   ot/regulariser_test.cpp
   ot/solve_test.cpp

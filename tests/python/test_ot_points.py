@@ -1,5 +1,6 @@
 """Transport between points with no cost matrix, against the same with one."""
 
+import time
 import tracemalloc
 
 import numpy as np
@@ -13,7 +14,7 @@ import longgrain as lg
 from longgrain.ot._distances import METRICS
 from longgrain.ot._point_costs import PointCosts
 from regularised_checks import Terms, check_regularised
-from transport_checks import assert_certified, assert_optimal
+from transport_checks import assert_certified, assert_large_optimum, assert_optimal
 from transport_problems import WEIGHTS
 
 SHAPES = {
@@ -84,11 +85,81 @@ def test_a_large_solve_forms_no_matrix():
     tracemalloc.stop()
     assert peak < 2**24
     assert result.summary.status == "optimal"
-    np.testing.assert_allclose(np.r_[result.plan.sum(axis=0), result.plan.sum(axis=1)], 1 / 20_000)
-    plan, rows = result.plan.tocoo(), rng.choice(20_000, 500)
-    value = plan.data @ ((x[plan.row] - y[plan.col]) ** 2).sum(axis=1)
-    assert value == pytest.approx(result.u.mean() + result.v.mean(), rel=1e-10)
-    assert (cdist(x[rows], y, "sqeuclidean") - result.u[rows, None] - result.v).min() > -1e-13
+    assert_large_optimum(result, x, y, *np.full((2, 20_000), 1 / 20_000))
+
+
+@pytest.mark.parametrize("metric", ["sqeuclidean", "euclidean", "cityblock"])
+@pytest.mark.parametrize("shape", ["gaussian", "far", "heavy tails", "rounded"])
+@pytest.mark.parametrize("sizes", [(2100, 2100), (2000, 3000)])
+def test_equal_weights_are_matched_by_shortest_paths(metric, shape, sizes):
+    rng = np.random.default_rng(5)
+    draw = SHAPES.get(shape, lambda rng, size: np.round(100 * rng.normal(size=size)))
+    x, y = (draw(rng, (size, 2)) for size in sizes)
+    assert_optimal(lg.ot.solve(PointCosts(x, y, metric)), cdist(x, y, metric))
+
+
+def test_equal_clouds_need_few_iterations():
+    x, y = np.random.default_rng(0).random((2, 25_000, 2))
+    assert lg.ot.solve_points(x, y).summary.iterations < 1000  # Pivots would be 100 times that.
+
+
+@pytest.mark.parametrize("mass", [None, 0.7])
+def test_duplicates_and_zero_weights_change_neither_the_value_nor_the_work(mass):
+    rng = np.random.default_rng(6)
+    x, y = rng.normal(size=(2, 2500, 3))
+    a, b = rng.integers(1, 9, (2, 2500))
+    b = rng.permutation(a)
+    mass = mass and mass * a.sum()
+    few = lg.ot.solve_points(x, y, a, b, mass=mass)
+    x, y = (np.r_[side.repeat(w, axis=0), 3 * side] for side, w in ((x, a), (y, b)))
+    weights = np.r_[np.ones(a.sum()), np.zeros(2500)]
+    many = lg.ot.solve_points(x, y, weights, weights, mass=mass)
+    assert many.value == pytest.approx(few.value, rel=1e-12)
+    assert many.summary.iterations < 2 * few.summary.iterations
+    np.testing.assert_allclose(many.plan.data, 1 if mass is None else many.plan.data.clip(0, 1))
+    if mass is None:
+        assert_large_optimum(many, x, y, weights, weights)
+    assert lg.ot.solve_points(x, y, weights, weights, mass=mass, warm_start=many).value == (
+        pytest.approx(few.value, rel=1e-12)
+    )
+
+
+@pytest.mark.parametrize("metric", ["sqeuclidean", "euclidean"])
+@pytest.mark.parametrize("offset", [0, 1e9])
+def test_a_line_is_sorted(metric, offset):
+    x, y = np.random.default_rng(7).normal(offset, [[1], [2]], (2, 20_000))
+    result = lg.ot.solve_points(x, y, metric=metric)
+    assert (result.summary.status, result.summary.iterations) == ("optimal", 0)
+    expected = np.mean(abs(np.sort(x) - np.sort(y)) ** (2 if metric == "sqeuclidean" else 1))
+    assert result.value == pytest.approx(expected, rel=1e-12)
+    assert_large_optimum(result, x[:, None], y[:, None], *np.full((2, 20_000), 1 / 20_000), metric)
+
+
+@pytest.mark.parametrize("weights", ["uniform", "random"])
+def test_a_tolerance_ends_a_large_solve_before_any_pivot(weights):
+    rng = np.random.default_rng(8)
+    x, y = rng.normal(size=(45_000, 2)), rng.normal(3, [1, 2], (45_000, 2))
+    a, b = (side / side.sum() for side in (WEIGHTS[weights](rng, 45_000) for _ in "ab"))
+    result = lg.ot.solve_points(x, y, a, b, tol=1e-3)
+    assert result.summary.status == "converged"
+    assert result.summary.iterations < 1000
+    assert_large_optimum(result, x, y, a, b, gap=1e-3)
+
+
+def test_a_watched_solve_reports_falling_gaps_and_gives_the_same_answer():
+    rng = np.random.default_rng(9)
+    x, y = rng.normal(size=(2, 30_000, 2))
+    gaps = []
+
+    def watch(report):
+        time.sleep(0 if gaps else 0.3)  # So that it is a long solve on any machine.
+        gaps.append(report.relative_gap)
+
+    watched = lg.ot.solve_points(x, y + 1, threads=1, progress=watch)
+    known = [gap for gap in gaps if gap is not None]
+    assert known == sorted(known, reverse=True)
+    assert 0 < known[-1] <= known[0] <= 1
+    assert (watched.plan != lg.ot.solve_points(x, y + 1, threads=1).plan).nnz == 0
 
 
 def test_the_loss_of_large_clouds_has_the_gradient_of_its_matching():

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse
 from scipy.optimize import linprog
+from scipy.spatial.distance import cdist
 
 EPS = np.finfo(float).eps
 
@@ -47,6 +48,21 @@ def assert_optimal(result, cost, a=None, b=None, mass_error=1e-12):
     assert result.summary.status == "optimal"
     assert result.gap <= 1e-9 * size
     assert result.plan.nnz < sum(np.shape(cost))
+
+
+def assert_large_optimum(result, x, y, a, b, metric="sqeuclidean", gap=1e-9):
+    """The same between points, with u + v <= C checked on 2,000 rows against all columns."""
+    plan = result.plan.tocoo()
+    np.testing.assert_allclose(plan.sum(axis=1), a, rtol=0, atol=1e-12 * a.sum())
+    np.testing.assert_allclose(plan.sum(axis=0), b, rtol=0, atol=1e-12 * a.sum())
+    steps = x[plan.row] - y[plan.col]
+    order = {"cityblock": 1, "chebyshev": np.inf}.get(metric, 2)
+    value = plan.data @ np.linalg.norm(steps, order, axis=1) ** (1 + (metric == "sqeuclidean"))
+    assert abs(result.value - value) <= 1e-11 * value
+    assert abs(value - a @ result.u - b @ result.v) <= gap * value
+    for rows in np.random.default_rng(0).choice(len(x), (100, 20)):
+        slack = cdist(x[rows], y, metric) - result.u[rows, None] - result.v
+        assert slack.min() >= -16 * EPS * (abs(result.u).max() + abs(result.v).max())
 
 
 def height_above_minima(result, cost, a=None, b=None):

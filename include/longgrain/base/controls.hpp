@@ -12,7 +12,7 @@ struct Progress {
   std::string_view stage = "starting";
   std::int64_t iterations = 0;
   double seconds = 0;
-  std::optional<double> relative_gap;  ///< The latest one measured, if any.
+  std::optional<double> relative_gap;  ///< The least one proved so far, if any.
 };
 
 /// The options that every solver takes. An unset field means the solver's default.

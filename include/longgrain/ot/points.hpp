@@ -15,8 +15,8 @@ enum class Metric : std::uint8_t { kSqEuclidean, kEuclidean, kCityblock, kChebys
 /// std::invalid_argument otherwise.
 [[nodiscard]] Metric parse_metric(std::string_view name);
 
-/// As `solve`, for the distances from the rows of `x` to the rows of `y`. It is fastest in a few
-/// dimensions. Of the regularisers it takes Quadratic and GroupLasso.
+/// As `solve`, for the distances from the rows of `x` to the rows of `y`. Of
+/// the regularisers it takes Quadratic, GroupLasso and Entropic.
 [[nodiscard]] Result solve_points(MatrixView<double> x, MatrixView<double> y,
                                   std::span<const double> a = {}, std::span<const double> b = {},
                                   Metric metric = Metric::kSqEuclidean,

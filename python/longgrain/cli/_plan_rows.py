@@ -29,7 +29,7 @@ def dense_rows(result: Result) -> Iterator[Floats]:
         elif isinstance(entropic._cost, PointCosts):
             with _reading(entropic._cost) as (points, limits):
                 block = _core.ot_entropic_rows(entropic._plan, points, rows.indices(m)[:2], limits)
-            yield block.reshape(-1, n)
+            yield block
         else:
             yield result.plan[rows]
 

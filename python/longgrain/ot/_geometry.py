@@ -6,7 +6,7 @@ import numpy as np
 
 from longgrain._arrays import entry_name, is_tensor, real_array, require_finite
 from longgrain.ot._distances import distances
-from longgrain.ot._point_costs import point_costs
+from longgrain.ot._point_costs import GridCosts, point_costs
 from longgrain.ot._points import point_sets
 from longgrain.ot._result import Result, in_format
 from longgrain.ot._solve import solve
@@ -51,6 +51,9 @@ def solve_grid(a: Any, b: Any, *, metric: str = "sqeuclidean", **options: Any) -
         raise ValueError(f"a has {a.ndim} axes and b has {b.ndim}, but they must have the same")
     if metric == "cosine":
         raise ValueError("metric is 'cosine', but that has no meaning for a grid's first cell")
+    if options.get("reg") is None and options.get("method") != "drot-dense":
+        grids = GridCosts(tuple(a.shape), tuple(b.shape), metric)
+        return in_format(solve(grids, a.ravel(), b.ravel(), **options), output)
     x, y = (np.indices(grid.shape, dtype=np.float64).reshape(grid.ndim, -1).T for grid in (a, b))
     cost: Any = point_costs(x, y, metric, options)
     cost = cost or distances(x, y, metric, "shrink the grids or pictures")

@@ -95,6 +95,7 @@ CoarseProblem BorderedCost::coarsen(std::span<const double> a, std::span<const d
       inner_->coarsen(a.first(last_row_), b.first(last_column_), rows - 1, columns - 1, context);
   if (!coarse.cost) return coarse;
   coarse.cost = std::make_unique<BorderedCost>(std::move(coarse.cost));
+  if (coarse.bridge) coarse.bridge = std::make_unique<BorderedCost>(std::move(coarse.bridge));
   coarse.rows.representatives.push_back(last_row_);
   coarse.rows.masses.push_back(a.back());
   coarse.columns.representatives.push_back(last_column_);

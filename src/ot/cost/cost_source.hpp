@@ -22,6 +22,10 @@ struct CoarseProblem {
   std::unique_ptr<CostSource> cost;
   Groups rows;
   Groups columns;
+
+  // Only if the coarse nodes are new ones, not their representatives: the costs from the coarse
+  // rows to the fine columns.
+  std::unique_ptr<CostSource> bridge;
 };
 
 // What pricing a block of rows reads and writes. A pair is ranked by its reduced cost, less a
@@ -61,7 +65,7 @@ class CostSource {
   virtual void prepare(std::span<const double> /*u*/, std::span<const double> /*v*/,
                        Context& /*context*/) const {}
 
-  // Offers the shortlists at least those pairs of the block that would stay on them.
+  // Offers the shortlists each row's best pair, and as many as it can of those that would stay.
   virtual void price(Range block, const PricingJob& job) const = 0;
 
   // Appends the pairs of one row that have cost_ij - v_j < u, by rising column.
@@ -84,6 +88,12 @@ class CostSource {
   [[nodiscard]] virtual CoarseProblem coarsen(std::span<const double> a, std::span<const double> b,
                                               Index rows, Index columns,
                                               Context& context) const = 0;
+
+ protected:
+  // For a source whose columns seek their own partners: the share that goes with a block of rows.
+  [[nodiscard]] Range columns_for(Range block) const {
+    return {block.begin * columns() / rows(), block.end * columns() / rows()};
+  }
 };
 
 }  // namespace longgrain::ot

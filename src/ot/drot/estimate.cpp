@@ -8,6 +8,8 @@
 
 #include "ot/cost_scale.hpp"
 #include "ot/drot/sparse_iterate.hpp"
+#include "ot/plan/gap_watch.hpp"
+#include "ot/potentials.hpp"
 
 namespace longgrain::ot {
 namespace {
@@ -24,7 +26,7 @@ int partners_wanted(Index own_side, Index other_side) {
 
 // Pairs dearer than this are out of reach for now. Leaving them out makes a huge cost act as inf.
 double horizon(const Estimate& estimate) {
-  return std::min(1024 * estimate.cost_scale, kLargestCost);
+  return std::min(32768 * estimate.cost_scale, kLargestCost);
 }
 
 // The set's own arcs bound each column's k-th lowest reduced cost, so pricing can skip the rest.
@@ -95,9 +97,9 @@ Refreshed refresh(const Problem& problem, Estimate& estimate, Context& context) 
           static_cast<double>(missed) / static_cast<double>(problem.rows() + problem.columns())};
 }
 
-Estimate rough_estimate(const Problem& problem, Start start, Context& context) {
+Estimate rough_estimate(const Problem& problem, Start start, Context& context, GapWatch* watch) {
   constexpr int kMostRounds = 4;
-  constexpr double kFewMissed = 0.04;
+  constexpr double kFewMissed = 0.15;
   constexpr Index kFewestEntries =
       100'000;  // Below this, the pivots saved cost less than the steps.
   const bool has_plan = !start.plan.empty();
@@ -113,9 +115,19 @@ Estimate rough_estimate(const Problem& problem, Start start, Context& context) {
   // News crosses one arc per step, and larger problems are more arcs across.
   const auto shorter = static_cast<double>(std::min(problem.rows(), problem.columns()));
   const auto steps = static_cast<Index>(8 * std::pow(shorter, 0.25));
-  StepSizes sizes;
+  // In a thin problem, a node's many arcs spread far wider than its potential has to go.
+  const bool thin = static_cast<double>(std::max(problem.rows(), problem.columns())) > 16 * shorter;
+  StepSizes sizes = thin ? StepSizes{} : StepSizes{.boldness = 0.1, .local = true};
   for (int round = 0; round < kMostRounds; ++round) {
-    const double missed = refresh(problem, estimate, context).missed;
+    const Refreshed refreshed = refresh(problem, estimate, context);
+    const double missed = refreshed.missed;
+    if (watch != nullptr) {
+      const auto bound = [&] {
+        return Potentials{for_nodes_with_mass(refreshed.row_transform, problem.a),
+                          estimate.potentials.v};
+      };
+      watch->show(estimate, bound, [&] { return estimate.set.arcs(); });
+    }
     if (context.monitor.exhausted()) break;
     sizes.cost_scale = estimate.cost_scale;
     SparseIterate<float> iterate(problem, estimate.set, estimate.potentials, sizes, context);

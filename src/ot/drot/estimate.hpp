@@ -9,6 +9,8 @@
 
 namespace longgrain::ot {
 
+class GapWatch;
+
 // Up to this size, choosing pairs or coarsening costs more than it saves.
 constexpr Index kTinyEntries = Index{80} * 80;
 
@@ -47,6 +49,7 @@ Refreshed refresh(const Problem& problem, Estimate& estimate, Context& context);
 
 // Refreshes the set and steps on it, a few times over, until it stops missing many pairs. This
 // gets the potentials close, which is cheap; getting them right is better left to the simplex.
-Estimate rough_estimate(const Problem& problem, Start start, Context& context);
+Estimate rough_estimate(const Problem& problem, Start start, Context& context,
+                        GapWatch* watch = nullptr);
 
 }  // namespace longgrain::ot

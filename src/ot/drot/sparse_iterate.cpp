@@ -27,6 +27,21 @@ double squared_distance(const AlignedVector<T>& from, const AlignedVector<T>& to
 }  // namespace
 
 template <class T>
+void SparseIterate<T>::Side::set_up(Index at, double arc_steps, double root_of_scale,
+                                    StepSizes sizes) {
+  const double scale = root_of_scale * root_of_scale;
+  const double least = 1.5 * sizes.boldness * mass[at] / scale;
+  step[at] = static_cast<T>(mass[at] > 0 ? 0.5 / std::max(arc_steps, least) : 0);
+  reach[at] = static_cast<T>(sizes.reach * scale);
+}
+
+template <class T>
+bool SparseIterate<T>::Side::is_held_back() const {
+  return !std::ranges::equal(
+      potential, reach, [](T change, T most) { return change == 0 || std::abs(change) < most; });
+}
+
+template <class T>
 SparseIterate<T>::SparseIterate(const Problem& problem, const WorkingSet& set,
                                 const Potentials& potentials, StepSizes sizes, Context& context)
     : context_(&context),
@@ -34,12 +49,12 @@ SparseIterate<T>::SparseIterate(const Problem& problem, const WorkingSet& set,
       penalty_(problem.penalty),
       cost_unit_(sizes.cost_scale),
       mass_unit_(1 / static_cast<double>(std::max(set.rows(), set.columns()))),
-      reach_(static_cast<T>(sizes.reach)),
       rows_(round_up_to_slices(set.rows()) + kSliceWidth),  // Padding entries use the extra rows.
       columns_(round_up_to_slices(set.columns())) {
   lay_out(set);
   context.monitor.poll();
-  fill(problem, set, potentials, sizes.boldness);
+  fill(problem, set, potentials, sizes,
+       sizes.local ? LocalScales(set, potentials, cost_unit_) : LocalScales(set));
 }
 
 template <class T>
@@ -80,13 +95,11 @@ void SparseIterate<T>::lay_out(const WorkingSet& set) {
 // leaves its ends a longer step.
 template <class T>
 void SparseIterate<T>::fill(const Problem& problem, const WorkingSet& set,
-                            const Potentials& potentials, double boldness) {
+                            const Potentials& potentials, StepSizes sizes,
+                            const LocalScales& scales) {
   constexpr double kUsualDegree = 10;
   const auto root_of_share = [](double mass, double degree) {
     return std::sqrt(mass * kUsualDegree / std::max(degree, 1.0));
-  };
-  const auto node_step = [boldness](double arc_steps, double mass) {
-    return static_cast<T>(mass > 0 ? 0.5 / std::max(arc_steps, 1.5 * boldness * mass) : 0);
   };
   std::vector<double> row_factor(set.rows());
   for (const Arc& arc : set.arcs()) ++row_factor[arc.row];
@@ -104,9 +117,10 @@ void SparseIterate<T>::fill(const Problem& problem, const WorkingSet& set,
     for (Index place = part_start_[part] * kSliceWidth; place < last; ++place) {
       const std::span<const Arc> column = set.column(column_at_[place]);
       const double mass = problem.b[column_at_[place]] / mass_unit_;
-      const double factor = boldness * root_of_share(mass, static_cast<double>(column.size()));
+      const double factor =
+          sizes.boldness * root_of_share(mass, static_cast<double>(column.size()));
       const Index first = start_[place / kSliceWidth] + (place % kSliceWidth);
-      fill_column(first, column, potentials, factor, row_factor);
+      fill_column(first, column, potentials, factor, row_factor, scales);
       if (penalty_ != nullptr) fill_penalty(first, column);
       double column_steps = 0;
       for (Index at = first; const Arc& arc : column) {
@@ -115,26 +129,28 @@ void SparseIterate<T>::fill(const Problem& problem, const WorkingSet& set,
         at += kSliceWidth;
       }
       columns_.mass[place] = static_cast<T>(mass);
-      columns_.step[place] = node_step(column_steps, mass);
+      columns_.set_up(place, column_steps, scales.columns[column_at_[place]], sizes);
     }
   });
   for (Index i = 0; i < set.rows(); ++i) {
     for (int part = 1; part < parts; ++part) row_steps[0][i] += row_steps[part][i];
-    rows_.step[i] = node_step(row_steps[0][i], rows_.mass[i]);
+    rows_.set_up(i, row_steps[0][i], scales.rows[i], sizes);
   }
 }
 
 template <class T>
 void SparseIterate<T>::fill_column(Index at, std::span<const Arc> column,
                                    const Potentials& potentials, double factor,
-                                   std::span<const double> row_factor) {
+                                   std::span<const double> row_factor, const LocalScales& scales) {
   constexpr double kFarthest = 1e12;  // Keeps a huge cost within float32.
   for (const Arc& arc : column) {
     const double reduced =
         std::clamp(arc.reduced_cost(potentials) / cost_unit_, -kFarthest, kFarthest);
     row_[at] = arc.row;
     cost_[at] = static_cast<T>(reduced);
-    step_[at] = static_cast<T>(factor * row_factor[arc.row] / (1 + (1.5 * positive_part(reduced))));
+    const double scale = scales.rows[arc.row] * scales.columns[arc.column];
+    step_[at] =
+        static_cast<T>(factor * row_factor[arc.row] / (scale + (1.5 * positive_part(reduced))));
     x_[at] = static_cast<T>(arc.flow / mass_unit_);
     at += kSliceWidth;
   }
@@ -216,7 +232,7 @@ void SparseIterate<T>::step(T keep, bool keep_image) {
                           .keep_image = keep_image,
                           .keep = keep,
                           .u = rows_.potential.data(),
-                          .columns = columns_.view(reach_),
+                          .columns = columns_.view(),
                           .link = shrinks ? link_.data() : nullptr,
                           .shrinkage = shrinkage,
                           .scratch = scratch_.data() + (part * (std::ssize(scratch_) / parts)),
@@ -224,7 +240,7 @@ void SparseIterate<T>::step(T keep, bool keep_image) {
                           .prox_state = this,
                           .row_sums = &row_sums_[part * rows]});
   });
-  kernels_.step_rows(rows_.view(reach_), keep, row_sums_.data(), parts, rows);
+  kernels_.step_rows(rows_.view(), keep, row_sums_.data(), parts, rows);
 }
 
 template <class T>
@@ -242,12 +258,10 @@ Movement SparseIterate<T>::run_epoch(Index steps) {
   x_ = image_;
   rows_.potential = rows_.image;
   columns_.potential = columns_.image;
-  const auto at_reach = [this](T change) { return std::abs(change) >= reach_; };
   return {std::sqrt(squared_distance(anchor_, x_, step_)),
           std::sqrt(squared_distance(rows_.anchor, rows_.potential, rows_.step) +
                     squared_distance(columns_.anchor, columns_.potential, columns_.step)),
-          std::ranges::any_of(rows_.potential, at_reach) ||
-              std::ranges::any_of(columns_.potential, at_reach)};
+          rows_.is_held_back() || columns_.is_held_back()};
 }
 
 template <class T>

@@ -5,6 +5,7 @@
 
 #include "base/aligned_vector.hpp"
 #include "ot/drot/estimate.hpp"
+#include "ot/drot/local_scales.hpp"
 #include "ot/drot/movement.hpp"
 #include "ot/kernels/kernels.hpp"
 #include "ot/problem.hpp"
@@ -17,6 +18,7 @@ struct StepSizes {
   double boldness = 0.25;  // Larger moves the plan faster and the potentials slower.
   double reach = 8;        // How far a potential may move, in units of cost_scale. Without a bound,
                            // they run away on a set that holds no feasible plan.
+  bool local = false;      // Whether the steps follow LocalScales.
 
   void rebalance(const Movement& moved) {
     boldness = std::clamp(boldness * moved.rebalancing(0.5), 1e-8, 1e8);
@@ -42,20 +44,23 @@ class SparseIterate {
 
  private:
   struct Side {
-    AlignedVector<T> potential, anchor, mass, step, image;
+    AlignedVector<T> potential, anchor, mass, step, image, reach;
 
     explicit Side(Index count)
-        : potential(count), anchor(count), mass(count), step(count), image(count) {}
-    Nodes<T> view(T reach) {
-      return {potential.data(), anchor.data(), mass.data(), step.data(), image.data(), reach};
+        : potential(count), anchor(count), mass(count), step(count), image(count), reach(count) {}
+    Nodes<T> view() {
+      return {potential.data(), anchor.data(), mass.data(),
+              step.data(),      image.data(),  reach.data()};
     }
+    void set_up(Index at, double arc_steps, double root_of_scale, StepSizes sizes);
+    [[nodiscard]] bool is_held_back() const;
   };
 
   void lay_out(const WorkingSet& set);
   void fill(const Problem& problem, const WorkingSet& set, const Potentials& potentials,
-            double boldness);
+            StepSizes sizes, const LocalScales& scales);
   void fill_column(Index at, std::span<const Arc> column, const Potentials& potentials,
-                   double factor, std::span<const double> row_factor);
+                   double factor, std::span<const double> row_factor, const LocalScales& scales);
   void fill_penalty(Index at, std::span<const Arc> column);
   void step(T keep, bool keep_image);
   static void apply_custom_prox(const void* self, Index slice, T* image);
@@ -65,7 +70,6 @@ class SparseIterate {
   const Penalty* penalty_;
   double cost_unit_;
   double mass_unit_;
-  T reach_;
 
   std::vector<Node> column_at_;  // Columns by falling degree, so that a slice needs little padding.
   std::vector<Index> start_;     // Of each slice.

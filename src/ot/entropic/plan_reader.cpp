@@ -60,6 +60,18 @@ double PlanReader::write_shares(const RowPasses::Row& row, double* out) const {
   return sum;
 }
 
+std::vector<double> PlanReader::read_rows(Range rows, Monitor& monitor) {
+  if (rows.begin < 0 || rows.size() < 0 || rows.end > passes_.rows())
+    reject("the plan has no such rows");
+  std::vector<double> entries(rows.size() * passes_.columns());
+  for (Index i = rows.begin; i < rows.end; ++i) {
+    monitor.poll();
+    write_shares(passes_.read(i, 0), &entries[(i - rows.begin) * passes_.columns()]);
+  }
+  for (double& entry : entries) entry *= plan_->mass;
+  return entries;
+}
+
 double PlanReader::write_faint_row(const RowPasses::Row& row, double* out) const {
   const Kernels& kernels = passes_.kernels();
   const double peak = kernels.exponents(row.cost, plan_->u[row.index], plan_->v.data(),

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "longgrain/ot/entropic_plan.hpp"
 #include "ot/entropic/point_rows.hpp"
@@ -21,6 +22,9 @@ class PlanReader {
 
   // Writes a row's shares of the plan's mass, and returns their sum.
   double write_shares(const RowPasses::Row& row, double* out) const;
+
+  // A run of the plan's rows, for a caller that cannot hold them all.
+  [[nodiscard]] std::vector<double> read_rows(Range rows, Monitor& monitor);
 
   // For a row whose mass underflows, the proportions in which it would send it. Returns their sum,
   // which is NaN for a row with no weight or no partner.

@@ -2,219 +2,126 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 #include <utility>
 
+#include "base/bucket_sort.hpp"
+
 namespace longgrain::ot {
-namespace {
-
-Range long_side_if_thin(Index rows, Index nodes) {
-  constexpr Index kThin = 4;
-  const Index columns = nodes - rows;
-  if (rows >= kThin * columns) return {0, rows};
-  return columns >= kThin * rows ? Range{rows, nodes} : Range{};
-}
-
-}  // namespace
 
 BasisTree::BasisTree(Node rows, std::span<const Link> links)
     : rows_(rows),
       root_(static_cast<Node>(links.size())),
-      sleepers_(long_side_if_thin(rows, root_)),
-      nodes_(root_ + 1, {root_, 1, 0}),
+      nodes_(joints_of(links)),
       arc_cost_(root_ + 1),
-      next_(root_ + 1, root_),
-      previous_(root_ + 1, root_),
-      last_(root_ + 1),
-      potential_(root_ + 2),
-      base_(root_ + 1, root_ + 1) {
-  constexpr Node kNone = -1;
-  std::vector<Node> first_child(root_ + 1, kNone);
-  std::vector<Node> sibling(root_);
-  std::vector<bool> has_child(root_ + 1);
-  for (const Link& link : links) has_child[link.parent] = true;
-  for (Node node = 0; node < root_; ++node) {
-    nodes_[node] = {links[node].parent, 1, links[node].flow};
-    arc_cost_[node] = links[node].cost;
-    if (may_sleep(node) && !has_child[node]) {
-      base_[node] = links[node].parent;
-    } else {
-      sibling[node] = std::exchange(first_child[links[node].parent], node);
-    }
-  }
-  Node latest = root_;
-  for (Node node = root_;;) {
-    if (const Node child = first_child[node]; child != kNone) {
-      first_child[node] = sibling[child];
-      chain(latest, child);
-      node = latest = child;
-      continue;
-    }
-    last_[node] = latest;
-    if (node == root_) break;
-    nodes_[nodes_[node].parent].size += nodes_[node].size;
-    node = nodes_[node].parent;
-  }
-  chain(latest, root_);
+      tour_(limbs()),
+      tail_path_(root_ + 1),
+      head_path_(root_ + 1) {
+  std::ranges::transform(links, arc_cost_.begin(), &Link::cost);
 }
 
-std::vector<Node> BasisTree::preorder() const {
-  std::vector<Node> order;
-  order.reserve(root_);
-  for (Node node = next_[root_]; node != root_; node = next_[node]) order.push_back(node);
-  for (Node node = 0; node < root_; ++node) {
-    if (is_asleep(node)) order.push_back(node);
+std::vector<BasisTree::Joint> BasisTree::joints_of(std::span<const Link> links) {
+  const auto root = static_cast<Node>(links.size());
+  std::vector<Joint> joints(root + 1, {root, 1, 0});
+  std::vector<Node> children(root + 1);
+  for (Node node = 0; node < root; ++node) {
+    joints[node] = {links[node].parent, 1, links[node].flow};
+    ++children[links[node].parent];
   }
-  return order;
+  for (Node start = 0; start < root; ++start) {
+    for (Node node = start; node <= start && children[node] == 0; node = joints[node].parent) {
+      joints[joints[node].parent].size += joints[node].size;
+      --children[joints[node].parent];
+    }
+  }
+  return joints;
+}
+
+std::vector<Node> BasisTree::top_down() const {
+  std::vector<Node> order(root_);
+  std::iota(order.begin(), order.end(), 0);
+  return bucket_sort<Node>(order, root_, [this](Node node) { return root_ - nodes_[node].size; })
+      .items;
+}
+
+std::vector<TreeTour::Limb> BasisTree::limbs() const {
+  std::vector<TreeTour::Limb> limbs;
+  limbs.reserve(root_);
+  for (const Node node : top_down())
+    limbs.push_back({node, nodes_[node].parent, nodes_[node].size});
+  return limbs;
 }
 
 void BasisTree::set_potentials(std::span<const Ticks> cost_above) {
-  potential_[root_] = 0;
-  for (const Node node : preorder()) {
-    potential_[node] = node < rows_ ? cost_above[node] : -cost_above[node];
-    if (!is_asleep(node)) potential_[node] += potential_[nodes_[node].parent];
-  }
-}
-
-void BasisTree::wake(Node node) {
-  if (!may_sleep(node) || !is_asleep(node)) return;
-  const Node parent = std::exchange(base_[node], root_ + 1);
-  potential_[node] += potential_[parent];
-  chain(node, next_[parent]);
-  chain(parent, node);
-  last_[node] = node;
-  for (Node above = node; above != root_;) {
-    above = nodes_[above].parent;
-    ++nodes_[above].size;
-    if (last_[above] == parent) last_[above] = node;
-  }
-}
-
-void BasisTree::sleep_if_leaf(Node node) {
-  if (!may_sleep(node) || is_asleep(node) || nodes_[node].size > 1) return;
-  base_[node] = nodes_[node].parent;
-  potential_[node] -= potential_[base_[node]];
-  chain(previous_[node], next_[node]);
-  for (Node above = node; above != root_;) {
-    above = nodes_[above].parent;
-    --nodes_[above].size;
-    if (last_[above] == node) last_[above] = previous_[node];
+  for (const Node node : top_down()) {
+    const Ticks step = node < rows_ ? cost_above[node] : -cost_above[node];
+    tour_.set_potential(node, tour_.potential(nodes_[node].parent) + step);
   }
 }
 
 // Flow goes down from the apex to the tail, and up from the head. It drains the arcs above rows on
 // the first path and above columns on the second. Of those that run dry together, the last one met
 // from the apex must leave, to keep the tree strongly feasible.
-BasisTree::Cycle BasisTree::trace_cycle(Node tail, Node head) const {
+BasisTree::Cycle BasisTree::trace_cycle(Node tail, Node head) {
   constexpr Units kUnbounded = std::numeric_limits<Units>::max();
-  Units tail_room = kUnbounded;
-  Units head_room = kUnbounded;
-  Node tail_cut = tail;
-  Node head_cut = head;
+  Node* tail_end = tail_path_.data();
+  Node* head_end = head_path_.data();
   while (tail != head) {
     if (nodes_[tail].size < nodes_[head].size) {
-      const Units room = tail < rows_ ? nodes_[tail].flow : kUnbounded;
-      tail_cut = room < tail_room ? tail : tail_cut;
-      tail_room = std::min(tail_room, room);
-      tail = nodes_[tail].parent;
+      *tail_end++ = std::exchange(tail, nodes_[tail].parent);
     } else {
-      const Units room = head < rows_ ? kUnbounded : nodes_[head].flow;
-      head_cut = room <= head_room ? head : head_cut;
-      head_room = std::min(head_room, room);
-      head = nodes_[head].parent;
+      *head_end++ = std::exchange(head, nodes_[head].parent);
     }
   }
-  return head_room <= tail_room ? Cycle{tail, head_cut, true, head_room}
-                                : Cycle{tail, tail_cut, false, tail_room};
+  const std::span<const Node> tail_path(tail_path_.data(), tail_end);
+  const std::span<const Node> head_path(head_path_.data(), head_end);
+
+  // Rows and columns take turns along a path.
+  Cycle cycle{tail_path, head_path, false, 0, kUnbounded};
+  for (Index at = !tail_path.empty() && tail_path[0] >= rows_ ? 1 : 0; at < std::ssize(tail_path);
+       at += 2) {
+    const Units room = nodes_[tail_path[at]].flow;
+    cycle.cut = room < cycle.flow ? at : cycle.cut;
+    cycle.flow = std::min(cycle.flow, room);
+  }
+  Index head_cut = -1;
+  for (Index at = !head_path.empty() && head_path[0] < rows_ ? 1 : 0; at < std::ssize(head_path);
+       at += 2) {
+    const Units room = nodes_[head_path[at]].flow;
+    head_cut = room <= cycle.flow ? at : head_cut;
+    cycle.flow = std::min(cycle.flow, room);
+  }
+  return head_cut < 0 ? cycle : Cycle{tail_path, head_path, true, head_cut, cycle.flow};
 }
 
-void BasisTree::send_up(Node from, Node apex, Units flow) {
-  for (Node node = from; node != apex; node = nodes_[node].parent) {
-    nodes_[node].flow += node < rows_ ? flow : -flow;
+void BasisTree::send_up(std::span<const Node> path, Units flow, Node growth) {
+  if (!path.empty() && path[0] >= rows_) flow = -flow;
+  for (const Node node : path) {
+    nodes_[node].flow += flow;
+    nodes_[node].size += growth;
+    flow = -flow;
   }
 }
 
 void BasisTree::pivot(Node tail, Node head, Ticks reduced_cost, double cost) {
-  wake(tail);
-  wake(head);
-  const auto [apex, cut, cut_above_head, flow] = trace_cycle(tail, head);
-  if (flow > 0) {
-    send_up(tail, apex, -flow);
-    send_up(head, apex, flow);
-  }
-  const Node old_parent = nodes_[cut].parent;
-  if (cut_above_head) {
-    regraft(cut, head, tail, apex, flow, cost);
-    shift_potentials(head, -reduced_cost);
-  } else {
-    regraft(cut, tail, head, apex, flow, cost);
-    shift_potentials(tail, reduced_cost);
-  }
-  sleep_if_leaf(cut);
-  sleep_if_leaf(old_parent);
-}
+  const auto [tail_path, head_path, cut_above_head, cut, flow] = trace_cycle(tail, head);
+  const std::span<const Node> near = cut_above_head ? head_path : tail_path;
+  const std::span<const Node> stem = near.first(cut + 1);
+  const Node outside = cut_above_head ? tail : head;
+  const Node moved = nodes_[stem.back()].size;
+  const Units up_near = cut_above_head ? flow : -flow;
+  send_up(stem, up_near, 0);
+  send_up(near.subspan(cut + 1), up_near, -moved);
+  send_up(cut_above_head ? tail_path : head_path, -up_near, moved);
 
-// Takes off the subtree of `cut`, and hangs it from `outside` by its node `inside`.
-void BasisTree::regraft(Node cut, Node inside, Node outside, Node apex, Units flow, double cost) {
-  const Node moved = nodes_[cut].size;
-  const Node old_parent = nodes_[cut].parent;
-  for (Node node = old_parent; node != apex; node = nodes_[node].parent) nodes_[node].size -= moved;
-  for (Node node = outside; node != apex; node = nodes_[node].parent) nodes_[node].size += moved;
-
-  const Node old_end = last_[cut];
-  const Node before = previous_[cut];
-  chain(before, next_[old_end]);
-  for (Node node = old_parent; last_[node] == old_end; node = nodes_[node].parent) {
-    last_[node] = before;
+  // The stem turns over, so each of its nodes takes the arc that was above the one before.
+  Joint carried{outside, moved, flow};
+  for (const Node node : stem) {
+    const Joint old = std::exchange(nodes_[node], carried);
+    carried = {node, moved - old.size, old.flow};
+    std::swap(cost, arc_cost_[node]);
   }
-
-  // The path from `inside` up to `cut` turns over. In the new order each node on it follows the
-  // subtree of its old child, with the rest of its old subtree: the runs before and after that.
-  Node end = last_[inside];
-  Node run_end = previous_[inside];
-  Node run_start = next_[end];
-  Joint carried = std::exchange(nodes_[inside], {outside, moved, flow});
-  double carried_cost = std::exchange(arc_cost_[inside], cost);
-  for (Node child = inside; child != cut;) {
-    const Node node = carried.parent;
-    const Node next_run_end = previous_[node];
-    chain(end, node);
-    end = run_end;
-    if (last_[node] != last_[child]) {
-      chain(end, run_start);
-      end = last_[node];
-      run_start = next_[end];
-    }
-    run_end = next_run_end;
-    carried = std::exchange(nodes_[node], {child, moved - carried.size, carried.flow});
-    std::swap(carried_cost, arc_cost_[node]);
-    child = node;
-  }
-  for (Node node = cut; node != outside; node = nodes_[node].parent) last_[node] = end;
-
-  chain(end, next_[outside]);
-  chain(outside, inside);
-  for (Node node = outside; last_[node] == outside; node = nodes_[node].parent) last_[node] = end;
-}
-
-// Only differences of potentials matter, so this moves whichever side of the cut is smaller. The
-// walk is a chain of dependent loads; going in from both ends keeps two of them in flight.
-void BasisTree::shift_potentials(Node top, Ticks change) {
-  Node count = nodes_[top].size;
-  Node front = top;
-  Node back = last_[top];
-  if (count > nodes_[root_].size / 2) {
-    count = nodes_[root_].size - count;
-    front = next_[back];
-    back = previous_[top];
-    change = -change;
-  }
-  for (; count > 1; count -= 2) {
-    potential_[front] += change;
-    potential_[back] += change;
-    front = next_[front];
-    back = previous_[back];
-  }
-  if (count == 1) potential_[front] += change;
+  tour_.move(stem, outside, cut_above_head ? -reduced_cost : reduced_cost, moved > root_ / 2);
 }
 
 }  // namespace longgrain::ot

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "ot/cost_scale.hpp"
+#include "ot/exact/path_driver.hpp"
 #include "ot/exact/simplex_driver.hpp"
 #include "ot/potentials.hpp"
 
@@ -13,29 +14,73 @@ namespace {
 constexpr Index kShrink = 4;
 constexpr Index kFewestNodes = 8;
 
-Start start_from_coarser(const Problem& problem, Context& context);
+Start start_from_coarser(const Problem& problem, double tol, Context& context);
 
-// The simplex runs on coarse levels too. Splitting alone leaves errors of long range, such as a
-// cluster with a little too much mass, and those are the dearest to mend on the finer levels.
-Estimate solve_loosely(const Problem& problem, Context& context) {
-  SimplexDriver driver(
-      problem, rough_estimate(problem, start_from_coarser(problem, context), context), context);
-  driver.avoid_huge_costs();
-  while (driver.run_round() == SimplexDriver::State::kUnfinished) {
+template <class Driver>
+Round run_until_close(Driver& driver) {
+  for (;;) {
+    const Round round = driver.run_round();
     const double close_enough = driver.estimate().cost_scale / 8;
-    if (driver.unplaced() == 0 && driver.mean_violation() < close_enough) break;
+    if (round != Round::kUnfinished ||
+        (driver.unplaced() == 0 && driver.audit().mean_violation() < close_enough)) {
+      return round;
+    }
   }
-  return driver.estimate();
 }
 
-Start start_from_coarser(const Problem& problem, Context& context) {
+// Whether the simplex would take long here, over differences that are well within the tolerance.
+bool is_finer_than(double tol, const Problem& problem, const Estimate& estimate, Context& context) {
+  constexpr double kMargin = 4;
+  if (tol == 0 || std::min(problem.rows(), problem.columns()) < kSlowSimplexNodes) return false;
+  const double height = lower_bound(problem, estimate.potentials) -
+                        lower_bound(problem, minima_potentials(problem, context));
+  return kMargin * estimate.cost_scale < tol * height;
+}
+
+// An exact method runs on coarse levels too. Splitting alone leaves errors of long range, such as a
+// cluster with a little too much mass, and those are the dearest to mend on the finer levels.
+Estimate solve_loosely(const Problem& problem, double tol, Context& context) {
+  Estimate estimate = rough_estimate(problem, start_from_coarser(problem, tol, context), context);
+  if (const std::optional<Units> quantum = quantum_for_paths(problem)) {
+    PathDriver paths(problem, *quantum, std::move(estimate), context);
+    const Round round = run_until_close(paths);
+    estimate = std::move(paths).release();
+    if (round != Round::kBlocked) return estimate;
+  }
+  if (is_finer_than(tol, problem, estimate, context)) return estimate;
+  SimplexDriver simplex(problem, std::move(estimate), context);
+  simplex.avoid_huge_costs();
+  run_until_close(simplex);
+  return std::move(simplex).release();
+}
+
+// Any constant may pass from u to v. One that is left to grow from level to level costs digits.
+std::vector<double> less_median(std::vector<double> potentials) {
+  std::vector<double> present = potentials;
+  std::erase(present, kAbsent);
+  const auto middle = present.begin() + (std::ssize(present) / 2);
+  std::ranges::nth_element(present, middle);
+  for (double& potential : potentials) potential -= *middle;
+  return potentials;
+}
+
+// The c-transform of the coarse rows' potentials.
+std::vector<double> fine_columns(const Problem& problem, const CoarseProblem& coarse,
+                                 std::span<const double> coarse_u, Context& context) {
+  if (coarse.bridge) return column_transform(*coarse.bridge, coarse_u, context);
+  std::vector<double> u(problem.rows(), kAbsent);
+  for (Index i = 0; i < coarse.cost->rows(); ++i) u[coarse.rows.representatives[i]] = coarse_u[i];
+  return column_transform(*problem.cost, u, context);
+}
+
+Start start_from_coarser(const Problem& problem, double tol, Context& context) {
   const Index rows = count_with_mass(problem.a);
   const Index columns = count_with_mass(problem.b);
   if (rows * columns <= kTinyEntries || std::min(rows, columns) == 1 ||
       context.monitor.exhausted()) {
     return cold_start(problem, context);
   }
-  std::vector<double> u(problem.rows(), kAbsent);
+  std::vector<double> v;
   double coarse_scale = 0;
   {  // The coarse matrix is freed before this level takes any memory.
     const CoarseProblem coarse =
@@ -44,13 +89,11 @@ Start start_from_coarser(const Problem& problem, Context& context) {
     if (!coarse.cost) return cold_start(problem, context);
     const Masses masses = make_masses(coarse.rows.masses, coarse.cost->rows(),
                                       coarse.columns.masses, coarse.cost->columns(), kEpsilon);
-    const Estimate solved = solve_loosely(Problem(*coarse.cost, masses), context);
-    for (Index i = 0; i < coarse.cost->rows(); ++i) {
-      u[coarse.rows.representatives[i]] = solved.potentials.u[i];
-    }
+    const Estimate solved = solve_loosely(Problem(*coarse.cost, masses), tol, context);
+    v = fine_columns(problem, coarse, less_median(solved.potentials.u), context);
     coarse_scale = solved.cost_scale;
   }
-  Start start{potentials_from_rows(problem, u, context), coarse_scale, {}};
+  Start start{potentials_from_columns(problem, std::move(v), context), coarse_scale, {}};
   // The coarse problem may have had too few allowed pairs to show any scale.
   if (coarse_scale <=
       (kHugeRatio * kEpsilon * mean_magnitude(problem, start.potentials)) + kSmallestScale) {
@@ -79,10 +122,10 @@ Start cold_start(const Problem& problem, Context& context) {
   return {std::move(potentials), scale, {}};
 }
 
-Start coarse_start(const Problem& problem, Context& context) {
+Start coarse_start(const Problem& problem, Context& context, double tol) {
   context.monitor.enter_stage("coarse levels");
   context.monitor.set_counting(false);
-  Start start = start_from_coarser(problem, context);
+  Start start = start_from_coarser(problem, tol, context);
   context.monitor.set_counting(true);
   return start;
 }

@@ -4,6 +4,9 @@
 
 namespace longgrain::ot {
 
+// From so many nodes a side, the simplex takes longer than all that comes before it.
+constexpr Index kSlowSimplexNodes = 10'000;
+
 // Whether feasible potentials are far worse than none: huge beside the differences between costs,
 // or proving much less than the row and column minima do.
 bool is_misleading(const Problem& problem, const Start& start, Context& context);
@@ -12,7 +15,8 @@ bool is_misleading(const Problem& problem, const Start& start, Context& context)
 Start cold_start(const Problem& problem, Context& context);
 
 // Solves a problem with a quarter of the rows and columns, in the same way, and extends its
-// potentials to the rest. The work counts against the time limit but not against max_iter.
-Start coarse_start(const Problem& problem, Context& context);
+// potentials to the rest. The work counts against the time limit but not against max_iter. With
+// a relative gap `tol` to aim at, it may be rougher.
+Start coarse_start(const Problem& problem, Context& context, double tol = 0);
 
 }  // namespace longgrain::ot

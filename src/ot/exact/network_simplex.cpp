@@ -9,13 +9,6 @@
 namespace longgrain::ot {
 namespace {
 
-// cost - u - v, rounded once. The terms may be far larger than the result.
-double precise_reduced_cost(double cost, double u, double v) {
-  double lost = 0;
-  const double sum = two_sum(u, v, lost);
-  return (cost - sum) - lost;
-}
-
 // The mean size of a plan's costs, or their median if that is less.
 double typical_cost(std::vector<Shipment> plan) {
   if (plan.empty()) return 0;
@@ -40,14 +33,14 @@ void NetworkSimplex::load(std::span<const Arc> arcs, const Potentials& centre, d
   for (Node node = 0; node < root; ++node) {
     const Link link = tree_.link(node);
     if (link.parent == root) continue;
-    cost_above[node] = precise_reduced_cost(link.cost, centre.u[std::min(node, link.parent)],
-                                            centre.v[std::max(node, link.parent) - rows_]);
+    cost_above[node] = less_sum(link.cost, centre.u[std::min(node, link.parent)],
+                                centre.v[std::max(node, link.parent) - rows_]);
     largest = std::max(largest, std::abs(cost_above[node]));
   }
   reduced_.resize(arcs.size());
   for (std::size_t at = 0; at < arcs.size(); ++at) {
     const Arc& arc = arcs[at];
-    reduced_[at] = precise_reduced_cost(arc.cost, centre.u[arc.row], centre.v[arc.column]);
+    reduced_[at] = less_sum(arc.cost, centre.u[arc.row], centre.v[arc.column]);
     largest = std::max(largest, -reduced_[at]);
   }
 
@@ -85,13 +78,12 @@ void NetworkSimplex::list_candidates(std::span<const Arc> arcs, const Potentials
     }
   }
   candidates_.resize(count);
-  block_ = 8 + static_cast<Index>(std::sqrt(static_cast<double>(count)));
+  block_ = 24 + static_cast<Index>(std::sqrt(static_cast<double>(count)) / 2);
   cursor_ = 0;
 }
 
 // Block search: the best arc of the next block that has any.
-template <class Potential>
-std::optional<NetworkSimplex::Entering> NetworkSimplex::find_entering(const Potential& potential) {
+std::optional<NetworkSimplex::Entering> NetworkSimplex::find_entering() {
   const Index count = std::ssize(candidates_);
   Index best = -1;
   Ticks lowest = -slack_;
@@ -99,7 +91,8 @@ std::optional<NetworkSimplex::Entering> NetworkSimplex::find_entering(const Pote
     const Index end = std::min(cursor_ + block_, count);
     for (Index at = cursor_; at < end; ++at) {
       const Candidate& arc = candidates_[at];
-      const auto reduced = static_cast<Ticks>(arc.cost - potential(arc.tail) + potential(arc.head));
+      const auto reduced =
+          static_cast<Ticks>(arc.cost - tree_.potential(arc.tail) + tree_.potential(arc.head));
       best = reduced < lowest ? at : best;
       lowest = std::min(lowest, reduced);
     }
@@ -112,10 +105,7 @@ std::optional<NetworkSimplex::Entering> NetworkSimplex::find_entering(const Pote
 std::optional<Index> NetworkSimplex::run(Monitor& monitor) {
   constexpr Index kPivotsPerPoll = 64;
   for (Index pivots = 0, allowed = 0;; ++pivots, --allowed) {
-    const std::optional<Entering> entering =
-        tree_.leaves_sleep()
-            ? find_entering([this](Node node) { return tree_.potential(node); })
-            : find_entering([this](Node node) { return tree_.awake_potential(node); });
+    const std::optional<Entering> entering = find_entering();
     if (!entering) return pivots;
     if (allowed == 0) allowed = monitor.allowance(kPivotsPerPoll);
     if (allowed == 0) return std::nullopt;
@@ -157,7 +147,7 @@ Units NetworkSimplex::unplaced() const {
 
 std::vector<bool> NetworkSimplex::short_of_mass() const {
   std::vector<bool> is_short(tree_.root());
-  for (const Node node : tree_.preorder()) {
+  for (const Node node : tree_.top_down()) {
     const Node parent = tree_.link(node).parent;
     is_short[node] = parent == tree_.root() ? node >= rows_ : static_cast<bool>(is_short[parent]);
   }

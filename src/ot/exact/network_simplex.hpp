@@ -34,6 +34,7 @@ class NetworkSimplex {
   // After a run, no loaded arc has a reduced cost under minus this.
   [[nodiscard]] double tolerance() const { return cost_of(2 * (slack_ + 1)); }
 
+  [[nodiscard]] const BasisTree& tree() const { return tree_; }
   [[nodiscard]] std::vector<Shipment> shipments() const;
   [[nodiscard]] Units unplaced() const;
 
@@ -59,8 +60,7 @@ class NetworkSimplex {
     return static_cast<double>(count) / ticks_per_cost_;
   }
   void list_candidates(std::span<const Arc> arcs, const Potentials& centre, double radius);
-  template <class Potential>
-  std::optional<Entering> find_entering(const Potential& potential);
+  std::optional<Entering> find_entering();
 
   Node rows_;
   BasisTree tree_;

@@ -8,21 +8,11 @@
 #include "ot/cost_scale.hpp"
 #include "ot/exact/crash_basis.hpp"
 #include "ot/plan/certifier.hpp"
-#include "ot/potentials.hpp"
 
 namespace longgrain::ot {
 namespace {
 
-constexpr double kGrowth = 8;    // Of the radius, for each round that leaves mass unplaced.
-constexpr double kJitter = 0.1;  // In units of the cost scale.
-constexpr int kPairsPerNode = 4;
-
-// Low enough that neither a tie nor a rounding error looks like a violation.
-Potentials lowered(Potentials potentials, double tolerance) {
-  for (double& u : potentials.u) u -= tolerance + (4 * kEpsilon * std::abs(u));
-  for (double& v : potentials.v) v -= 4 * kEpsilon * std::abs(v);
-  return potentials;
-}
+constexpr double kGrowth = 8;  // Of the radius, for each round that leaves mass unplaced.
 
 }  // namespace
 
@@ -31,9 +21,9 @@ SimplexDriver::SimplexDriver(const Problem& problem, Estimate estimate, Context&
       context_(&context),
       estimate_(std::move(estimate)),
       simplex_(static_cast<Node>(problem.rows()), crash_basis(*problem.masses, estimate_)),
-      jitter_(estimate_.cost_scale * kJitter),
+      audit_(problem, estimate_.cost_scale, context),
       expendable_(problem.masses->rounding_units) {
-  move_centre(estimate_.cost_scale * kGrowth * (estimate_.set.holds_all() ? 4 : 1));
+  move_centre(estimate_.cost_scale * (estimate_.set.holds_all() ? 32 : 4));
 }
 
 // The centre and the radius are short binary fractions, so whole-number costs give exact
@@ -49,20 +39,21 @@ void SimplexDriver::move_centre(double radius) {
   std::ranges::transform(centre_.v, centre_.v.begin(), snap);
 }
 
-SimplexDriver::State SimplexDriver::run_round() {
+Round SimplexDriver::run_round() {
   simplex_.load(estimate_.set.arcs(), centre_, radius_);
   const std::optional<Index> pivots = simplex_.run(context_->monitor);
   estimate_.potentials = simplex_.potentials(centre_);
-  if (!pivots) return State::kOutOfBudget;
+  if (!pivots) return Round::kOutOfBudget;
 
   const Units left = unplaced();
   if (set_holds_a_plan_ && left > expendable_ && radius_ < kLargestCost) {
     move_centre(radius_ * kGrowth);
-    return State::kUnfinished;
+    return Round::kUnfinished;
   }
-  const bool clean = !add_violated_pairs(*pivots == 0);
+  const bool clean = !audit_.add_violated_pairs(
+      estimate_, {simplex_.tolerance(), left == 0, radius_, *pivots == 0});
   if (clean && left == 0) {
-    if (refined_ || is_precise()) return State::kOptimal;
+    if (refined_ || is_precise()) return Round::kOptimal;
     refined_ = true;
     move_centre(0x1p16 * simplex_.tolerance());
   } else if (left > 0) {
@@ -74,47 +65,12 @@ SimplexDriver::State SimplexDriver::run_round() {
     const bool is_speck = problem_.share(left) < 64 * kEpsilon;
     const double too_dear = is_speck ? longest_path : std::max(longest_path, kHugeRatio * dearest);
     if (crossing >= kLargestCost || (crossing > too_dear && left <= expendable_)) {
-      return State::kBlocked;
+      return Round::kBlocked;
     }
     move_centre(
         std::max({radius_, crossing, std::min({radius_ * kGrowth, longest_path, kLargestCost})}));
   }
-  return context_->monitor.exhausted() ? State::kOutOfBudget : State::kUnfinished;
-}
-
-bool SimplexDriver::add_violated_pairs(bool stalled) {
-  if (stalled) jitter_ /= 1024;  // The jitter may have hidden the violated pairs behind others.
-  const Potentials strict = lowered(estimate_.potentials, simplex_.tolerance());
-  if (estimate_.set.holds_all()) {
-    bound_ = potentials_from_columns(problem_, strict.v, *context_);
-    return false;
-  }
-
-  // Pairs that are nearly violated come too, since the next pivots would violate many of them.
-  const double near = (estimate_.cost_scale / 4) + (unplaced() > 0 ? radius_ / 16 : 0);
-  Priced priced = price(*problem_.cost, strict,
-                        {.per_row = kPairsPerNode,
-                         .per_column = kPairsPerNode,
-                         .jitter = jitter_,
-                         .seed = estimate_.refreshes++,
-                         .limit = near},
-                        *context_);
-  double violation = 0;
-  Index violated_rows = 0;
-  mean_violation_ = 0;
-  for (Index i = 0; i < problem_.rows(); ++i) {
-    if (strict.u[i] <= priced.row_transform[i]) continue;
-    violation += strict.u[i] - priced.row_transform[i];
-    mean_violation_ += problem_.a[i] * (strict.u[i] - priced.row_transform[i]);
-    ++violated_rows;
-  }
-  bound_ = {std::move(priced.row_transform), strict.v};
-  if (violated_rows == 0 && unplaced() == 0) return false;
-  estimate_.set.merge(priced.arcs, WorkingSet::Idle::kKeep, *problem_.cost);
-  if (violated_rows == 0) return false;
-  jitter_ = std::min(stalled ? jitter_ : estimate_.cost_scale * kJitter,
-                     violation / static_cast<double>(violated_rows));
-  return true;
+  return context_->monitor.exhausted() ? Round::kOutOfBudget : Round::kUnfinished;
 }
 
 // The least reduced cost from the trees with spare mass to the trees that lack it. If there is no
@@ -141,8 +97,7 @@ double SimplexDriver::dearest_in_use() const {
 
 // A radius that grew large for the sake of a little mass leaves ticks too coarse for the rest.
 bool SimplexDriver::is_precise() const {
-  const double cost = mean_cost_size(problem_, shipments());
-  return simplex_.tolerance() <= 1e-11 * cost || cost == 0;
+  return is_fine_enough(simplex_.tolerance(), mean_cost_size(problem_, shipments()));
 }
 
 }  // namespace longgrain::ot

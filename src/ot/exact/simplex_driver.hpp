@@ -1,36 +1,27 @@
 #pragma once
 
+#include <utility>
 #include <vector>
 
-#include "ot/drot/estimate.hpp"
+#include "ot/exact/audit.hpp"
 #include "ot/exact/network_simplex.hpp"
 
 namespace longgrain::ot {
 
 // Solves the whole problem with a simplex that sees only the working set. Each round pivots to the
-// optimum of the set, then prices all of C in float64 and adds the pairs that it violates. A pass
-// that finds none, with all the mass placed, is the proof.
+// optimum of the set, and then has that audited.
 class SimplexDriver {
  public:
   SimplexDriver(const Problem& problem, Estimate estimate, Context& context);
 
-  enum class State : std::uint8_t {
-    kOptimal,
-    kUnfinished,
-    kBlocked,  // Only forbidden pairs, or huge ones for a rounding error's worth, could place more.
-    kOutOfBudget,
-  };
-  State run_round();
+  // Blocked if only forbidden pairs, or huge ones for a rounding error's worth, could place more.
+  Round run_round();
 
   [[nodiscard]] std::vector<Shipment> shipments() const { return simplex_.shipments(); }
   [[nodiscard]] Units unplaced() const { return simplex_.unplaced(); }
   [[nodiscard]] const Estimate& estimate() const { return estimate_; }
-
-  // The estimate's v with its c-transform, from the latest pass. Empty before the first.
-  [[nodiscard]] const Potentials& bound() const { return bound_; }
-
-  // How far the estimate's u lies above that, averaged over the mass.
-  [[nodiscard]] double mean_violation() const { return mean_violation_; }
+  [[nodiscard]] Estimate release() && { return std::move(estimate_); }
+  [[nodiscard]] const Audit& audit() const { return audit_; }
 
   // For a problem that only provides a start: any amount of mass may go unplaced.
   void avoid_huge_costs() { expendable_ = problem_.masses->total_units; }
@@ -40,7 +31,6 @@ class SimplexDriver {
   void rely_on_set_holding_a_plan() { set_holds_a_plan_ = true; }
 
  private:
-  bool add_violated_pairs(bool stalled);
   double cheapest_crossing();
   [[nodiscard]] double dearest_in_use() const;
   [[nodiscard]] bool is_precise() const;
@@ -51,10 +41,8 @@ class SimplexDriver {
   Estimate estimate_;
   NetworkSimplex simplex_;
   Potentials centre_;
-  Potentials bound_;
   double radius_ = 0;
-  double jitter_;
-  double mean_violation_ = 0;
+  Audit audit_;
   Units expendable_;
   bool set_holds_a_plan_ = false;
   bool refined_ = false;

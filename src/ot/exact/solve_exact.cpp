@@ -7,56 +7,99 @@
 #include "base/text.hpp"
 #include "ot/cost_scale.hpp"
 #include "ot/exact/coarse_to_fine.hpp"
+#include "ot/exact/path_driver.hpp"
 #include "ot/exact/simplex_driver.hpp"
 #include "ot/plan/certifier.hpp"
+#include "ot/plan/gap_watch.hpp"
 #include "ot/plan/rounding.hpp"
 #include "ot/potentials.hpp"
 
 namespace longgrain::ot {
 namespace {
 
-using State = SimplexDriver::State;
-
-// The simplex's plan so far, and the rest of the working set with no flow.
-std::vector<Arc> flows_so_far(const Problem& problem, const SimplexDriver& driver) {
+// The method's plan so far, and the rest of the working set with no flow.
+template <class Driver>
+std::vector<Arc> flows_so_far(const Problem& problem, const Driver& driver) {
   std::vector<Arc> arcs = as_arcs(problem, driver.shipments());
   for (const Arc& arc : driver.estimate().set.arcs())
     arcs.push_back({arc.row, arc.column, arc.cost});
   return arcs;
 }
 
+// Until the method stops, or until a certifier, if there is one, has converged.
+template <class Driver>
+Round run_rounds(const Problem& problem, Driver& driver, std::optional<Certifier>& certifier,
+                 GapWatch& watch) {
+  for (;;) {
+    const Round round = driver.run_round();
+    if (round != Round::kUnfinished) return round;
+    if (driver.audit().bound().u.empty()) continue;
+    const Estimate& latest = driver.estimate();
+    if (!certifier) {
+      watch.show(
+          latest, [&] { return driver.audit().bound(); },
+          [&] { return as_arcs(problem, driver.shipments()); });
+      continue;
+    }
+    certifier->offer_bound(driver.audit().bound());
+    certifier->offer_flows(flows_so_far(problem, driver), latest.potentials, latest.cost_scale,
+                           false);
+    if (certifier->converged()) return round;
+  }
+}
+
+// The best that can be made of a method's work so far.
+template <class Driver>
+Solution finish_early(const Problem& problem, const Driver& driver,
+                      std::optional<Certifier> certifier, Context& context) {
+  if (certifier && certifier->converged()) return std::move(*certifier).finish();
+  const bool has_tol = certifier.has_value();
+  if (!has_tol) certifier.emplace(problem, 0, context);
+  const Estimate& latest = driver.estimate();
+  certifier->offer_bound(potentials_from_columns(problem, latest.potentials.v, context));
+  certifier->offer_flows(flows_so_far(problem, driver), latest.potentials, latest.cost_scale, true);
+  Solution solution = std::move(*certifier).finish();
+  if (!has_tol && solution.status == Status::kConverged) solution.status = Status::kOptimal;
+  return solution;
+}
+
 // `known_plan` is empty, or the pairs of a feasible plan.
 Solution solve_from(const Problem& problem, Start start, std::span<const Arc> known_plan,
                     std::optional<double> tol, Context& context) {
   context.monitor.enter_stage("splitting");
-  Estimate estimate = rough_estimate(problem, std::move(start), context);
-  if (!known_plan.empty()) estimate.set.merge(known_plan, WorkingSet::Idle::kKeep, *problem.cost);
-  context.monitor.enter_stage("simplex");
-  SimplexDriver driver(problem, std::move(estimate), context);
-  if (!known_plan.empty()) driver.rely_on_set_holding_a_plan();
+  GapWatch watch(problem, context);
+  Estimate estimate = rough_estimate(problem, std::move(start), context, &watch);
   std::optional<Certifier> certifier;
   if (tol) certifier.emplace(problem, *tol, context);
-  const Estimate& latest = driver.estimate();
-  State state = driver.run_round();
-  for (; state == State::kUnfinished; state = driver.run_round()) {
-    if (!certifier || driver.bound().u.empty()) continue;
-    certifier->offer_bound(driver.bound());
-    certifier->offer_flows(flows_so_far(problem, driver), latest.potentials, latest.cost_scale,
-                           false);
+  if (!known_plan.empty()) {
+    estimate.set.merge(known_plan, WorkingSet::Idle::kKeep, *problem.cost);
+  } else if (const std::optional<Units> quantum = quantum_for_paths(problem)) {
+    context.monitor.enter_stage("shortest paths");
+    PathDriver paths(problem, *quantum, std::move(estimate), context);
+    const Round round = run_rounds(problem, paths, certifier, watch);
+    if (round == Round::kOptimal)
+      return {paths.shipments(), paths.audit().bound(), Status::kOptimal};
+    if (round != Round::kBlocked)
+      return finish_early(problem, paths, std::move(certifier), context);
+    estimate = std::move(paths).release();
+  }
+  if (certifier && std::min(problem.rows(), problem.columns()) >= kSlowSimplexNodes) {
+    certifier->offer_bound(potentials_from_columns(problem, estimate.potentials.v, context));
+    certifier->offer_flows(estimate.set.arcs(), estimate.potentials, estimate.cost_scale, false);
     if (certifier->converged()) return std::move(*certifier).finish();
   }
-  if (state == State::kOptimal ||
-      (state == State::kBlocked && driver.unplaced() <= problem.masses->rounding_units)) {
-    return {driver.shipments(), driver.bound(), Status::kOptimal};
+  context.monitor.enter_stage("simplex");
+  SimplexDriver simplex(problem, std::move(estimate), context);
+  if (!known_plan.empty()) simplex.rely_on_set_holding_a_plan();
+  const Round round = run_rounds(problem, simplex, certifier, watch);
+  if (round == Round::kOptimal ||
+      (round == Round::kBlocked && simplex.unplaced() <= problem.masses->rounding_units)) {
+    return {simplex.shipments(), simplex.audit().bound(), Status::kOptimal};
   }
-  if (!certifier) certifier.emplace(problem, 0, context);
-  certifier->offer_bound(potentials_from_columns(problem, latest.potentials.v, context));
-  certifier->offer_flows(flows_so_far(problem, driver), latest.potentials, latest.cost_scale, true);
-  if (state == State::kBlocked) {  // Rounding would have thrown, had the pairs been forbidden.
+  Solution solution = finish_early(problem, simplex, std::move(certifier), context);
+  if (round == Round::kBlocked) {  // Rounding would have thrown, had the pairs been forbidden.
     reject("every plan needs costs so large that their sums overflow; scale cost toward 1");
   }
-  Solution solution = std::move(*certifier).finish();
-  if (!tol && solution.status == Status::kConverged) solution.status = Status::kOptimal;
   return solution;
 }
 
@@ -91,9 +134,11 @@ Solution solve_exact(const Problem& problem, Start start, std::optional<double> 
 
   // A proof is only as sharp as the rounding in its potentials. If they have become far larger
   // than the costs in use, solve again from the minima, so that they grow only as far as they must.
-  constexpr double kLargestRatio = 0x1p14;
+  // Along a band of allowed pairs they must grow by a cost for each node.
+  const double largest_ratio =
+      std::max(0x1p14, static_cast<double>(problem.rows() + problem.columns()));
   const double cost = cost_in_use(problem, solution.plan);
-  if (mean_magnitude(problem, solution.potentials) <= kLargestRatio * cost) return solution;
+  if (mean_magnitude(problem, solution.potentials) <= largest_ratio * cost) return solution;
   start = cold_start(problem, context);
   if (duality_gap(problem, solution.plan, start.potentials) == 0) {
     return {std::move(solution.plan), std::move(start.potentials), Status::kOptimal};

@@ -76,8 +76,8 @@ struct Nodes {
   const T* anchor;
   const T* mass;
   const T* step;
-  T* image;  // Set to the potentials of T(z).
-  T reach;   // Those are clamped to [-reach, reach].
+  T* image;        // Set to the potentials of T(z).
+  const T* reach;  // Those are clamped to [-reach, reach].
 };
 
 // The prox of Quadratic, GroupLasso and Capacity on entries y that have been clamped at zero:

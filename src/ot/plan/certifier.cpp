@@ -77,6 +77,17 @@ void Certifier::offer_flows(std::span<const Arc> arcs, const Potentials& potenti
     round(arcs, potentials);
   }
   if (!best_.plan.empty()) context_->monitor.record_gap(relative_gap());
+  if (!last && !converged()) preview(arcs, potentials, cost_scale);
+}
+
+void Certifier::preview(std::span<const Arc> arcs, const Potentials& potentials,
+                        double cost_scale) const {
+  if (!context_->monitor.wants_gap() || problem_.penalty != nullptr) return;
+  const std::vector<Shipment> plan =
+      round_quickly(problem_, arcs, potentials, cost_scale, *context_);
+  const double gap = duality_gap(problem_, plan, best_.potentials);
+  if (gap > 0)
+    context_->monitor.record_gap(gap / std::max(duality_gap(problem_, plan, minima_), gap));
 }
 
 void Certifier::round(std::span<const Arc> arcs, const Potentials& potentials) {

@@ -40,6 +40,9 @@ class Certifier {
   void offer_flows(std::span<const Arc> arcs, const Potentials& potentials, double cost_scale,
                    bool last);
 
+  // Shows whoever watches a long solve the gap of a quick rounding. It changes no result.
+  void preview(std::span<const Arc> arcs, const Potentials& potentials, double cost_scale) const;
+
   [[nodiscard]] const Potentials& minima() const { return minima_; }
   [[nodiscard]] bool converged() const { return relative_gap() <= tol_; }
 

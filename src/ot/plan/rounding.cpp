@@ -47,6 +47,12 @@ class Rounder {
     return flow_.shipments();
   }
 
+  std::vector<Shipment> round_quickly(std::span<const Arc> arcs) {
+    add_scaled_down(arcs);
+    add_direct_pairs();
+    return flow_.unplaced() == 0 ? flow_.shipments() : std::vector<Shipment>();
+  }
+
  private:
   [[nodiscard]] bool capped() const {
     return problem_.penalty != nullptr && problem_.penalty->has_capacity();
@@ -188,6 +194,12 @@ std::vector<Shipment> round_to_plan(const Problem& problem, std::span<const Arc>
                                     const Potentials& potentials, double cost_scale,
                                     Context& context) {
   return Rounder(problem, potentials, cost_scale, std::ssize(arcs), context).round(arcs);
+}
+
+std::vector<Shipment> round_quickly(const Problem& problem, std::span<const Arc> arcs,
+                                    const Potentials& potentials, double cost_scale,
+                                    Context& context) {
+  return Rounder(problem, potentials, cost_scale, std::ssize(arcs), context).round_quickly(arcs);
 }
 
 std::vector<Arc> as_arcs(const Problem& problem, std::span<const Shipment> plan) {

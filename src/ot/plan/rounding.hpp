@@ -17,4 +17,10 @@ std::vector<Shipment> round_to_plan(const Problem& problem, std::span<const Arc>
 // The inverse, for a plan that is still incomplete.
 std::vector<Arc> as_arcs(const Problem& problem, std::span<const Shipment> plan);
 
+// A dearer plan in linear time: what the flows leave over is shipped in order. Empty if that would
+// take a forbidden pair.
+std::vector<Shipment> round_quickly(const Problem& problem, std::span<const Arc> arcs,
+                                    const Potentials& potentials, double cost_scale,
+                                    Context& context);
+
 }  // namespace longgrain::ot

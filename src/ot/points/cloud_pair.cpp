@@ -41,6 +41,20 @@ Cloud read_cloud(MatrixView<double> points, Metric metric, const char* name) {
   return cloud;
 }
 
+void check_shapes(MatrixView<double> x, MatrixView<double> y) {
+  constexpr double kCopies = 4;
+  if (x.columns != y.columns || x.columns < 1) {
+    reject("x has ", x.columns, " coordinates and y has ", y.columns,
+           ", but they must have the same, and at least one");
+  }
+  check_size(x.rows, y.rows, 0);
+  require_memory(kCopies * sizeof(double) * static_cast<double>(x.rows + y.rows) *
+                     static_cast<double>(x.columns),
+                 "the copies of x and y", "use fewer points or coordinates");
+}
+
+}  // namespace
+
 Norm norm_of(Metric metric) {
   switch (metric) {
     case Metric::kEuclidean:
@@ -53,20 +67,6 @@ Norm norm_of(Metric metric) {
       return Norm::kSquared;
   }
 }
-
-void check_shapes(MatrixView<double> x, MatrixView<double> y) {
-  constexpr double kCopies = 4;
-  if (x.columns != y.columns || x.columns < 1) {
-    reject("x has ", x.columns, " coordinates and y has ", y.columns,
-           ", but they must have the same, and at least one");
-  }
-  check_size(x.rows, y.rows);
-  require_memory(kCopies * sizeof(double) * static_cast<double>(x.rows + y.rows) *
-                     static_cast<double>(x.columns),
-                 "the copies of x and y", "use fewer points or coordinates");
-}
-
-}  // namespace
 
 Metric parse_metric(std::string_view name) {
   if (name == "sqeuclidean") return Metric::kSqEuclidean;

@@ -13,6 +13,8 @@ struct CloudPair {
   Norm norm;
 };
 
+Norm norm_of(Metric metric);
+
 // Checks and copies the caller's points. The cosine becomes a squared distance between directions.
 CloudPair read_clouds(MatrixView<double> x, MatrixView<double> y, Metric metric);
 

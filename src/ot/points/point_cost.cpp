@@ -6,42 +6,50 @@
 #include <utility>
 
 #include "base/scramble.hpp"
+#include "base/summation.hpp"
 #include "ot/kernels/kernels.hpp"
 #include "ot/points/distance.hpp"
+#include "ot/points/renumbering.hpp"
 #include "ot/problem.hpp"
 
 namespace longgrain::ot {
 namespace {
 
-// Cuts the points that have mass into about `count` runs, each of which is represented by its
-// member nearest to its centre of mass. The groups come in spatial order.
-Groups group_runs(const Cloud& cloud, std::span<const double> masses, Index count) {
+struct Centres {
+  Cloud cloud;
+  Groups groups;
+};
+
+// Cuts the points that have mass into about `count` runs, and returns their centres of mass in
+// spatial order. With a member in place of the centre, each run's mass would move a little. Those
+// moves add up to a drift across the whole cloud, which is the dearest kind of error to mend.
+Centres centres_of_runs(const Cloud& cloud, std::span<const double> masses, Index count) {
   const std::vector<Node> points = nodes_with_mass(masses);
   const Index size = std::max<Index>(1, (std::ssize(points) + (count / 2)) / count);
-  Groups groups;
-  std::vector<double> centre(cloud.dimensions);
+  Centres centres{{cloud.dimensions, {}}, {}};
   for (std::span<const Node> left = points; !left.empty();) {
     const std::span<const Node> run = left.first(std::min(size, std::ssize(left)));
     left = left.subspan(run.size());
     double mass = 0;
     for (const Node point : run) mass += masses[point];
-    std::ranges::fill(centre, 0);
-    for (const Node point : run) {
-      for (Index axis = 0; axis < cloud.dimensions; ++axis) {
-        centre[axis] += masses[point] / mass * cloud[point][axis];
-      }
+    for (Index axis = 0; axis < cloud.dimensions; ++axis) {
+      const double first = cloud[run.front()][axis];
+      double shift = 0;
+      for (const Node point : run) shift += masses[point] / mass * (cloud[point][axis] - first);
+      centres.cloud.coordinates.push_back(first + shift);
     }
-    groups.representatives.push_back(std::ranges::min(run, {}, [&](Node point) {
-      return distance(Norm::kSquared, centre, cloud[point].data());
-    }));
-    groups.masses.push_back(mass);
+    centres.groups.representatives.push_back(run.front());
+    centres.groups.masses.push_back(mass);
   }
-  Groups ordered;
-  for (const Node group : spatial_order(cloud.subset(groups.representatives), groups.masses)) {
-    ordered.representatives.push_back(groups.representatives[group]);
-    ordered.masses.push_back(groups.masses[group]);
+  // A short last run would be all that keeps equal masses from staying equal, as paths need them.
+  std::vector<double>& sums = centres.groups.masses;
+  if (std::ranges::count(sums, sums.front()) + 1 == std::ssize(sums)) {
+    std::ranges::fill(sums, accurate_sum(sums) / static_cast<double>(sums.size()));
   }
-  return ordered;
+  const std::vector<Node> order = spatial_order(centres.cloud, centres.groups.masses);
+  return {centres.cloud.subset(order),
+          {in_order<Node>(centres.groups.representatives, order),
+           in_order<double>(centres.groups.masses, order)}};
 }
 
 }  // namespace
@@ -122,14 +130,15 @@ void PointCost::transform_columns(Range block, std::span<const double> /*u*/,
 
 CoarseProblem PointCost::coarsen(std::span<const double> a, std::span<const double> b, Index rows,
                                  Index columns, Context& context) const {
-  CoarseProblem coarse;
+  Centres x;
+  Centres y;
   context.for_both_sides(
-      this->rows(), this->columns(), [&] { coarse.rows = group_runs(rows_.cloud(), a, rows); },
-      [&] { coarse.columns = group_runs(columns_.cloud(), b, columns); });
-  coarse.cost = std::make_unique<PointCost>(rows_.cloud().subset(coarse.rows.representatives),
-                                            columns_.cloud().subset(coarse.columns.representatives),
-                                            rows_.view().norm, context.isa);
-  return coarse;
+      this->rows(), this->columns(), [&] { x = centres_of_runs(rows_.cloud(), a, rows); },
+      [&] { y = centres_of_runs(columns_.cloud(), b, columns); });
+  const Norm norm = rows_.view().norm;
+  return {std::make_unique<PointCost>(x.cloud, std::move(y.cloud), norm, context.isa),
+          std::move(x.groups), std::move(y.groups),
+          std::make_unique<PointCost>(x.cloud, columns_.cloud(), norm, context.isa)};
 }
 
 }  // namespace longgrain::ot

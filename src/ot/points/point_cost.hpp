@@ -30,9 +30,6 @@ class PointCost final : public CostSource {
                                       Index rows, Index columns, Context& context) const override;
 
  private:
-  [[nodiscard]] Range columns_for(Range block) const {
-    return {block.begin * columns() / rows(), block.end * columns() / rows()};
-  }
   [[nodiscard]] double lowest_slack(const PointTree& tree, std::span<const double> point) const;
 
   std::vector<double> offsets_;  // All zero.

@@ -239,9 +239,10 @@ std::vector<std::vector<T>> sparse_step_by(const Kernels<T>& kernels, Index heig
   for (int array = 0; array < 16; ++array) {
     data[array] = random_values<T>(array < 5 ? start.back() : kNodes, array);
   }
+  const std::vector<T> reach = random_values<T>(kNodes, 21, 0.5, 1);
   const auto nodes = [&](int first) {
     return Nodes<T>{data[first].data(),     data[first + 1].data(), data[first + 2].data(),
-                    data[first + 3].data(), data[first + 4].data(), T{0.9}};
+                    data[first + 3].data(), data[first + 4].data(), reach.data()};
   };
   const auto halve_first = [](const void*, Index slice, T* image) {
     if (slice == 0) image[0] /= 2;

@@ -52,7 +52,6 @@ TEST_P(SimplexShapes, ReachTheOptimumWithAndWithoutTies) {
   }
 }
 
-// Leaves sleep in the thin ones.
 INSTANTIATE_TEST_SUITE_P(NetworkSimplex, SimplexShapes,
                          testing::Values(std::pair{1, 1}, std::pair{1, 9}, std::pair{2, 3},
                                          std::pair{80, 80}, std::pair{50, 130}, std::pair{12, 400},

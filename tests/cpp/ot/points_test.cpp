@@ -99,12 +99,12 @@ TEST(SolvePoints, ThreadedSolveEqualsThatOfTheMatrix) {
 TEST(SolvePoints, RefusesWhatItCannotSolve) {
   const std::vector<double> values{0, 0, 1, std::nan("")};
   const MatrixView<double> origin = row_major(values.data(), 1, 2);
-  Options entropic;
-  entropic.reg = {Entropic{1}};
+  Options capped;
+  capped.reg = {Capacity{row_major(values.data() + 2, 1, 1)}};
   EXPECT_THROW((void)solve_points(origin, row_major(values.data(), 2, 2)), std::invalid_argument);
   EXPECT_THROW((void)solve_points(origin, row_major(values.data(), 2, 1)), std::invalid_argument);
   EXPECT_THROW((void)solve_points(origin, origin, {}, {}, Metric::kCosine), std::invalid_argument);
-  EXPECT_THROW((void)solve_points(origin, origin, {}, {}, Metric::kEuclidean, entropic),
+  EXPECT_THROW((void)solve_points(origin, origin, {}, {}, Metric::kEuclidean, capped),
                std::invalid_argument);
   EXPECT_THROW((void)parse_metric("manhattan"), std::invalid_argument);
 }

@@ -15,7 +15,7 @@ using std::int64_t;
 template <class T>
 void step_node(const ot::Nodes<T>& nodes, int64_t at, T sum, T keep) {
   const T change = nodes.step[at] * (nodes.mass[at] - sum);
-  nodes.image[at] = std::clamp(nodes.potential[at] + change, -nodes.reach, nodes.reach);
+  nodes.image[at] = std::clamp(nodes.potential[at] + change, -nodes.reach[at], nodes.reach[at]);
   const T reflected = (2 * nodes.image[at]) - nodes.potential[at];
   nodes.potential[at] = nodes.anchor[at] + (keep * (reflected - nodes.anchor[at]));
 }

@@ -13,7 +13,8 @@ template <class T>
 inline void step_nodes(const ot::Nodes<T>& nodes, int64_t at, Vec<T> sums, T keep) {
   const Vec<T> potential = load(nodes.potential + at);
   const Vec<T> change = load(nodes.step + at) * (load(nodes.mass + at) - sums);
-  const Vec<T> image = min(max(potential + change, splat(-nodes.reach)), splat(nodes.reach));
+  const Vec<T> reach = load(nodes.reach + at);
+  const Vec<T> image = min(max(potential + change, -reach), reach);
   const Vec<T> anchor = load(nodes.anchor + at);
   store(nodes.image + at, image);
   store(nodes.potential + at, anchor + (keep * (((image + image) - potential) - anchor)));

@@ -1,0 +1,114 @@
+#include "ot/condensed.hpp"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "ot/cost/bordered_cost.hpp"
+
+namespace longgrain::ot {
+namespace {
+
+Marginal add_up(const Marginal& full, std::span<const Node> class_of, Index classes, Units total) {
+  Marginal sums{std::vector<double>(classes), std::vector<Units>(classes), {}};
+  for (std::size_t node = 0; node < class_of.size(); ++node) {
+    if (class_of[node] == kLeftOut) continue;
+    sums.weights[class_of[node]] += full.weights[node];
+    sums.units[class_of[node]] += full.units[node];
+  }
+  sums.set_shares(total);
+  return sums;
+}
+
+std::vector<double> of_classes(std::span<const double> values, std::span<const Node> class_of,
+                               Index classes) {
+  std::vector<double> chosen(classes);
+  for (std::size_t node = 0; node < class_of.size(); ++node) {
+    if (class_of[node] != kLeftOut) chosen[class_of[node]] = values[node];
+  }
+  return chosen;
+}
+
+std::vector<double> of_members(std::span<const double> values, std::span<const Node> class_of) {
+  std::vector<double> spread(class_of.size());
+  std::ranges::transform(class_of, spread.begin(),
+                         [&](Node index) { return index == kLeftOut ? kAbsent : values[index]; });
+  return spread;
+}
+
+// Hands out each class's mass, one member after another.
+class Members {
+ public:
+  Members(const Marginal& full, std::span<const Node> class_of, Index classes)
+      : left_(full.units), current_(classes, kLeftOut), next_(class_of.size()) {
+    for (auto node = static_cast<Node>(class_of.size()); node-- > 0;) {
+      if (class_of[node] != kLeftOut) next_[node] = std::exchange(current_[class_of[node]], node);
+    }
+  }
+
+  Node current(Node index) {
+    Node& member = current_[index];
+    while (left_[member] == 0) member = next_[member];
+    return member;
+  }
+  Units& left(Node member) { return left_[member]; }
+
+ private:
+  std::vector<Units> left_;
+  std::vector<Node> current_;
+  std::vector<Node> next_;
+};
+
+}  // namespace
+
+void Condensed::add_border() {
+  row_class.push_back(static_cast<Node>(cost->rows()));
+  column_class.push_back(static_cast<Node>(cost->columns()));
+  cost = std::make_unique<BorderedCost>(std::move(cost));
+}
+
+Masses Condensed::condense(const Masses& full) const {
+  return {add_up(full.rows, row_class, cost->rows(), full.total_units),
+          add_up(full.columns, column_class, cost->columns(), full.total_units), full.total_units,
+          full.rounding_units, full.bordered};
+}
+
+Start Condensed::condense(const Start& full) const {
+  std::vector<Arc> arcs = full.plan;
+  for (Arc& arc : arcs) arc = {row_class[arc.row], column_class[arc.column], arc.cost, arc.flow};
+  const auto ends = [](const Arc& arc) { return std::tuple(arc.column, arc.row); };
+  std::ranges::sort(arcs, {}, ends);
+  Start start{{of_classes(full.potentials.u, row_class, cost->rows()),
+               of_classes(full.potentials.v, column_class, cost->columns())},
+              full.cost_scale,
+              {}};
+  for (const Arc& arc : arcs) {
+    if (!start.plan.empty() && ends(start.plan.back()) == ends(arc)) {
+      start.plan.back().flow += arc.flow;
+    } else {
+      start.plan.push_back(arc);
+    }
+  }
+  return start;
+}
+
+Solution Condensed::expand(Solution solution, const Masses& full) const {
+  Members rows(full.rows, row_class, cost->rows());
+  Members columns(full.columns, column_class, cost->columns());
+  std::vector<Shipment> plan;
+  for (Shipment whole : solution.plan) {
+    while (whole.units > 0) {
+      const Node i = rows.current(whole.row);
+      const Node j = columns.current(whole.column);
+      const Units units = std::min({whole.units, rows.left(i), columns.left(j)});
+      for (Units* left : {&whole.units, &rows.left(i), &columns.left(j)}) *left -= units;
+      plan.push_back({i, j, whole.cost, units});
+    }
+  }
+  solution.plan = std::move(plan);
+  solution.potentials = {of_members(solution.potentials.u, row_class),
+                         of_members(solution.potentials.v, column_class)};
+  return solution;
+}
+
+}  // namespace longgrain::ot

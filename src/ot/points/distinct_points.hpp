@@ -1,0 +1,18 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "ot/condensed.hpp"
+#include "ot/points/cloud_pair.hpp"
+
+namespace longgrain::ot {
+
+// The source that suits the clouds, which must be in spatial order.
+std::unique_ptr<CostSource> make_point_cost(CloudPair clouds, Context& context);
+
+// The problem on the distinct points that have mass, unless that would save next to nothing.
+std::optional<Condensed> distinct_points(const CloudPair& clouds, const Masses& masses,
+                                         Context& context);
+
+}  // namespace longgrain::ot
