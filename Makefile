@@ -79,7 +79,11 @@ format: $(VENV)/lint.group
 	$(BIN)/ruff check --select I --fix
 	$(BIN)/ruff format
 
-bench: install $(VENV)/bench.group
+# The release of POT that the grid benchmark times beside the newest.
+build/pot-0.9.6: | $(VENV)/ready
+	$(PIP) --no-deps --target $@ pot==0.9.6
+
+bench: install $(VENV)/bench.group build/pot-0.9.6
 	$(call build,bench,-DLONGGRAIN_BENCHMARKS=ON,all)
 	$(BIN)/python benchmarks/run.py $(NAME)
 

@@ -1,15 +1,21 @@
-"""Exact transport between clouds with no cost matrix: how time and memory grow."""
+"""Exact transport between clouds with no cost matrix: beside POT, and as they grow."""
 
+from collections.abc import Callable
 from functools import partial
 from math import log10
+from statistics import median
+from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import cdist
+import ot
 
 import longgrain as lg
 from families import Floats, photographs
-from harness import in_child, print_heading, print_row, timed, with_peak_memory
+from harness import in_child, print_heading, print_row, settle, timed, with_peak_memory
+from proof import checked_gap, require_gap
 
+RACE_SIZE = 20_000
+HUGE = 1_000_000
 SIZES = (10_000, 100_000)
 CLOUDS = (
     ("Gaussians", 2),
@@ -18,8 +24,13 @@ CLOUDS = (
     ("cube to clusters", 3),
     ("pixel colours", 3),
 )
-CHECKED_ROWS = 2000
-PATIENCE = 300  # Seconds
+MANY_DIMENSIONS = (("Gaussians", 128), ("cube to clusters", 128))
+PATIENCE = 600  # Seconds
+
+# POT needs minutes for each of these. It is stopped after so many times our time, but no sooner
+# than after so many seconds, and the ratio is then a lower bound.
+MOST_RATIO = 40
+LEAST_PATIENCE = 30
 
 
 def _clouds(kind: str, n: int, dimensions: int) -> tuple[Floats, Floats]:
@@ -35,29 +46,74 @@ def _clouds(kind: str, n: int, dimensions: int) -> tuple[Floats, Floats]:
     return x, y
 
 
-def _check(result: lg.ot.Result, x: Floats, y: Floats) -> None:
-    plan = result.plan.tocoo()
-    np.testing.assert_allclose(np.r_[plan.sum(axis=0), plan.sum(axis=1)], 1 / len(x), rtol=1e-9)
-    value = plan.data @ ((x[plan.row] - y[plan.col]) ** 2).sum(axis=1)
-    np.testing.assert_allclose(result.u.mean() + result.v.mean(), value, rtol=1e-9)
-    for rows in np.random.default_rng(0).choice(len(x), (CHECKED_ROWS // 50, 50)):
-        slack = cdist(x[rows], y, "sqeuclidean") - result.u[rows, None] - result.v
-        np.testing.assert_array_less(-1e-12 * value, slack.min())
+def _solve(x: Floats, y: Floats, **options: Any) -> tuple[float, float, float, float]:
+    """Seconds, MiB, the value and the relative gap, which is checked."""
+    settle()
+    solve = partial(lg.ot.solve_points, x, y, **options)
+    memory, (seconds, result) = with_peak_memory(partial(timed, solve))
+    gap = checked_gap(result, x, y, *np.full((2, len(x)), 1 / len(x)))
+    require_gap(gap, options.get("tol", 1e-9))
+    return seconds, memory / 2**20, result.value, gap
 
 
-def _measure(kind: str, n: int, dimensions: int) -> tuple[float, float]:
-    x, y = _clouds(kind, n, dimensions)
-    memory, (seconds, result) = with_peak_memory(partial(timed, partial(lg.ot.solve_points, x, y)))
-    _check(result, x, y)
-    return seconds, memory / 2**20
+def _measure(x: Floats, y: Floats, **options: Any) -> tuple[float, float, float, float]:
+    measured = in_child(partial(_solve, x, y, **options), PATIENCE)
+    if measured is None:
+        raise RuntimeError(f"a solve failed, or took over {PATIENCE} s")
+    return measured
 
 
-def speed() -> None:
+def _pot_dense(x: Floats, y: Floats) -> float:
+    return float(ot.emd2([], [], ot.dist(x, y), numItermax=2**40))
+
+
+def _pot_lazy(x: Floats, y: Floats) -> float:
+    return float(ot.lp.emd2_lazy(x, y, numItermax=2**40, return_matrix=False))
+
+
+def _peer_seconds(route: Callable[[], float], value: float, patience: float) -> float | None:
+    waited, peer = timed(partial(in_child, partial(timed, route), patience))
+    if peer is None and waited >= patience:
+        return None
+    if peer is None or not np.isclose(peer[1], value, rtol=1e-9, atol=0):
+        raise RuntimeError(f"POT gave {peer}, and we {value}")
+    return float(peer[0])
+
+
+def race(n: int = RACE_SIZE) -> None:
+    print(f"POT {ot.__version__}, {n:,} points a side. Times are in s; ours is a median of 3.\n")
+    titles = "POT dense", "POT lazy", "ours", "one thread", "times faster"
+    print_heading("clouds", "dimensions", *titles)
+    for kind, dimensions in CLOUDS + MANY_DIMENSIONS:
+        x, y = _clouds(kind, n, dimensions)
+        value = _measure(x, y)[2]
+        settle()
+        ours = median(timed(partial(lg.ot.solve_points, x, y))[0] for _ in range(3))
+        serial = timed(partial(lg.ot.solve_points, x, y, threads=1))[0]
+        best = max(LEAST_PATIENCE, MOST_RATIO * ours)
+        peers: list[object] = []
+        finished = False
+        for route in (_pot_dense, _pot_lazy):
+            seconds = _peer_seconds(partial(route, x, y), value, best)
+            peers.append(f"over {best:.0f}" if seconds is None else seconds)
+            if seconds is not None:
+                best, finished = seconds, True
+        ratio = best / ours if finished else f"over {int(best / ours + 1e-9)}"
+        print_row(kind, dimensions, *peers, ours, serial, ratio)
+
+
+def growth() -> None:
     print("Squared distance and uniform weights. One run each.\n")
     titles = [f"{n:,} a side, {unit}" for n in SIZES for unit in ("s", "MiB")]
     print_heading("clouds", "dimensions", *titles, "exponent")
     for kind, dimensions in CLOUDS:
-        small, large = (in_child(partial(_measure, kind, n, dimensions), PATIENCE) for n in SIZES)
-        if small is None or large is None:
-            raise RuntimeError(f"{kind}: a solve failed, or took over {PATIENCE} s")
+        small, large = (_measure(*_clouds(kind, n, dimensions))[:2] for n in SIZES)
         print_row(kind, dimensions, *small, *large, log10(large[0] / small[0]))
+
+
+def huge() -> None:
+    print(f"{HUGE:,} points a side in 2 dimensions, with tol=1e-3. One run each.\n")
+    print_heading("clouds", "s", "MiB", "relative gap")
+    for kind in (kind for kind, dimensions in CLOUDS if dimensions == 2):
+        seconds, memory, _, gap = _measure(*_clouds(kind, HUGE, 2), tol=1e-3)
+        print_row(kind, seconds, memory, f"{gap:.0e}")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import batch
 import exact
+import grids
 import points
 import regularised
 import sinkhorn
@@ -23,7 +24,10 @@ BENCHMARKS: dict[str, Callable[[], object]] = {
     "quadratic-large": lambda: regularised.quadratic(4000, regularised.QUADRATIC_FAMILIES[:2]),
     "sinkhorn": sinkhorn.unregularised,
     "entropic": sinkhorn.entropic,
-    "points": points.speed,
+    "grids": grids.speed,
+    "points": points.growth,
+    "points-pot": points.race,
+    "points-huge": points.huge,
     "memory": exact.memory,
     "dense-step": lambda: subprocess.run([BUILT / "dense_step"], check=True),
 }
