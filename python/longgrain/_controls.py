@@ -3,6 +3,7 @@
 import numbers
 import sys
 import threading
+import time
 import traceback
 import warnings
 from collections.abc import Callable, Iterator
@@ -50,6 +51,14 @@ def controls(
             yield _core.make_controls(*checked, bar.show, handles_signals)
     else:
         yield _core.make_controls(*checked, None, handles_signals)
+
+
+def countdown(time_limit: float | None) -> Callable[[], float | None]:
+    """What is left of a limit that several solves share. A bad one is left for them to refuse."""
+    seconds, began = _real_number(time_limit, "time_limit"), time.monotonic()
+    if seconds is not None and seconds > 0:
+        return lambda: max(0.0, seconds - (time.monotonic() - began))
+    return lambda: seconds
 
 
 def check_device(device: object) -> None:

@@ -246,7 +246,8 @@ def test_a_fit_with_no_matrix_is_the_same_fit(metric, monkeypatch):
 
 def test_max_entries_lowers_both_weights_until_the_plan_fits():
     Xs, ys, Xt = clusters(1500)
-    adapter = lg.ot.DomainAdapter(max_entries=40_000, tol=1e-2).fit(Xs, ys, Xt)
+    with pytest.warns(UserWarning, match="default weights are lowered"):
+        adapter = clone(DomainAdapter(max_entries=40_000, tol=1e-2)).fit(Xs, ys, Xt)
     assert 20_000 < adapter.plan_.nnz < 80_000
     assert adapter.group_lasso_ / 3 == pytest.approx(adapter.quadratic_ / 0.1)
     np.testing.assert_allclose(adapter.plan_.sum(axis=1), 1 / 1500)
@@ -254,3 +255,22 @@ def test_max_entries_lowers_both_weights_until_the_plan_fits():
     # Many new points are looked up in a tree, and few by their distances.
     new = Xs + np.random.default_rng(1).normal(size=Xs.shape)
     np.testing.assert_array_equal(adapter.transform(new)[:50], adapter.transform(new[:50]))
+
+
+@pytest.mark.parametrize("given", [{"group_lasso": 3.0}, {"quadratic": 0.1}])
+def test_given_weights_are_never_lowered(given):
+    adapter = DomainAdapter(max_entries=1, tol=1e-2, **given).fit(*clusters(150))
+    assert (adapter.group_lasso_, adapter.quadratic_) == (3, 0.1)
+
+
+def test_trial_solves_share_the_time_limit(monkeypatch):
+    limits = []
+
+    def trial(*arguments, **options):
+        limits.append(options["time_limit"])
+        return lg.ot.solve(*arguments, **options)
+
+    monkeypatch.setattr("longgrain.ot._adapter_scales.solve", trial)
+    with pytest.warns(UserWarning, match="time_limit"):
+        DomainAdapter(max_entries=1, time_limit=1e-9).fit(*clusters(150))
+    assert limits == [0]

@@ -339,3 +339,9 @@ def test_large_sets_are_paired_with_no_matrix(monkeypatch):
     i, j = lg.ot.pair(x, y)
     assert sorted(j) == i.tolist()
     np.testing.assert_array_equal(y[j] - x, 1e6)
+
+
+@pytest.mark.parametrize("metric", [None, 2, "manhatten"])
+def test_a_grid_refuses_an_unknown_metric(metric):
+    with pytest.raises(ValueError, match="metric is"):
+        lg.ot.solve_grid([1, 0], [0, 1], metric=metric)

@@ -218,3 +218,12 @@ def test_what_needs_a_matrix_still_takes_a_sparse_cost(options):
 def test_bad_input_is_named(cost, message):
     with pytest.raises(ValueError, match=message):
         lg.ot.solve(cost)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [({"reg": Entropic(0.1)}, "the regulariser"), ({"method": "drot-dense"}, 'drot-dense"')],
+)
+def test_a_dense_copy_that_cannot_fit_names_its_cause(options, cause):
+    with pytest.raises(MemoryError, match=f"{cause} forces a dense copy"):
+        lg.ot.solve(sparse.eye_array(1_000_000), **options)

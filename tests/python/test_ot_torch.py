@@ -393,3 +393,20 @@ def test_pair_refuses_a_method_whose_plan_is_no_permutation():
     with pytest.raises(ValueError, match="method is 'drot', but must be 'auto' without reg"):
         lg.ot.pair(x, y, method="drot")
     assert len(lg.ot.pair(x, y, method="drot", reg=lg.ot.Quadratic(1))[1]) == 20
+
+
+@pytest.mark.parametrize("reg", [None, lg.ot.Entropic(0.5)])
+def test_a_batch_of_large_sets_needs_no_matrix(reg, monkeypatch):
+    x, y = (
+        torch.tensor(side, requires_grad=True)
+        for side in np.random.default_rng(0).random((2, 3, 20, 2))
+    )
+
+    def values_and_gradients():
+        values = lg.ot.loss(x, y, batched=True, reg=reg, tol=1e-9)
+        return values, torch.autograd.grad(values.sum(), (x, y))
+
+    expected = values_and_gradients()
+    monkeypatch.setattr("longgrain.ot._point_costs._FEWEST_PAIRS", 0)
+    monkeypatch.setattr("longgrain.ot._loss.fast_distances", None)
+    torch.testing.assert_close(values_and_gradients(), expected, rtol=1e-4, atol=1e-5)

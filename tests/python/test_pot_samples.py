@@ -1,5 +1,6 @@
 """`solve_sample` with no cost matrix, and sparse costs with no dense copy, beside POT."""
 
+import dataclasses
 import pickle
 
 import numpy as np
@@ -91,3 +92,20 @@ def test_sparse_costs_too_large_to_fill():
     result.value.backward()
     assert result.plan.is_sparse
     np.testing.assert_allclose(values.grad, 1 / n)
+
+
+@pytest.mark.usefixtures("either_size")
+@pytest.mark.parametrize("lazy", [False, True])
+def test_the_sparse_plan_of_tensors_is_coo_only_if_lazy(lazy):
+    result = ours.solve_sample(torch.tensor(X), torch.tensor(Y), lazy=lazy)
+    assert result.sparse_plan.is_sparse == lazy
+
+
+def test_a_deferred_plan_is_a_field_that_is_formed_when_read(monkeypatch):
+    forbid_the_matrix(monkeypatch)
+    result = ours.solve_sample(X, Y, A, B)
+    np.testing.assert_allclose(dataclasses.replace(result, plan=np.eye(2)).marginal_a, 1)
+    np.testing.assert_allclose(result.marginal_a, A)
+    assert "plan" not in vars(result)
+    copy = type(result)(**dataclasses.asdict(result))
+    np.testing.assert_array_equal(copy.plan, result.plan)

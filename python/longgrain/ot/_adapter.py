@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from longgrain._arrays import Floats, real_array, require_finite
-from longgrain._controls import ProgressOption
+from longgrain._controls import ProgressOption, countdown
 from longgrain._summary import Summary
 from longgrain.ot._adapter_scales import cost_unit, normalise, weakening
 from longgrain.ot._distances import fast_distances
@@ -25,6 +25,13 @@ from longgrain.ot._points import reject_origin
 from longgrain.ot._regularisers import GroupLasso, Quadratic
 from longgrain.ot._solve import solve
 from longgrain.ot._tensors import tensor_format
+
+
+class _Default(float):
+    """A weight that the caller did not choose. The type survives `clone` and `pickle`."""
+
+
+_GROUP_LASSO, _QUADRATIC = _Default(3.0), _Default(0.1)
 
 
 class DomainAdapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -39,8 +46,8 @@ class DomainAdapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # t
         quadratic: The weight of (m n / 2) sum X^2, which spreads each point over more targets and
             so averages out noise. With both weights 0 the transport is exact.
         metric: As for `solve_points`.
-        max_entries: If the plan would have many more entries than this, both weights are lowered
-            by one factor until it has about that many. None keeps them as they are.
+        max_entries: If neither weight is given and the plan would have many more entries than
+            this, both are lowered by one factor, with a warning. None keeps them as they are.
         tol, max_iter, time_limit, threads, progress: As for `solve`.
 
     Attributes:
@@ -64,8 +71,8 @@ class DomainAdapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # t
     def __init__(
         self,
         *,
-        group_lasso: float = 3.0,
-        quadratic: float = 0.1,
+        group_lasso: float = _GROUP_LASSO,
+        quadratic: float = _QUADRATIC,
         metric: str = "sqeuclidean",
         max_entries: int | None = 5_000_000,
         tol: float | None = None,
@@ -92,9 +99,12 @@ class DomainAdapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # t
                 takes mass from its own class alone. A source class that is too small for its
                 labelled targets is given more weight, at the expense of the others.
         """
+        time_left = countdown(self.time_limit)
         grouping = _weight(self.group_lasso, "group_lasso")
         spreading = _weight(self.quadratic, "quadratic")
         most = math.inf if self.max_entries is None else _weight(self.max_entries, "max_entries")
+        if not all(isinstance(weight, _Default) for weight in (self.group_lasso, self.quadratic)):
+            most = math.inf
         source, target = _samples(Xs, "Xs"), _samples(Xt, "Xt")
         _require_same_features(Xs, Xt)
         classes = _one_each(label_codes(ys, "ys"), "ys", source, "Xs")
@@ -108,8 +118,17 @@ class DomainAdapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # t
             # This keeps the plan. Otherwise the offset between the domains, or the larger one's
             # own squares, would round away the products that decide it.
             x, y = _standardised(x), _standardised(y)
-        factor = weakening(x, y, self.metric, classes, (grouping, spreading), most, self.threads)
+        factor = weakening(
+            x, y, self.metric, classes, (grouping, spreading), most, self.threads, time_left
+        )
         grouping, spreading = factor * grouping, factor * spreading
+        if factor < 1:
+            warnings.warn(
+                f"the default weights are lowered to group_lasso={grouping:.3g} and "
+                f"quadratic={spreading:.3g}, for a plan of about max_entries={self.max_entries}; "
+                "give a weight, or max_entries=None, to prevent that",
+                stacklevel=2,
+            )
         cost: Any = point_costs(x, y, self.metric, {}) if known is None else None
         if cost is None:
             cost, unit = fast_distances(x, y, self.metric), 1.0
@@ -124,7 +143,7 @@ class DomainAdapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # t
             + Quadratic(unit * spreading * len(x) * len(y)),
             tol=self.tol,
             max_iter=self.max_iter,
-            time_limit=self.time_limit,
+            time_limit=time_left(),
             threads=self.threads,
             progress=self.progress,
         )

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,7 @@ def weakening(
     weights: tuple[float, float],
     max_entries: float,
     threads: Any,
+    time_left: Callable[[], float | None],
 ) -> float:
     """The factor on the weights (group lasso, quadratic) that leaves about `max_entries` in use.
 
@@ -67,16 +69,21 @@ def weakening(
         reg = GroupLasso(factor * grouping, classes[rows]) + Quadratic(factor * spreading)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
-            plan = solve(cost, reg=reg, tol=1e-2, max_iter=2000, threads=threads).plan
+            plan = solve(
+                cost, reg=reg, tol=1e-2, max_iter=2000, time_limit=time_left(), threads=threads
+            ).plan
         return float(max(plan.nnz - sum(cost.shape), 0) / cost.size)
 
     sparsest = _FEWEST_ENTRIES_PER_POINT * sum(cost.shape) / cost.size
     factor, latest = 1.0, density(1)
-    if latest <= wanted:
+    if latest <= wanted or time_left() == 0:
         return 1.0
     power = 0.5  # It lies between 1/3, for points on a line, and 1.
     while latest > max(wanted, sparsest) and factor > 1e-12:
-        factor, earlier, latest = factor / _STEP, latest, density(factor / _STEP) or wanted
+        trial = density(factor / _STEP) or wanted
+        if time_left() == 0:  # A plan that was cut short says nothing.
+            break
+        factor, earlier, latest = factor / _STEP, latest, trial
         power = min(max(math.log(earlier / latest, _STEP), 1 / 3), 1)
     return min(1.0, float(factor * (wanted / latest) ** (1 / power)))
 

@@ -1,5 +1,4 @@
 import math
-import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,12 +7,13 @@ from numpy.typing import NDArray
 
 from longgrain import _core
 from longgrain._arrays import float_matrix, is_sparse, is_tensor, real_array
-from longgrain._controls import ProgressOption, check_device, controls, warn_if_cut_short
+from longgrain._controls import ProgressOption, check_device, controls, countdown, warn_if_cut_short
 from longgrain._summary import is_cut_short
-from longgrain.ot._inputs import cost_matrix, weight_vectors
+from longgrain.ot._inputs import weight_vectors
+from longgrain.ot._point_costs import PointCosts
 from longgrain.ot._regularisers import Regulariser, capacity_precision, objective, terms
 from longgrain.ot._result import Result, in_format, make_result
-from longgrain.ot._sparse_costs import SparseCosts, sparse_costs, stays_sparse
+from longgrain.ot._sparse_costs import SparseCosts, filled_costs, sparse_costs, stays_sparse
 from longgrain.ot._tensors import dense_cost, tensor_format, untraced
 
 _MOST_FILLED = 2**20  # A larger sparse cost stays sparse, and is solved by itself on all the cores.
@@ -71,24 +71,22 @@ def solve_batch(
             own_terms = [] if shared else terms(own_reg)
             if own_reg is not None:
                 precision = max(precision, capacity_precision(own_reg))
-            is_large = stays_sparse(cost, own_reg, method) and math.prod(cost.shape) > _MOST_FILLED
-            matrices.append(sparse_costs(cost) if is_large else cost_matrix(cost))
+            matrices.append(_read_costs(cost, own_reg, method))
         except ValueError as error:
             raise ValueError(f"problem {position}: {error}") from None
         others.append((own_a, own_b, precision, own_terms))
-    filled = [at for at, cost in enumerate(matrices) if not isinstance(cost, SparseCosts)]
+    filled = [at for at, cost in enumerate(matrices) if isinstance(cost, np.ndarray)]
     for at, matrix in zip(filled, _in_one_dtype([matrices[at] for at in filled]), strict=True):
         matrices[at] = matrix
 
-    began = time.monotonic()
+    time_left = countdown(time_limit)
     with controls(threads, tol, max_iter, time_limit, progress) as limits:
         problems = [(matrices[at], *others[at]) for at in filled]
         solved = dict(
             zip(filled, _core.ot_solve_batch(problems, common, str(method), limits), strict=True)
         )
     for at in sorted(set(range(count)).difference(filled)):
-        left = None if time_limit is None else max(0, time_limit - (time.monotonic() - began))
-        with controls(threads, tol, max_iter, left, progress) as limits:
+        with controls(threads, tol, max_iter, time_left(), progress) as limits:
             solved[at] = _solve_alone(at, matrices[at], others[at], common, str(method), limits)
     results = [make_result(solved[at], cost) for at, cost in enumerate(matrices)]
     if short := [at for at, result in enumerate(results) if is_cut_short(result.summary)]:
@@ -98,8 +96,20 @@ def solve_batch(
     return [in_format(result, output) for result in results]
 
 
+def _read_costs(cost: Any, reg: object, method: object) -> Any:
+    if isinstance(cost, PointCosts):
+        return cost
+    is_large = stays_sparse(cost, reg, method) and math.prod(cost.shape) > _MOST_FILLED
+    return sparse_costs(cost) if is_large else filled_costs(cost, reg, method)
+
+
 def _solve_alone(
-    position: int, costs: SparseCosts, own: Any, common: Any, method: str, limits: _core.Controls
+    position: int,
+    costs: PointCosts | SparseCosts,
+    own: Any,
+    common: Any,
+    method: str,
+    limits: _core.Controls,
 ) -> "_core._Solved":
     a, b, precision, own_terms = own
     whole = [*common[0], *own_terms], *common[1:]

@@ -51,9 +51,13 @@ def _subtract_directly(block: Floats, cancelled: NDArray[np.bool_], x: Floats, y
         block[row, columns] = cdist(x[row, None], y[columns], "sqeuclidean")[0]
 
 
-def _allocate(x: Floats, y: Floats, metric: str, way_out: str) -> Floats:
+def check_metric(metric: object) -> None:
     if metric not in METRICS:
         raise ValueError(f"metric is {metric!r}, but must be one of {', '.join(METRICS)}")
+
+
+def _allocate(x: Floats, y: Floats, metric: str, way_out: str) -> Floats:
+    check_metric(metric)
     _core.require_memory(8.0 * len(x) * len(y), f"a {len(x):,} x {len(y):,} cost matrix", way_out)
     return np.empty((len(x), len(y)))
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from longgrain._arrays import entry_name, is_tensor, real_array, require_finite
-from longgrain.ot._distances import distances
+from longgrain.ot._distances import check_metric, distances
 from longgrain.ot._point_costs import GridCosts, point_costs
 from longgrain.ot._points import point_sets
 from longgrain.ot._result import Result, in_format
@@ -49,6 +49,7 @@ def solve_grid(a: Any, b: Any, *, metric: str = "sqeuclidean", **options: Any) -
     a, b = _grid(a, "a"), _grid(b, "b")
     if a.ndim != b.ndim:
         raise ValueError(f"a has {a.ndim} axes and b has {b.ndim}, but they must have the same")
+    check_metric(metric)
     if metric == "cosine":
         raise ValueError("metric is 'cosine', but that has no meaning for a grid's first cell")
     if options.get("reg") is None and options.get("method") != "drot-dense":

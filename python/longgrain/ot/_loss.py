@@ -47,9 +47,7 @@ def loss(
     sources, targets = point_sets(x, y, metric, flatten=True, batched=batched)
     costs: list[Any]
     if batched:
-        entries = sources.shape[0] * sources.shape[1] * targets.shape[1]
-        _core.require_memory(8.0 * entries, "the costs of the batch", "use fewer sets at a time")
-        costs = [fast_distances(*sets, metric) for sets in zip(sources, targets, strict=True)]
+        costs = _batch_costs(sources, targets, metric, options)
         results = solve_batch(costs, a, b, **options)
     else:
         costs = [
@@ -108,6 +106,19 @@ def cost_loss(cost: Any, a: Any = None, b: Any = None, **options: Any) -> Any:
         return value(results[0], cost, a, b)
     weights = for_each(a, len(results), "a"), for_each(b, len(results), "b")
     return stacked(list(map(value, results, cost, *weights)), output)
+
+
+def _batch_costs(
+    sources: Floats, targets: Floats, metric: str, options: dict[str, Any]
+) -> list[Any]:
+    pairs = list(zip(sources, targets, strict=True))
+    if not isinstance(options.get("reg"), list | tuple):
+        costs = [point_costs(x, y, metric, options) for x, y in pairs]
+        if all(costs):
+            return costs
+    entries = len(pairs) * sources.shape[1] * targets.shape[1]
+    _core.require_memory(8.0 * entries, "the costs of the batch", "use fewer sets at a time")
+    return [fast_distances(x, y, metric) for x, y in pairs]
 
 
 def _objective_options(options: dict[str, Any]) -> dict[str, Any]:

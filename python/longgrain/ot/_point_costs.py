@@ -12,7 +12,7 @@ from longgrain.ot._regularisers import Capacity, Entropic, Regulariser, Weighted
 # From about these sizes, a solve with no matrix is also the faster one.
 _FEWEST_PAIRS = 2**22
 _FEWEST_PAIRS_ON_A_LINE = 2**12
-_FEWEST_PAIRS_AMONG_TIES = 2**26  # Trees prune little for these metrics.
+_FEWEST_PAIRS_AMONG_TIES = 2**24  # Trees prune little for these metrics.
 
 
 @dataclass(frozen=True, eq=False)

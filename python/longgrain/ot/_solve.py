@@ -5,11 +5,11 @@ import numpy as np
 
 from longgrain import _core
 from longgrain._controls import ProgressOption, check_device, controls, warn_if_cut_short
-from longgrain.ot._inputs import cost_matrix, warm_start_arrays, weight_vectors
+from longgrain.ot._inputs import warm_start_arrays, weight_vectors
 from longgrain.ot._point_costs import GridCosts, PointCosts
 from longgrain.ot._regularisers import Regulariser, capacity_precision, objective
 from longgrain.ot._result import Result, in_format, make_result
-from longgrain.ot._sparse_costs import SparseCosts, sparse_costs, stays_sparse
+from longgrain.ot._sparse_costs import SparseCosts, filled_costs, sparse_costs, stays_sparse
 from longgrain.ot._tensors import tensor_format, untraced
 
 
@@ -78,4 +78,6 @@ def solve(
 def _read_costs(cost: Any, reg: object, method: object) -> Any:
     if isinstance(cost, GridCosts | PointCosts | SparseCosts):
         return cost
-    return sparse_costs(cost) if stays_sparse(cost, reg, method) else cost_matrix(cost)
+    return (
+        sparse_costs(cost) if stays_sparse(cost, reg, method) else filled_costs(cost, reg, method)
+    )

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from longgrain import _core
 from longgrain._arrays import Floats, float64_array, is_sparse, is_sparse_tensor, real_array
+from longgrain.ot._inputs import cost_matrix
 from longgrain.ot._regularisers import GroupLasso, Quadratic, Regulariser
 from longgrain.ot._result import Result, shipments
 from longgrain.ot._tensors import wants_gradient
@@ -48,6 +49,20 @@ def sparse_costs(cost: Any) -> SparseCosts:
     row_start, column = (np.ascontiguousarray(side, np.int64) for side in (row_start, column))
     costs = float64_array(real_array(values, "cost"))
     return SparseCosts((row_start, column, costs), tuple(cost.shape))
+
+
+def filled_costs(cost: Any, reg: object, method: object) -> NDArray[np.floating[Any]]:
+    """`cost_matrix`. If a sparse cost is too large for that, the error names the cause."""
+    try:
+        return cost_matrix(cost)
+    except MemoryError as error:
+        if not stays_sparse(cost) or stays_sparse(cost, reg, method):
+            raise
+        cause = 'method="drot-dense"' if stays_sparse(cost, reg) else "the regulariser"
+        raise MemoryError(
+            f"{cause} forces a dense copy of the sparse cost, which stays sparse only with no "
+            f"regulariser, Quadratic or GroupLasso: {error}"
+        ) from None
 
 
 def entry_dependencies(cost: Any, result: Result) -> list[Any]:

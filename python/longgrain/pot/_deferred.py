@@ -61,6 +61,7 @@ class DeferredPlan:
     kind: Kind
     scale: float = 1.0  # Of an entropic plan, which was solved for with a total of 1.
     entries: LazyPlan | None = None  # The same entropic plan, for its marginals.
+    lazy: bool = False  # Whether the caller asked for POT's lazy form.
 
     def dense(self) -> Any:
         plan = self.result.plan

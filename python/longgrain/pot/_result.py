@@ -1,9 +1,8 @@
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 from longgrain._arrays import is_tensor
-from longgrain.pot._deferred import DeferredPlan
+from longgrain.pot._deferred import DeferredPlan, LazyPlan
 
 
 @dataclass(frozen=True, eq=False)
@@ -12,20 +11,21 @@ class OTResult:
 
     value: Any
     value_linear: Any
-    _plan: Any = field(repr=False)  # An array, or a DeferredPlan.
+    plan: Any = field(repr=False)  # As in POT, it is None if there is a `lazy_plan`.
     potentials: tuple[Any, Any] = field(repr=False)
     status: str | None = None
     value_quad: None = field(default=None, repr=False)
     lazy_plan: Any = field(default=None, repr=False)
     log: None = field(default=None, repr=False)
-    _lazy: bool = field(default=False, repr=False)
 
-    @cached_property
-    def plan(self) -> Any:
-        """As in POT, it is None if there is a `lazy_plan`."""
-        if self.lazy_plan is not None:
-            return None
-        return self._plan.dense() if isinstance(self._plan, DeferredPlan) else self._plan
+    def __post_init__(self) -> None:
+        if isinstance(self.plan, DeferredPlan):  # `__getattr__` forms it when it is first read.
+            vars(self)["_deferred"] = vars(self).pop("plan")
+
+    def __getattr__(self, name: str) -> Any:
+        if name != "plan" or "_deferred" not in vars(self):
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        return vars(self).setdefault("plan", self._deferred.dense())
 
     @property
     def potential_a(self) -> Any:
@@ -49,16 +49,21 @@ class OTResult:
 
     @property
     def sparse_plan(self) -> Any:
-        """A SciPy matrix: COO after `lazy=True`, and else CSR. A dense tensor stays as it is."""
+        """COO after `lazy=True`. Otherwise SciPy's CSR, but a tensor stays as it is."""
         from scipy.sparse import coo_array, csr_matrix
 
-        plan = self._plan.sparse() if isinstance(self._plan, DeferredPlan) else None
+        deferred = vars(self).get("_deferred")
+        lazy = deferred is not None and deferred.lazy
+        stays_dense = deferred is None or (is_tensor(self.potential_a) and not lazy)
+        plan = None if stays_dense else self._deferred.sparse()
         plan = self.plan if plan is None else plan
         if plan is None or is_tensor(plan):
             return plan
-        return coo_array(plan) if self._lazy else csr_matrix(plan)
+        return coo_array(plan) if lazy else csr_matrix(plan)
 
     def _marginal(self, side: int) -> Any:
-        if isinstance(self._plan, DeferredPlan):
-            return self._plan.marginal(side)
-        return self._plan.sum(1 - side)
+        plan = vars(self).get("_deferred") or self.plan
+        plan = self.lazy_plan if plan is None else plan
+        if isinstance(plan, DeferredPlan | LazyPlan):
+            return plan.marginal(side)
+        return plan.sum(1 - side)

@@ -1,6 +1,5 @@
 """POT's one interface to exact, regularised and unbalanced transport."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -95,11 +94,12 @@ def solve(
     if reg_type == "none":
         problem, kind = problem.balanced(), Kind.first(a, b, M)
         result = solve_exact(problem, max_iter, n_threads, potentials_init)
-        plan = DeferredPlan(result, kind) if samples and deferred else plan_like(M, result, kind)
-        return replace(_exact(problem, result, plan, kind), _lazy=lazy)
+        if samples and deferred:
+            return _exact(problem, result, DeferredPlan(result, kind, lazy=lazy), kind)
+        return _exact(problem, result, plan_like(M, result, kind), kind)
     if reg_type == "l2":
         kind = Kind.first(M, a, b)
-        return replace(_quadratic(problem.balanced(), reg, tol, n_threads, kind), _lazy=lazy)
+        return _quadratic(problem.balanced(), reg, tol, n_threads, kind, lazy)
 
     if penalties is None:
         problem.warn_if_unbalanced()
@@ -123,12 +123,16 @@ def solve(
     log_u, log_v = map(kind.array, solution.log_scalings())
     if samples is not None and deferred and not needs_matrix:
         entries = LazyPlan(*samples.points, samples.metric, reg, solution.log_factors(), kind)
-        plan = DeferredPlan(solution.result, kind, solution.scale, entries)
-        return OTResult(value, linear, plan, (log_u, log_v), lazy_plan=entries if lazy else None)
-    plan = kind.array(solution.plan)
+        plan: Any = (
+            entries if lazy else DeferredPlan(solution.result, kind, solution.scale, entries)
+        )
+    else:
+        plan = kind.array(solution.plan)
     if tracked and grad == "envelope":
         plan, linear = plan.detach(), linear.detach()
-    return OTResult(value, linear, plan, (log_u, log_v), lazy_plan=plan if lazy else None)
+    if lazy:
+        return OTResult(value, linear, None, (log_u, log_v), lazy_plan=plan)
+    return OTResult(value, linear, plan, (log_u, log_v))
 
 
 @untraced
@@ -194,14 +198,14 @@ def _exact(problem: Problem, result: ot.Result, plan: Any, kind: Kind) -> OTResu
 
 
 def _quadratic(
-    problem: Problem, reg: float, tol: float | None, threads: int, kind: Kind
+    problem: Problem, reg: float, tol: float | None, threads: int, kind: Kind, lazy: bool
 ) -> OTResult:
     term = ot.Quadratic(reg)
     result = problem.solve(reg=term, tol=gap_tolerance(tol), threads=thread_count(threads))
     masses = result.plan.data
     linear = problem.linear_cost(result, result.plan.toarray() if problem.tracks_gradient else None)
     value = linear + reg * np.vdot(masses, masses)  # POT reports twice the term that it minimises.
-    plan = DeferredPlan(result, kind)
-    shown = plan.dense() if problem.dependencies is None else plan
+    plan = DeferredPlan(result, kind, lazy=lazy)
+    shown = plan.dense() if problem.dependencies is None and not lazy else plan
     u, v = map(kind.array, (result.u, result.v))
     return OTResult(kind.array(value), kind.array(linear), shown, (u, v))
