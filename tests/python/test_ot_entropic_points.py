@@ -74,6 +74,24 @@ def test_errors_and_warm_starts_use_the_callers_numbers():
         lg.ot.solve(costs, a, b, reg=reg)
 
 
+@pytest.mark.parametrize("kind", [*KINDS, {"mass": 1.0}, {"unbalanced": (0, 2.0)}])
+@pytest.mark.parametrize("dimensions", [2, 6])
+def test_empty_and_repeated_points_get_the_potentials_of_the_matrix(kind, dimensions):
+    x, y, a, b = clouds(dimensions)
+    x[20:], y[30:] = x[19], y[np.arange(53) % 4]
+    x[1] += 5  # An empty point with the highest potential.
+    b *= 1.5 if kind else 1
+    cost, options = cdist(x, y), {"reg": Entropic(0.3), "tol": 1e-11, **kind}
+    found = lg.ot.solve(PointCosts(x, y, "euclidean"), a, b, **options)
+    expected = lg.ot.solve(cost, a, b, **options)
+    shift = 0 if kind else found.u[0] - expected.u[0]
+    np.testing.assert_allclose(found.u - shift, expected.u, atol=1e-8)
+    np.testing.assert_allclose(found.v + shift, expected.v, atol=1e-8)
+    np.testing.assert_allclose(found.plan, expected.plan, atol=1e-10)
+    assert found.mass_price == pytest.approx(expected.mass_price, abs=1e-8)
+    assert found.value == pytest.approx(expected.value, abs=1e-9)
+
+
 def test_grids_with_empty_pixels(monkeypatch):
     a, b = np.random.default_rng(0).integers(0, 3, (2, 60)).astype(float)
     a, b = (a / a.sum()).reshape(6, 10), (b / b.sum()).reshape(12, 5)

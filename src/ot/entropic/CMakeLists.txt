@@ -10,6 +10,7 @@ target_sources(longgrain PRIVATE
   kernels/dispatch.cpp
   kernels/reference.cpp
   laplacian_factor.cpp
+  merged_side.cpp
   newton_system.cpp
   plan_reader.cpp
   point_rows.cpp

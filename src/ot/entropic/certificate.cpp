@@ -15,11 +15,6 @@
 namespace longgrain::ot::entropic {
 namespace {
 
-// Down, since at small eps an ulp upward can multiply G many times.
-double rounded_down(Wide number) {
-  return number.low < 0 ? std::nextafter(number.high, -kInfinity) : number.high;
-}
-
 // A side that must move all its mass was solved as exact, so its potentials may have any sign.
 void raise_origin(Side& side) {
   if (side.capped) return;
@@ -100,6 +95,10 @@ double restore_offsets(Side& side) {
 }
 
 }  // namespace
+
+double rounded_down(Wide number) {
+  return number.low < 0 ? std::nextafter(number.high, -kInfinity) : number.high;
+}
 
 Certificate certify(RoundedPlan plan, Dual dual, double eps, const Survey& survey,
                     RowPasses& passes) {

@@ -15,6 +15,9 @@ struct Certificate {
   bool is_rounding = false;   // The gap is no more than the rounding error of the plan can cause.
 };
 
+// Down, since at small eps an ulp upward can multiply G many times.
+double rounded_down(Wide number);
+
 // Judges a plan that was rounded from `dual`, for the problem with `eps`. That may be less than
 // the dual's own.
 Certificate certify(RoundedPlan plan, Dual dual, double eps, const Survey& survey,

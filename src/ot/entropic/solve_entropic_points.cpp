@@ -1,8 +1,10 @@
-// Between the caller's points and the solver's, which may be in spatial order.
+// Between the caller's points and the solver's, which may be merged and in spatial order.
 #include <algorithm>
 #include <functional>
 #include <utility>
 
+#include "base/blas.hpp"
+#include "ot/entropic/merged_side.hpp"
 #include "ot/entropic/point_rows.hpp"
 #include "ot/entropic/solve_entropic.hpp"
 #include "ot/entropic/task.hpp"
@@ -76,18 +78,33 @@ Result solve_in_spatial_order(Task task, CloudPair clouds, const Options& option
   return result;
 }
 
+Result solve_merged(Task task, const CloudPair& clouds, const Options& options, Context& context,
+                    std::optional<double> kernel_bytes) {
+  constexpr Index kMostOrderedDimensions = 4;  // In more, few tiles could be skipped.
+  const double eps = task.dual.eps;
+  const MergedSide rows(clouds.x, task.dual.rows);
+  const MergedSide columns(clouds.y, task.dual.columns);
+  task.dual.rows = rows.side;
+  task.dual.columns = columns.side;
+  CloudPair merged{rows.points, columns.points, clouds.norm};
+  Result result = clouds.x.dimensions <= kMostOrderedDimensions
+                      ? solve_in_spatial_order(std::move(task), std::move(merged), options, context,
+                                               kernel_bytes)
+                      : solve_clouds(std::move(task), merged, options, context, kernel_bytes);
+  expand(result, rows, columns, clouds, eps, options.mass.has_value(), context);
+  return result;
+}
+
 }  // namespace
 
 Result solve_entropic(const CloudPair& clouds, std::span<const double> a, std::span<const double> b,
                       double eps, const Options& options, Context& context,
                       std::optional<double> kernel_bytes) {
-  // In more, few tiles could be skipped, and a cost's last digits could depend on the order.
-  constexpr Index kMostOrderedDimensions = 4;
   Task task = read_task(Weights(a, clouds.x.size(), b, clouds.y.size()), eps, options);
-  Result result =
-      clouds.x.dimensions <= kMostOrderedDimensions
-          ? solve_in_spatial_order(std::move(task), clouds, options, context, kernel_bytes)
-          : solve_clouds(std::move(task), clouds, options, context, kernel_bytes);
+  // With BLAS, a cost's last digits depend on the other points, and the plan is read from them all.
+  Result result = clouds.x.dimensions < kFewestBlasDimensions
+                      ? solve_merged(std::move(task), clouds, options, context, kernel_bytes)
+                      : solve_clouds(std::move(task), clouds, options, context, kernel_bytes);
   if (result.entropic_plan) result.entropic_plan->cost_checksum = checksum(clouds, context);
   return result;
 }

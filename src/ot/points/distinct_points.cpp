@@ -12,11 +12,6 @@
 namespace longgrain::ot {
 namespace {
 
-struct Classes {
-  std::vector<Node> class_of;
-  std::vector<Node> first_members;
-};
-
 std::uint64_t hash(std::span<const double> point) {
   std::uint64_t mixed = 0;
   for (const double coordinate : point) {
@@ -24,6 +19,17 @@ std::uint64_t hash(std::span<const double> point) {
   }
   return mixed;
 }
+
+// Numbers the classes in spatial order, and returns their points.
+Cloud arrange(const Cloud& cloud, Classes& classes) {
+  const Cloud distinct = cloud.subset(classes.first_members);
+  const std::vector<Node> order = spatial_order(distinct, std::vector<double>(distinct.size(), 1));
+  const std::vector<Node> places = inverse(order);
+  for (Node& index : classes.class_of) index = index == kLeftOut ? kLeftOut : places[index];
+  return distinct.subset(order);
+}
+
+}  // namespace
 
 Classes find_classes(const Cloud& cloud, std::span<const double> weights) {
   weights = weights.first(cloud.size());  // Without any border.
@@ -45,17 +51,6 @@ Classes find_classes(const Cloud& cloud, std::span<const double> weights) {
   }
   return classes;
 }
-
-// Numbers the classes in spatial order, and returns their points.
-Cloud arrange(const Cloud& cloud, Classes& classes) {
-  const Cloud distinct = cloud.subset(classes.first_members);
-  const std::vector<Node> order = spatial_order(distinct, std::vector<double>(distinct.size(), 1));
-  const std::vector<Node> places = inverse(order);
-  for (Node& index : classes.class_of) index = index == kLeftOut ? kLeftOut : places[index];
-  return distinct.subset(order);
-}
-
-}  // namespace
 
 std::unique_ptr<CostSource> make_point_cost(CloudPair clouds, Context& context) {
   if (needs_tiles(clouds)) return make_tiled_cost(std::move(clouds), context);
