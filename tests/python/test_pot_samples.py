@@ -109,3 +109,17 @@ def test_a_deferred_plan_is_a_field_that_is_formed_when_read(monkeypatch):
     assert "plan" not in vars(result)
     copy = type(result)(**dataclasses.asdict(result))
     np.testing.assert_array_equal(copy.plan, result.plan)
+
+
+@pytest.mark.parametrize("options", [{}, {"reg_type": "entropy"}, {"unbalanced": 1}])
+def test_envelope_gradients_need_no_matrix(options, monkeypatch):
+    def outputs():
+        inputs = [torch.tensor(array, requires_grad=True) for array in (X, Y, 2 * A, 2 * B)]
+        result = ours.solve_sample(*inputs, reg=1.0, grad="envelope", **options)
+        assert not result.value_linear.requires_grad
+        gradients = torch.autograd.grad(result.value, inputs)
+        return result.value, result.value_linear, result.plan, result.marginal_a, *gradients
+
+    expected = outputs()
+    forbid_the_matrix(monkeypatch)
+    torch.testing.assert_close(outputs(), expected, rtol=1e-4, atol=1e-5)

@@ -39,7 +39,7 @@ class EntropicSolution:
         return plan * self.scale
 
     def linear_cost(self) -> Any:
-        if self.given.tracks_gradient:
+        if self.given.tracks_gradient and self.given.dependencies is None:
             return self.given.linear_cost(self.result, self.plan)
         if self.solved.M is self.given.M:
             return self.result.cost * self.scale

@@ -1,7 +1,7 @@
 """The two samples of `solve_sample`, which stand for their matrix of costs until it is needed."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -42,7 +42,7 @@ class Samples:
         if costs is None:
             return read_problem(a, b, dist(self.X_a, self.X_b, self.metric), tracked)
         problem = with_weights(a, b, costs, tuple(map(len, self.points)), tracked)
-        return replace(problem, dependencies=self._dependencies)
+        return replace(problem, dependencies=partial(self._dependencies, costs))
 
     def _without_matrix(self, reg: ot.Regulariser | None) -> Any:
         """The costs as points, or None if a solve is better served by their matrix."""
@@ -53,7 +53,7 @@ class Samples:
             return None
         return point_costs(*self.points, self.metric, {"reg": reg})
 
-    def _dependencies(self, result: ot.Result) -> list[Any]:
-        """The gradients of a sparse plan's cost in the points."""
-        gradient = point_gradients(result, *self.points, self.metric, None, None)
+    def _dependencies(self, costs: Any, result: ot.Result) -> list[Any]:
+        """The gradients of the value in the points."""
+        gradient = point_gradients(result, *self.points, self.metric, costs, None)
         return [(self.X_a, lambda: gradient(0)), (self.X_b, lambda: gradient(1))]

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from longgrain import ot
+from longgrain._arrays import real_array
 from longgrain._summary import is_cut_short
 from longgrain.ot._tensors import untraced
 from longgrain.pot._deferred import DeferredPlan, LazyPlan
@@ -82,7 +83,8 @@ def solve(
     tracked = any_gradient(*inputs, a, b, c) and not (is_entropic and grad == "detach")
     # Gradients through a regularised plan, and a reference of its own, take the whole matrix.
     has_reference = penalties is not None and (c is not None or reg_type == "entropy")
-    needs_matrix = has_reference or (tracked and reg > 0)
+    through_plan = tracked and reg > 0 and not (is_entropic and grad == "envelope")
+    needs_matrix = has_reference or through_plan
     if samples is None:
         problem = read_problem(a, b, M, tracked, keep_sparse=not (needs_matrix or is_entropic))
     else:
@@ -121,15 +123,15 @@ def solve(
         value = unbalanced_value(solution, reg_type, reference)
     value, linear = kind.array(value), kind.array(solution.linear_cost())
     log_u, log_v = map(kind.array, solution.log_scalings())
-    if samples is not None and deferred and not needs_matrix:
+    if samples is not None and (problem.dependencies or (lazy and not (tracked or needs_matrix))):
         entries = LazyPlan(*samples.points, samples.metric, reg, solution.log_factors(), kind)
-        plan: Any = (
-            entries if lazy else DeferredPlan(solution.result, kind, solution.scale, entries)
-        )
+        scale = float(real_array(solution.scale, "a"))
+        plan: Any = entries if lazy else DeferredPlan(solution.result, kind, scale, entries)
     else:
         plan = kind.array(solution.plan)
+        plan = plan.detach() if tracked and grad == "envelope" else plan
     if tracked and grad == "envelope":
-        plan, linear = plan.detach(), linear.detach()
+        linear = linear.detach()
     if lazy:
         return OTResult(value, linear, None, (log_u, log_v), lazy_plan=plan)
     return OTResult(value, linear, plan, (log_u, log_v))
