@@ -6,6 +6,7 @@
 #include "base/summation.hpp"
 #include "base/text.hpp"
 #include "ot/cost/bordered_cost.hpp"
+#include "ot/exact/coarse_to_fine.hpp"
 #include "ot/methods.hpp"
 #include "ot/penalty/penalty.hpp"
 #include "ot/report.hpp"
@@ -21,18 +22,22 @@ Solved solve_problem(const Problem& problem, const Source<T>& source, Framing fr
   if (source.shortcut && is_plain(options)) {
     if (options.warm_start != nullptr)
       check_warm_start(*options.warm_start, problem.rows(), problem.columns());
-    if (auto solution = source.shortcut(problem, context)) return {std::move(*solution), "exact"};
+    return {source.shortcut(problem, context), "exact"};
   }
   std::optional<Start> start;
   if (options.warm_start != nullptr)
     start = start_from_result(problem, *options.warm_start, framing, context);
-  if (!source.condensed)
-    return run_method(problem, source.matrix, std::move(start), options, context);
+  const auto run = [&](const Problem& posed) {
+    if (start && source.is_geometric && posed.penalty == nullptr) {
+      start = better_of_coarse_and(std::move(*start), posed, context);
+    }
+    return run_method(posed, source.matrix, std::move(start), options, context);
+  };
+  if (!source.condensed) return run(problem);
   const Condensed& condensed = *source.condensed;
   const Masses masses = condensed.condense(*problem.masses);
   if (start) start = condensed.condense(*start);
-  Solved solved =
-      run_method<T>({*condensed.cost, masses}, nullptr, std::move(start), options, context);
+  Solved solved = run({*condensed.cost, masses});
   return {condensed.expand(std::move(solved.solution), *problem.masses), solved.method};
 }
 

@@ -32,10 +32,11 @@ struct Source {
   std::unique_ptr<CostSource> cost;
   const DenseCost<T>* matrix = nullptr;  // The same object, if it is a matrix.
   bool transposed = false;
+  bool is_geometric = false;  // Then coarse levels give a start that few earlier results beat.
   std::optional<Condensed> condensed;  // What to solve in its place.
 
-  // A method for the structure of these costs, which may decline. It is tried first if is_plain.
-  std::function<std::optional<Solution>(const Problem&, Context&)> shortcut;
+  // A method for the structure of these costs, which takes the place of the others if is_plain.
+  std::function<Solution(const Problem&, Context&)> shortcut;
 };
 
 // Solves for a sparse plan. Of the summary, it sets only the status and the method.

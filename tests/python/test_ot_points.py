@@ -135,6 +135,22 @@ def test_a_line_is_sorted(metric, offset):
     assert_large_optimum(result, x[:, None], y[:, None], *np.full((2, 20_000), 1 / 20_000), metric)
 
 
+def test_a_line_keeps_its_sorted_plan_where_the_proof_runs_out_of_digits():
+    x, a = np.random.default_rng(0).random((2, 3000))
+    b = a.astype(np.float32).astype(float)
+    result = lg.ot.solve_points(x, x, a / a.sum(), b / b.sum())
+    assert result.summary.iterations == 0
+    assert_certified(result, (x[:, None] - x) ** 2, a / a.sum(), b / b.sum(), mass_error=1e-9)
+
+
+def test_a_warm_start_from_other_points_is_no_worse_than_none():
+    x, y = np.random.default_rng(0).random((2, 6000, 2))
+    earlier, cold = lg.ot.solve_points(x, y), lg.ot.solve_points(x, y * [1, 1.2])
+    warm = lg.ot.solve_points(x, y * [1, 1.2], warm_start=earlier)
+    assert warm.value == pytest.approx(cold.value, rel=1e-12)
+    assert warm.summary.iterations <= cold.summary.iterations
+
+
 @pytest.mark.parametrize("weights", ["uniform", "random"])
 def test_a_tolerance_ends_a_large_solve_before_any_pivot(weights):
     rng = np.random.default_rng(8)

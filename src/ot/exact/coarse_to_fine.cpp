@@ -40,7 +40,10 @@ bool is_finer_than(double tol, const Problem& problem, const Estimate& estimate,
 // An exact method runs on coarse levels too. Splitting alone leaves errors of long range, such as a
 // cluster with a little too much mass, and those are the dearest to mend on the finer levels.
 Estimate solve_loosely(const Problem& problem, double tol, Context& context) {
-  Estimate estimate = rough_estimate(problem, start_from_coarser(problem, tol, context), context);
+  Start start = start_from_coarser(problem, tol, context);
+  if (context.monitor.exhausted()) return {problem, std::move(start)};
+  Estimate estimate = rough_estimate(problem, std::move(start), context);
+  if (context.monitor.exhausted()) return estimate;
   if (const std::optional<Units> quantum = quantum_for_paths(problem)) {
     PathDriver paths(problem, *quantum, std::move(estimate), context);
     const Round round = run_until_close(paths);
@@ -128,6 +131,14 @@ Start coarse_start(const Problem& problem, Context& context, double tol) {
   Start start = start_from_coarser(problem, tol, context);
   context.monitor.set_counting(true);
   return start;
+}
+
+Start better_of_coarse_and(Start warm, const Problem& problem, Context& context) {
+  if (std::min(problem.rows(), problem.columns()) < kSlowSimplexNodes / 4) return warm;
+  Start coarse = coarse_start(problem, context);
+  const bool warm_wins =
+      lower_bound(problem, warm.potentials) >= lower_bound(problem, coarse.potentials);
+  return std::move(warm_wins ? warm : coarse);
 }
 
 }  // namespace longgrain::ot

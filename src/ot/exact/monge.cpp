@@ -33,7 +33,7 @@ std::vector<Shipment> ship_in_order(const Problem& problem) {
 // consecutive rows may prefer the other's column, which leaves a range unless they are one row. The
 // value nearest to 0 keeps the most digits.
 template <class Iterator>
-void walk(const CostSource& cost, Iterator from, Iterator end, std::span<double> v) {
+void walk(const CostSource& cost, Iterator from, const Iterator& end, std::span<double> v) {
   AccurateSum potential;
   for (Iterator to = from + 1; to != end; from = to++) {
     if (to->column == from->column) continue;
@@ -48,7 +48,7 @@ void walk(const CostSource& cost, Iterator from, Iterator end, std::span<double>
 
 }  // namespace
 
-std::optional<Solution> try_monge(const Problem& problem, Context& context) {
+Solution solve_monge(const Problem& problem, Context& context) {
   std::vector<Shipment> plan = ship_in_order(problem);
   context.monitor.poll();
   auto middle = plan.begin();
@@ -62,10 +62,8 @@ std::optional<Solution> try_monge(const Problem& problem, Context& context) {
   const auto [lowest, highest] = std::ranges::minmax(v);
   Potentials potentials = potentials_from_columns(problem, std::move(v), context);
   for (double& u : potentials.u) u -= 4 * kEpsilon * (highest - lowest);
-  if (proved_gap(problem, plan, potentials) > 1e-9 * mean_cost_size(problem, plan)) {
-    return std::nullopt;
-  }
-  return Solution{std::move(plan), std::move(potentials), Status::kOptimal};
+  const bool sharp = proved_gap(problem, plan, potentials) <= 1e-9 * mean_cost_size(problem, plan);
+  return {std::move(plan), std::move(potentials), sharp ? Status::kOptimal : Status::kConverged};
 }
 
 }  // namespace longgrain::ot

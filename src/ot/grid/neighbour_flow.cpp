@@ -40,7 +40,7 @@ void make_feasible(std::span<const Arc> arcs, std::span<double> potentials) {
     potentials[arc.row] = std::min(potentials[arc.row], arc.cost + potentials[arc.column]);
   };
   std::ranges::for_each(arcs, relax);
-  std::for_each(arcs.rbegin(), arcs.rend(), relax);
+  for (std::size_t at = arcs.size(); at-- > 0;) relax(arcs[at]);
 }
 
 // Each cell is a row and a column, joined by so much extra mass that any amount can pass through.

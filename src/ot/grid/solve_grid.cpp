@@ -65,7 +65,7 @@ Result solve_grid(GridView a, GridView b, Metric metric, const Options& options)
 
   const Objective objective = read_objective(options, rows, columns, context);
   Masses masses = masses_for(a.masses, rows, b.masses, columns, options);
-  Source<double> source;
+  Source<double> source{.is_geometric = true};
   if (is_flow) {
     check_size(rows, columns, 2 * hull.size());
     source.shortcut = [&](const Problem& problem, Context& running) {

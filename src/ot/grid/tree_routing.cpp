@@ -22,10 +22,11 @@ std::vector<Shipment> route_through(const BasisTree& tree, const Masses& masses)
   }
 
   std::vector<Shipment> plan;
-  const std::vector<Node> order = tree.top_down();
-  for (auto node = order.rbegin(); node != order.rend(); ++node) {
-    List own = waiting[*node];
-    List& above = waiting[tree.link(*node).parent];
+  std::vector<Node> order = tree.top_down();
+  std::ranges::reverse(order);
+  for (const Node node : order) {
+    List own = waiting[node];
+    List& above = waiting[tree.link(node).parent];
     while (own.first != kEnd && above.first != kEnd && (own.first < rows) != (above.first < rows)) {
       const Units units = std::min(left[own.first], left[above.first]);
       plan.push_back(

@@ -29,13 +29,13 @@ Source<double> line_source(CloudPair sorted) {
   const Norm norm = sorted.norm == Norm::kSquared ? Norm::kSquared : Norm::kCityblock;
   return {.cost = std::make_unique<GridCost>(Lattice{{std::move(sorted.x.coordinates)}},
                                              Lattice{{std::move(sorted.y.coordinates)}}, norm),
-          .shortcut = try_monge};
+          .shortcut = solve_monge};
 }
 
 // A regulariser tells equal points apart, by spreading mass over them.
 Source<double> cloud_source(CloudPair clouds, const Masses& masses, const Objective& objective,
                             Context& context) {
-  Source<double> source;
+  Source<double> source{.is_geometric = true};
   if (!objective.needs_prox()) source.condensed = distinct_points(clouds, masses, context);
   const Index nodes = source.condensed
                           ? source.condensed->cost->rows() + source.condensed->cost->columns()
