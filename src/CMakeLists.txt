@@ -32,6 +32,7 @@ target_sources(longgrain PRIVATE
   ot/exact/network_simplex.cpp
   ot/exact/path_driver.cpp
   ot/exact/path_flow.cpp
+  ot/exact/refined_plan.cpp
   ot/exact/simplex_driver.cpp
   ot/exact/solve_exact.cpp
   ot/exact/tree_tour.cpp

@@ -38,6 +38,7 @@ class Monitor {
 
   // Which limit ran out. Meaningful once an allowance has fallen short.
   [[nodiscard]] Status limit_reached() const;
+  [[nodiscard]] bool has_time_limit() const { return controls_->time_limit.has_value(); }
   [[nodiscard]] Index iterations() const { return progress_.iterations; }
   [[nodiscard]] double seconds() const;
 

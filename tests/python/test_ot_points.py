@@ -2,6 +2,7 @@
 
 import time
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pytest
@@ -74,6 +75,20 @@ def test_a_solve_cut_short_is_feasible_with_a_true_gap(options):
     with pytest.warns(lg.ConvergenceWarning):
         result = lg.ot.solve_points(x, y + 2, **options)
     assert_certified(result, cdist(x, y + 2, "sqeuclidean"))
+
+
+@pytest.mark.parametrize("mass", [None, 0.8])
+@pytest.mark.parametrize("grid", [False, True])
+def test_a_timed_solve_falls_back_on_the_plan_of_the_coarse_levels(grid, mass):
+    rng = np.random.default_rng(1)
+    x, y = rng.normal(size=(2, 2101, 2))
+    a, b = (w / w.sum() for w in (rng.random((40, 41)), np.linspace(1, 9, 1640).reshape(40, 41)))
+    solve = partial(lg.ot.solve_grid, a, b) if grid else partial(lg.ot.solve_points, x, y * [1, 3])
+    with pytest.warns(lg.ConvergenceWarning):  # The coarse levels count no iterations.
+        result = solve(mass=mass, max_iter=0, time_limit=1e3)
+    assert result.plan.sum() == pytest.approx(mass or 1)
+    optimum = solve(mass=mass).value
+    assert result.value - result.gap <= optimum <= result.value < 1.2 * optimum + 3 * grid
 
 
 def test_a_large_solve_forms_no_matrix():

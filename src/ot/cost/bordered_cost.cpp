@@ -96,6 +96,12 @@ CoarseProblem BorderedCost::coarsen(std::span<const double> a, std::span<const d
   if (!coarse.cost) return coarse;
   coarse.cost = std::make_unique<BorderedCost>(std::move(coarse.cost));
   if (coarse.bridge) coarse.bridge = std::make_unique<BorderedCost>(std::move(coarse.bridge));
+  if (!coarse.rows.members.empty()) {
+    coarse.rows.members.push_back(
+        {last_row_, static_cast<Node>(coarse.rows.masses.size()), a.back()});
+    coarse.columns.members.push_back(
+        {last_column_, static_cast<Node>(coarse.columns.masses.size()), b.back()});
+  }
   coarse.rows.representatives.push_back(last_row_);
   coarse.rows.masses.push_back(a.back());
   coarse.columns.representatives.push_back(last_column_);

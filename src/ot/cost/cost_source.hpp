@@ -16,6 +16,16 @@ class CostSource;
 struct Groups {
   std::vector<Node> representatives;
   std::vector<double> masses;
+
+  struct Member {
+    Node node;
+    Node group;
+    double mass;
+  };
+
+  // Where the groups' masses came from. Only a solve with a time limit needs these, and a source
+  // may leave them out.
+  std::vector<Member> members;
 };
 
 struct CoarseProblem {

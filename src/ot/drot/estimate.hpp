@@ -19,6 +19,9 @@ struct Start {
   Potentials potentials;
   double cost_scale = 0;
   std::vector<Arc> plan;  // May be empty. Costs are not needed.
+
+  // The same, from the coarse levels: what to return if time runs out before there is better.
+  std::vector<Arc> fallback;
 };
 
 // An approximate solution on a working set. Nothing about it need be feasible.

@@ -5,7 +5,9 @@
 
 #include "ot/cost_scale.hpp"
 #include "ot/exact/path_driver.hpp"
+#include "ot/exact/refined_plan.hpp"
 #include "ot/exact/simplex_driver.hpp"
+#include "ot/plan/rounding.hpp"
 #include "ot/potentials.hpp"
 
 namespace longgrain::ot {
@@ -39,22 +41,33 @@ bool is_finer_than(double tol, const Problem& problem, const Estimate& estimate,
 
 // An exact method runs on coarse levels too. Splitting alone leaves errors of long range, such as a
 // cluster with a little too much mass, and those are the dearest to mend on the finer levels.
-Estimate solve_loosely(const Problem& problem, double tol, Context& context) {
+// The result's fallback is this level's own plan, unless time ran out first.
+Start solve_loosely(const Problem& problem, double tol, Context& context) {
   Start start = start_from_coarser(problem, tol, context);
-  if (context.monitor.exhausted()) return {problem, std::move(start)};
+  if (context.monitor.exhausted()) return start;
+  std::vector<Arc> fallback = std::move(start.fallback);
+  const auto result_of = [&](const Estimate& estimate) {
+    return Start{estimate.potentials, estimate.cost_scale, {}, std::move(fallback)};
+  };
+  const auto run = [&](auto& driver) {
+    const Round round = run_until_close(driver);
+    if (context.monitor.has_time_limit() && driver.unplaced() == 0) {
+      fallback = as_arcs(problem, driver.shipments());
+    }
+    return round;
+  };
   Estimate estimate = rough_estimate(problem, std::move(start), context);
-  if (context.monitor.exhausted()) return estimate;
+  if (context.monitor.exhausted()) return result_of(estimate);
   if (const std::optional<Units> quantum = quantum_for_paths(problem)) {
     PathDriver paths(problem, *quantum, std::move(estimate), context);
-    const Round round = run_until_close(paths);
+    if (run(paths) != Round::kBlocked) return result_of(paths.estimate());
     estimate = std::move(paths).release();
-    if (round != Round::kBlocked) return estimate;
   }
-  if (is_finer_than(tol, problem, estimate, context)) return estimate;
+  if (is_finer_than(tol, problem, estimate, context)) return result_of(estimate);
   SimplexDriver simplex(problem, std::move(estimate), context);
   simplex.avoid_huge_costs();
-  run_until_close(simplex);
-  return std::move(simplex).release();
+  run(simplex);
+  return result_of(simplex.estimate());
 }
 
 // Any constant may pass from u to v. One that is left to grow from level to level costs digits.
@@ -84,6 +97,7 @@ Start start_from_coarser(const Problem& problem, double tol, Context& context) {
     return cold_start(problem, context);
   }
   std::vector<double> v;
+  std::vector<Arc> fallback;
   double coarse_scale = 0;
   {  // The coarse matrix is freed before this level takes any memory.
     const CoarseProblem coarse =
@@ -92,11 +106,16 @@ Start start_from_coarser(const Problem& problem, double tol, Context& context) {
     if (!coarse.cost) return cold_start(problem, context);
     const Masses masses = make_masses(coarse.rows.masses, coarse.cost->rows(),
                                       coarse.columns.masses, coarse.cost->columns(), kEpsilon);
-    const Estimate solved = solve_loosely(Problem(*coarse.cost, masses), tol, context);
+    const Start solved = solve_loosely(Problem(*coarse.cost, masses), tol, context);
     v = fine_columns(problem, coarse, less_median(solved.potentials.u), context);
     coarse_scale = solved.cost_scale;
+    if (!solved.fallback.empty()) fallback = refined_plan(solved.fallback, coarse);
   }
-  Start start{potentials_from_columns(problem, std::move(v), context), coarse_scale, {}};
+  Start start{potentials_from_columns(problem, std::move(v), context),
+              coarse_scale,
+              {},
+              std::move(fallback)};
+  if (!start.fallback.empty() && context.monitor.exhausted()) return start;
   // The coarse problem may have had too few allowed pairs to show any scale.
   if (coarse_scale <=
       (kHugeRatio * kEpsilon * mean_magnitude(problem, start.potentials)) + kSmallestScale) {

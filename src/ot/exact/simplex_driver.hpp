@@ -1,6 +1,5 @@
 #pragma once
 
-#include <utility>
 #include <vector>
 
 #include "ot/exact/audit.hpp"
@@ -20,7 +19,6 @@ class SimplexDriver {
   [[nodiscard]] std::vector<Shipment> shipments() const { return simplex_.shipments(); }
   [[nodiscard]] Units unplaced() const { return simplex_.unplaced(); }
   [[nodiscard]] const Estimate& estimate() const { return estimate_; }
-  [[nodiscard]] Estimate release() && { return std::move(estimate_); }
   [[nodiscard]] const Audit& audit() const { return audit_; }
 
   // For a problem that only provides a start: any amount of mass may go unplaced.

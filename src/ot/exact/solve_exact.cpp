@@ -48,29 +48,62 @@ Round run_rounds(const Problem& problem, Driver& driver, std::optional<Certifier
   }
 }
 
-// The best that can be made of a method's work so far.
-template <class Driver>
-Solution finish_early(const Problem& problem, const Driver& driver,
-                      std::optional<Certifier> certifier, Context& context) {
-  if (certifier && certifier->converged()) return std::move(*certifier).finish();
-  const bool has_tol = certifier.has_value();
-  if (!has_tol) certifier.emplace(problem, 0, context);
-  const Estimate& latest = driver.estimate();
-  certifier->offer_bound(potentials_from_columns(problem, latest.potentials.v, context));
-  certifier->offer_flows(flows_so_far(problem, driver), latest.potentials, latest.cost_scale, true);
-  Solution solution = std::move(*certifier).finish();
-  if (!has_tol && solution.status == Status::kConverged) solution.status = Status::kOptimal;
-  return solution;
-}
+// Makes the best of a solve that ends before its proof.
+class EarlyFinish {
+ public:
+  EarlyFinish(const Problem& problem, std::vector<Arc> fallback, Context& context)
+      : problem_(problem), fallback_(std::move(fallback)), context_(&context) {}
+
+  [[nodiscard]] bool has_fallback() const { return !fallback_.empty(); }
+
+  // Rounding flows that leave much mass unplaced takes long, and gives a poor plan.
+  template <class Driver>
+  Solution after(const Driver& driver, std::optional<Certifier> certifier) {
+    constexpr Units kLittle = 1000;
+    const bool worth_it =
+        !has_fallback() || driver.unplaced() < problem_.masses->total_units / kLittle;
+    return from(driver.estimate(), worth_it ? flows_so_far(problem_, driver) : std::vector<Arc>(),
+                std::move(certifier));
+  }
+
+  Solution from(const Estimate& latest, std::span<const Arc> flows,
+                std::optional<Certifier> certifier) {
+    if (certifier && certifier->converged()) return std::move(*certifier).finish();
+    const bool has_tol = certifier.has_value();
+    if (!has_tol) certifier.emplace(problem_, 0, *context_);
+    certifier->offer_bound(potentials_from_columns(problem_, latest.potentials.v, *context_));
+    if (has_fallback()) {
+      problem_.cost->gather(fallback_);
+      certifier->offer_plan(
+          round_quickly(problem_, fallback_, latest.potentials, latest.cost_scale, *context_));
+    }
+    if (!flows.empty() || !certifier->has_plan()) {
+      certifier->offer_flows(flows.empty() ? fallback_ : flows, latest.potentials,
+                             latest.cost_scale, true);
+    }
+    Solution solution = std::move(*certifier).finish();
+    if (!has_tol && solution.status == Status::kConverged) solution.status = Status::kOptimal;
+    return solution;
+  }
+
+ private:
+  Problem problem_;
+  std::vector<Arc> fallback_;
+  Context* context_;
+};
 
 // `known_plan` is empty, or the pairs of a feasible plan.
 Solution solve_from(const Problem& problem, Start start, std::span<const Arc> known_plan,
                     std::optional<double> tol, Context& context) {
   context.monitor.enter_stage("splitting");
   GapWatch watch(problem, context);
-  Estimate estimate = rough_estimate(problem, std::move(start), context, &watch);
+  EarlyFinish finish(problem, std::move(start.fallback), context);
+  const auto is_late = [&] { return finish.has_fallback() && context.monitor.exhausted(); };
+  Estimate estimate = is_late() ? Estimate(problem, std::move(start))
+                                : rough_estimate(problem, std::move(start), context, &watch);
   std::optional<Certifier> certifier;
   if (tol) certifier.emplace(problem, *tol, context);
+  if (is_late()) return finish.from(estimate, {}, std::move(certifier));
   if (!known_plan.empty()) {
     estimate.set.merge(known_plan, WorkingSet::Idle::kKeep, *problem.cost);
   } else if (const std::optional<Units> quantum = quantum_for_paths(problem)) {
@@ -79,8 +112,7 @@ Solution solve_from(const Problem& problem, Start start, std::span<const Arc> kn
     const Round round = run_rounds(problem, paths, certifier, watch);
     if (round == Round::kOptimal)
       return {paths.shipments(), paths.audit().bound(), Status::kOptimal};
-    if (round != Round::kBlocked)
-      return finish_early(problem, paths, std::move(certifier), context);
+    if (round != Round::kBlocked) return finish.after(paths, std::move(certifier));
     estimate = std::move(paths).release();
   }
   if (certifier && std::min(problem.rows(), problem.columns()) >= kSlowSimplexNodes) {
@@ -96,7 +128,7 @@ Solution solve_from(const Problem& problem, Start start, std::span<const Arc> kn
       (round == Round::kBlocked && simplex.unplaced() <= problem.masses->rounding_units)) {
     return {simplex.shipments(), simplex.audit().bound(), Status::kOptimal};
   }
-  Solution solution = finish_early(problem, simplex, std::move(certifier), context);
+  Solution solution = finish.after(simplex, std::move(certifier));
   if (round == Round::kBlocked) {  // Rounding would have thrown, had the pairs been forbidden.
     reject("every plan needs costs so large that their sums overflow; scale cost toward 1");
   }

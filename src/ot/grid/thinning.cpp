@@ -1,5 +1,7 @@
 #include "ot/grid/thinning.hpp"
 
+#include "base/bucket_sort.hpp"
+
 namespace longgrain::ot {
 
 std::optional<Thinning> Thinning::of(const Lattice& fine) {
@@ -56,6 +58,20 @@ std::vector<double> Thinning::interpolate(std::span<const double> coarse) const 
   std::vector<double> values(slabs_ * positions_.size() * stride_);
   for_each_share([&](Index to, Index from, double share) { values[to] += share * coarse[from]; });
   return values;
+}
+
+std::vector<Groups::Member> Thinning::share_out(std::span<const Groups::Member> fine) const {
+  if (fine.empty()) return {};
+  const Buckets<Groups::Member> of_cell =
+      bucket_sort(fine, slabs_ * std::ssize(positions_) * stride_,
+                  [](const Groups::Member& member) { return member.group; });
+  std::vector<Groups::Member> members;
+  for_each_share([&](Index from, Index to, double share) {
+    for (const Groups::Member& member : of_cell[from]) {
+      members.push_back({member.node, static_cast<Node>(to), share * member.mass});
+    }
+  });
+  return members;
 }
 
 std::vector<Node> Thinning::pick(std::span<const Node> fine) const {

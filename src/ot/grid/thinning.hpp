@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "ot/cost/cost_source.hpp"
 #include "ot/grid/lattice.hpp"
 
 namespace longgrain::ot {
@@ -23,6 +24,9 @@ class Thinning {
 
   // The transpose of that: linear between the cells that stay.
   [[nodiscard]] std::vector<double> interpolate(std::span<const double> coarse) const;
+
+  // The members of the fine cells, shared out likewise.
+  [[nodiscard]] std::vector<Groups::Member> share_out(std::span<const Groups::Member> fine) const;
 
   // The entries of the cells that stay.
   [[nodiscard]] std::vector<Node> pick(std::span<const Node> fine) const;

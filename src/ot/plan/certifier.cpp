@@ -90,9 +90,8 @@ void Certifier::preview(std::span<const Arc> arcs, const Potentials& potentials,
     context_->monitor.record_gap(gap / std::max(duality_gap(problem_, plan, minima_), gap));
 }
 
-void Certifier::round(std::span<const Arc> arcs, const Potentials& potentials) {
-  std::vector<Shipment> plan =
-      round_to_plan(problem_, arcs, potentials, latest_.cost_scale, *context_);
+void Certifier::offer_plan(std::vector<Shipment> plan) {
+  if (plan.empty()) return;
   context_->monitor.poll();
   const double penalty =
       problem_.penalty == nullptr ? 0 : problem_.penalty->value(plan, problem_.masses->total_units);
@@ -105,6 +104,10 @@ void Certifier::round(std::span<const Arc> arcs, const Potentials& potentials) {
     best_.penalty = penalty;
     gap_ = unrounded_gap(problem_, best_);
   }
+}
+
+void Certifier::round(std::span<const Arc> arcs, const Potentials& potentials) {
+  offer_plan(round_to_plan(problem_, arcs, potentials, latest_.cost_scale, *context_));
   if (const double expected = rounding_loss(latest_.error); expected > 0) {
     loss_factor_ *= std::clamp((gap_ - latest_.gap) / expected, 0.125, 8.0);
   }

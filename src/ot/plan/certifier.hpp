@@ -40,6 +40,10 @@ class Certifier {
   void offer_flows(std::span<const Arc> arcs, const Potentials& potentials, double cost_scale,
                    bool last);
 
+  // A feasible plan. An empty one is passed over.
+  void offer_plan(std::vector<Shipment> plan);
+  [[nodiscard]] bool has_plan() const { return !best_.plan.empty(); }
+
   // Shows whoever watches a long solve the gap of a quick rounding. It changes no result.
   void preview(std::span<const Arc> arcs, const Potentials& potentials, double cost_scale) const;
 

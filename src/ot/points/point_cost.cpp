@@ -23,7 +23,8 @@ struct Centres {
 // Cuts the points that have mass into about `count` runs, and returns their centres of mass in
 // spatial order. With a member in place of the centre, each run's mass would move a little. Those
 // moves add up to a drift across the whole cloud, which is the dearest kind of error to mend.
-Centres centres_of_runs(const Cloud& cloud, std::span<const double> masses, Index count) {
+Centres centres_of_runs(const Cloud& cloud, std::span<const double> masses, Index count,
+                        bool with_members) {
   const std::vector<Node> points = nodes_with_mass(masses);
   const Index size = std::max<Index>(1, (std::ssize(points) + (count / 2)) / count);
   Centres centres{{cloud.dimensions, {}}, {}};
@@ -47,9 +48,15 @@ Centres centres_of_runs(const Cloud& cloud, std::span<const double> masses, Inde
     std::ranges::fill(sums, accurate_sum(sums) / static_cast<double>(sums.size()));
   }
   const std::vector<Node> order = spatial_order(centres.cloud, centres.groups.masses);
-  return {centres.cloud.subset(order),
-          {in_order<Node>(centres.groups.representatives, order),
-           in_order<double>(centres.groups.masses, order)}};
+  Groups groups{in_order<Node>(centres.groups.representatives, order),
+                in_order<double>(sums, order)};
+  if (with_members) {
+    const std::vector<Node> places = inverse(order);
+    for (Index at = 0; const Node point : points) {
+      groups.members.push_back({point, places[at++ / size], masses[point]});
+    }
+  }
+  return {centres.cloud.subset(order), std::move(groups)};
 }
 
 }  // namespace
@@ -130,11 +137,12 @@ void PointCost::transform_columns(Range block, std::span<const double> /*u*/,
 
 CoarseProblem PointCost::coarsen(std::span<const double> a, std::span<const double> b, Index rows,
                                  Index columns, Context& context) const {
+  const bool timed = context.monitor.has_time_limit();
   Centres x;
   Centres y;
   context.for_both_sides(
-      this->rows(), this->columns(), [&] { x = centres_of_runs(rows_.cloud(), a, rows); },
-      [&] { y = centres_of_runs(columns_.cloud(), b, columns); });
+      this->rows(), this->columns(), [&] { x = centres_of_runs(rows_.cloud(), a, rows, timed); },
+      [&] { y = centres_of_runs(columns_.cloud(), b, columns, timed); });
   const Norm norm = rows_.view().norm;
   return {std::make_unique<PointCost>(x.cloud, std::move(y.cloud), norm, context.isa),
           std::move(x.groups), std::move(y.groups),
