@@ -126,10 +126,6 @@ class TiledCost final : public CostSource {
     return sides;
   }
 
-  [[nodiscard]] Range columns_for(Range block) const {
-    return {block.begin * columns() / rows(), block.end * columns() / rows()};
-  }
-
   Norm norm_;
   std::vector<double> offsets_;  // All zero.
   Sides sides_;
