@@ -77,6 +77,7 @@ target_sources(longgrain PRIVATE
   ot/working_set.cpp)
 
 add_subdirectory(ot/entropic)
+add_subdirectory(ot/labelled)
 add_subdirectory(ot/sparse)
 add_subdirectory(ot/tiles)
 

@@ -17,6 +17,7 @@ namespace nb = nanobind;
 void bind_base(nb::module_& module);
 void bind_ot(nb::module_& module);
 void bind_ot_entropic(nb::module_& module);
+void bind_ot_labelled(nb::module_& module);
 void bind_ot_sparse(nb::module_& module);
 
 template <class T>

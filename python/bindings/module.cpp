@@ -5,5 +5,6 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): nano
   longgrain::bindings::bind_base(module);
   longgrain::bindings::bind_ot(module);
   longgrain::bindings::bind_ot_entropic(module);
+  longgrain::bindings::bind_ot_labelled(module);
   longgrain::bindings::bind_ot_sparse(module);
 }

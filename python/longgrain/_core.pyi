@@ -55,6 +55,19 @@ def ot_solve_points(
     warm_start: tuple[_Floats, _Floats, float, _Plan | None] | None,
     controls: Controls,
 ) -> _Solved: ...
+def ot_solve_labelled(
+    x: _Floats,
+    y: _Floats,
+    metric: str,
+    labels: tuple[NDArray[np.int64], NDArray[np.int64], int],
+    a: _Floats | None,
+    b: _Floats | None,
+    objective: _Objective,
+    weight_precision: float,
+    method: str,
+    warm_start: tuple[_Floats, _Floats, float, _Plan | None] | None,
+    controls: Controls,
+) -> _Solved: ...
 def ot_solve_grid(
     a_shape: Sequence[int],
     b_shape: Sequence[int],

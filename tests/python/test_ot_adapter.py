@@ -3,11 +3,13 @@
 import doctest
 import pickle
 import sys
+import tracemalloc
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
+from scipy.spatial.distance import cdist
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.neighbors import KNeighborsClassifier
@@ -234,14 +236,67 @@ def test_the_points_may_go_by_pots_names():
         adapter.transform(Xs, Xs=Xs)
 
 
+def forbid_the_matrix(monkeypatch):
+    monkeypatch.setattr("longgrain.ot._adapter.point_costs", lambda *given: PointCosts(*given[:3]))
+    monkeypatch.setattr("longgrain.ot._adapter.fast_distances", None)
+
+
 @pytest.mark.parametrize("metric", ["sqeuclidean", "euclidean"])
 def test_a_fit_with_no_matrix_is_the_same_fit(metric, monkeypatch):
     Xs, ys, Xt = clusters(120)
     adapter = lg.ot.DomainAdapter(metric=metric, tol=1e-7)
     expected = adapter.fit_transform(Xs, ys, Xt)
-    monkeypatch.setattr("longgrain.ot._adapter.point_costs", lambda *given: PointCosts(*given[:3]))
-    monkeypatch.setattr("longgrain.ot._adapter.fast_distances", None)
+    forbid_the_matrix(monkeypatch)
     np.testing.assert_allclose(adapter.fit_transform(Xs, ys, Xt), expected, atol=0.02)
+
+
+# Of 360 targets, with the number of source classes.
+KNOWN_LABELS = {
+    "some": (3, [0, 1, 2, -1, -1, -1] * 60),
+    "none": (3, [-1] * 360),
+    "a class with no surplus, and a foreign one": (3, [0, 0, 0, 2, -1, 7] * 60),
+    "all, and a class is left out": (3, [2, 1, 1] * 120),
+    "a class for each source": (400, [*range(300), *[-1] * 60]),
+}
+
+
+@pytest.mark.filterwarnings("ignore:.*no class of ys")
+@pytest.mark.parametrize("case", KNOWN_LABELS)
+@pytest.mark.parametrize(("metric", "dimensions"), [("cityblock", 2), ("sqeuclidean", 14)])
+@pytest.mark.parametrize("weight", [0, 0.05])
+def test_known_labels_need_no_matrix(case, metric, dimensions, weight, monkeypatch):
+    classes, yt = KNOWN_LABELS[case]
+    Xs, Xt = np.split(np.random.default_rng(0).normal(size=(760, dimensions)), [400])
+    problem = Xs, np.arange(400) % classes, Xt, np.array(yt)
+    tol = 1e-7 if weight else None
+    adapter = DomainAdapter(group_lasso=weight, quadratic=weight, metric=metric, tol=tol, threads=2)
+    expected = adapter.fit(*problem).plan_
+    forbid_the_matrix(monkeypatch)
+    found = adapter.fit(*problem).plan_
+    assert adapter.summary_.status in ("optimal", "converged")
+    for side in (0, 1):
+        np.testing.assert_allclose(found.sum(axis=side), expected.sum(axis=side), atol=1e-14)
+    rows, columns = found.nonzero()
+    assert ((problem[3][columns] == -1) | (problem[3][columns] == problem[1][rows])).all()
+    if weight:
+        assert abs(found - expected).sum() < 5e-3
+    else:  # City-block plans tie.
+        cost = cdist(Xs, Xt, metric)
+        assert (found * cost).sum() == pytest.approx((expected * cost).sum(), rel=1e-10)
+
+
+def test_a_large_fit_with_known_labels_forms_no_matrix_even_if_cut_short():
+    Xs, ys, Xt = clusters(12_000)
+    yt = np.where(np.arange(len(ys)) % 5 == 0, ys, -1)
+    tracemalloc.start()
+    with pytest.warns(lg.ConvergenceWarning):
+        adapter = DomainAdapter(group_lasso=1e-3, quadratic=0, time_limit=0).fit(Xs, ys, Xt, yt)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < len(Xs) * len(Xt) / 2
+    rows, columns = adapter.plan_.nonzero()
+    assert ((yt[columns] == -1) | (yt[columns] == ys[rows])).all()
+    np.testing.assert_allclose(adapter.plan_.sum(axis=0), 1 / len(Xt))
 
 
 def test_max_entries_lowers_both_weights_until_the_plan_fits():

@@ -129,16 +129,15 @@ class DomainAdapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # t
                 "give a weight, or max_entries=None, to prevent that",
                 stacklevel=2,
             )
-        cost: Any = point_costs(x, y, self.metric, {}) if known is None else None
+        cost: Any = point_costs(x, y, self.metric, {})
         if cost is None:
             cost, unit = fast_distances(x, y, self.metric), 1.0
             normalise(cost)
         else:
             unit = cost_unit(x, y, self.metric)
-        weights = () if known is None else honour_labels(cost, classes, known)
+        problem = (cost,) if known is None else honour_labels(cost, classes, known)
         result = solve(
-            cost,
-            *weights,
+            *problem,
             reg=GroupLasso(unit * grouping, classes)
             + Quadratic(unit * spreading * len(x) * len(y)),
             tol=self.tol,

@@ -1,0 +1,3 @@
+target_sources(longgrain PRIVATE
+  labelled_cost.cpp
+  solve_labelled.cpp)
