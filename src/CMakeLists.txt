@@ -5,6 +5,8 @@ target_sources(longgrain PRIVATE
   base/resources.cpp
   base/summary.cpp
   base/team.cpp
+  device/parse_device.cpp
+  device/stream.cpp
   ot/batch.cpp
   ot/condensed.cpp
   ot/cost/bordered_cost.cpp
@@ -76,6 +78,7 @@ target_sources(longgrain PRIVATE
   ot/warm_start.cpp
   ot/working_set.cpp)
 
+add_subdirectory(ot/cuda)
 add_subdirectory(ot/entropic)
 add_subdirectory(ot/labelled)
 add_subdirectory(ot/sparse)

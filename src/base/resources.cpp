@@ -89,11 +89,11 @@ double available_bytes() {
   return std::max(bytes.value_or(0), 0.0);
 }
 
+}  // namespace
+
 std::string gibibytes(double bytes) {
   return concat(std::round(bytes / 0x1p30 * 100) / 100, " GiB");
 }
-
-}  // namespace
 
 CgroupLimits read_cgroup_limits(const fs::path& mount, fs::path group) {
   CgroupLimits limits;

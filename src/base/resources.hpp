@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace longgrain {
@@ -13,6 +14,8 @@ int available_cores();
 // Throws OutOfMemory unless `bytes` more can be allocated. The message reads
 // "<what> needs 12 GiB, but 3 GiB is available; <way_out>".
 void require_memory(double bytes, std::string_view what, std::string_view way_out);
+
+std::string gibibytes(double bytes);  // Such as "1.25 GiB".
 
 struct CgroupLimits {
   std::optional<double> cores;

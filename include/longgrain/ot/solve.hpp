@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "longgrain/base/controls.hpp"
+#include "longgrain/base/device.hpp"
 #include "longgrain/base/errors.hpp"
 #include "longgrain/base/matrix_view.hpp"
 #include "longgrain/ot/infeasible.hpp"
@@ -47,6 +48,10 @@ struct Options : Controls {
 
   /// Needs Entropic. The totals of a and b may then differ.
   std::optional<Unbalanced> unbalanced;
+
+  /// Runs on that GPU and not on the CPU. A cost matrix or points may then lie in its memory, and
+  /// are read there. All other arguments, and the result, are in the host's memory.
+  std::optional<CudaDevice> device;
 };
 
 /// An infinite cost forbids a pair. Empty weights mean uniform with total 1. The matrix is read in

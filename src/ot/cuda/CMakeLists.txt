@@ -1,0 +1,4 @@
+target_sources(longgrain PRIVATE
+  backend.cpp
+  open_stream.cpp
+  without_cuda.cpp)
