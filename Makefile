@@ -43,6 +43,8 @@ build = $(BIN)/cmake -S . -B build/$(1) -G Ninja -DLONGGRAIN_WERROR=ON --log-lev
 	&& $(BIN)/cmake --build build/$(1) --target $(3)
 SANITIZED := -DLONGGRAIN_TESTS=ON -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="-O1 -g1"
 
+EMULATOR := LONGGRAIN_EMULATOR=$(CURDIR)/build/release/tests/emulator/liblonggrain_emulator.so
+
 test: test-cpp test-python
 
 test-cpp: $(VENV)/build.group
@@ -50,10 +52,10 @@ test-cpp: $(VENV)/build.group
 	$(BIN)/ctest --test-dir build/release --output-on-failure
 
 test-python: install $(VENV)/test.group
-	$(BIN)/pytest
+	$(EMULATOR) $(BIN)/pytest
 
 test-full: test sanitize
-	$(BIN)/pytest -m slow
+	$(EMULATOR) $(BIN)/pytest -m slow
 
 sanitize: $(VENV)/build.group
 	$(call build,address,$(SANITIZED) "-DLONGGRAIN_SANITIZE=address$(comma)undefined$(comma)float-cast-overflow",longgrain_tests)

@@ -1,0 +1,1 @@
+find_package(Boost CONFIG REQUIRED COMPONENTS context)
