@@ -8,7 +8,9 @@
 #include "bindings.hpp"
 #include "longgrain/ot/entropic_plan.hpp"
 #include "ot/entropic/derivatives.hpp"
+#include "ot/entropic/plan_gradients.hpp"
 #include "ot/entropic/plan_reader.hpp"
+#include "ot/entropic/task.hpp"
 
 namespace longgrain::bindings {
 namespace {
@@ -125,15 +127,42 @@ auto soft_minima(const Points& points, const InputVector<double>& potentials,
   }));
 }
 
+nb::tuple as_matrices(ot::entropic::PointGradients gradients, const Points& points) {
+  const auto& [x, y, metric] = points;
+  return nb::make_tuple(as_matrix(std::move(gradients.x), x.shape(0), x.shape(1)),
+                        as_matrix(std::move(gradients.y), y.shape(0), y.shape(1)));
+}
+
 nb::tuple point_gradients(const EntropicPlan& plan, const Points& points,
                           const Controls& controls) {
-  auto [x, y] = without_gil([&] {
+  ot::entropic::PointGradients gradients = without_gil([&] {
     Context context(controls);
     return ot::entropic::point_gradients(plan, clouds_of(points), context);
   });
-  const std::size_t dimensions = std::get<0>(points).shape(1);
-  return nb::make_tuple(as_matrix(std::move(x), plan.u.size(), dimensions),
-                        as_matrix(std::move(y), plan.v.size(), dimensions));
+  return as_matrices(std::move(gradients), points);
+}
+
+// A side's weights, its potentials, the penalty on its marginal, and that marginal's coefficients.
+using Side = std::tuple<InputVector<double>, InputVector<double>, double, InputVector<double>>;
+
+nb::tuple plan_gradients(const EntropicPlan& plan, const Points& points, double cost,
+                         const Side& rows, const Side& columns, const Controls& controls) {
+  auto [in_points, log_a, log_b, converged] = without_gil([&] {
+    const auto& [a, u, tau_a, by_row] = rows;
+    const auto& [b, v, tau_b, by_column] = columns;
+    const ot::CloudPair clouds = clouds_of(points);
+    const ot::Result optimum{.u = as_vector(u), .v = as_vector(v)};
+    ot::Options options;
+    options.unbalanced = {tau_a, tau_b};
+    options.warm_start = &optimum;
+    const ot::Weights weights(as_span(a), clouds.x.size(), as_span(b), clouds.y.size());
+    Context context(controls);
+    return ot::entropic::plan_gradients({cost, as_span(by_row), as_span(by_column)}, plan,
+                                        ot::entropic::read_task(weights, plan.eps, options).dual,
+                                        clouds, context);
+  });
+  return nb::make_tuple(as_matrices(std::move(in_points), points), to_numpy(std::move(log_a)),
+                        to_numpy(std::move(log_b)), converged);
 }
 
 }  // namespace
@@ -151,6 +180,8 @@ void bind_ot_entropic(nb::module_& module) {
   module.def("ot_soft_minima", soft_minima, "cost"_a, "potentials"_a, "weights"_a, "eps"_a,
              "controls"_a);
   module.def("ot_entropic_gradients", point_gradients, "plan"_a, "cost"_a, "controls"_a);
+  module.def("ot_entropic_plan_gradients", plan_gradients, "plan"_a, "points"_a, "cost"_a, "rows"_a,
+             "columns"_a, "controls"_a);
 }
 
 }  // namespace longgrain::bindings

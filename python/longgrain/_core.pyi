@@ -110,6 +110,14 @@ def ot_entropic_rows(
 def ot_entropic_gradients(
     plan: EntropicPlan, cost: _Costs, controls: Controls
 ) -> tuple[_Floats, _Floats]: ...
+def ot_entropic_plan_gradients(
+    plan: EntropicPlan,
+    points: _Costs,
+    cost: float,
+    rows: tuple[_Floats, _Floats, float, _Floats],
+    columns: tuple[_Floats, _Floats, float, _Floats],
+    controls: Controls,
+) -> tuple[tuple[_Floats, _Floats], _Floats, _Floats, bool]: ...
 def ot_soft_minima(
     cost: _Costs, potentials: _Floats, weights: _Floats, eps: float, controls: Controls
 ) -> _Floats: ...

@@ -4,6 +4,8 @@ import pickle
 import re
 import subprocess
 import sys
+import time
+import warnings
 
 import numpy as np
 import pytest
@@ -64,6 +66,59 @@ def test_a_limit_leaves_a_feasible_plan_and_a_true_gap(kind, limit):
     check(cdist(x, y, "cityblock"), a, b, 0.05, result, **kind)
 
 
+@pytest.mark.parametrize("kind", [*KINDS, {"unbalanced": (2.0, 0)}, {"unbalanced": (0, 2.0)}])
+@pytest.mark.parametrize("eps", [1e-30, 1e-9, 1e-3])
+def test_the_hurried_bound_holds_for_an_eps_far_under_the_stage(kind, eps):
+    x, y, a, b = clouds(2)
+    costs, reg = PointCosts(x, y, "cityblock"), Entropic(eps)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", lg.ConvergenceWarning)
+        hurried, best = (lg.ot.solve(costs, a, b, reg=reg, time_limit=t, **kind) for t in (0, None))
+    assert hurried.value - hurried.gap <= best.value + 1e-14
+    assert best.value - best.gap <= hurried.value + 1e-14
+
+
+def test_a_watched_solve_reports_gaps_on_its_way_and_keeps_its_answer():
+    x, y, a, b = clouds(2)
+    costs, options = PointCosts(x, y, "euclidean"), {"reg": Entropic(1e-3)}
+    gaps = {}
+
+    def watch(report):
+        if report.relative_gap is not None:
+            gaps.setdefault(report.iterations, report.relative_gap)
+        else:
+            time.sleep(0.1)  # So that the solve seems long, and the next report is due.
+
+    watched = lg.ot.solve(costs, a, b, progress=watch, **options)
+    expected = lg.ot.solve(costs, a, b, **options)
+    assert min(gaps) < expected.summary.iterations / 2
+    assert (watched.value, watched.gap) == (expected.value, expected.gap)
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_repeated_and_empty_points_in_many_dimensions_are_not_solved_for(metric):
+    x, y, a, b = clouds(16, 40, 30)
+    copies = 32
+    many = [np.tile(side, (copies + 1, 1)) for side in (x, y)]
+    many[0][-40:] += 1  # Empty, and like no other.
+    weights = [np.r_[np.tile(side, copies) / copies, 0 * side] for side in (a, b)]
+    reg = Entropic(0.01 * cdist(x, y, metric).mean())
+    found = lg.ot.solve(PointCosts(*many, metric), *weights, reg=reg, threads=2)
+    assert found.summary.threads == 1  # What is left is too little to share.
+    expected = lg.ot.solve(cdist(x, y, metric), a, b, reg=reg)
+    assert found.value == pytest.approx(expected.value, rel=1e-6)
+    for side in (0, 1):
+        assert abs(found.plan.sum(axis=1 - side) - weights[side]).sum() < 1e-12
+
+
+@pytest.mark.parametrize("eps", [1e-12, 1e-6, 1e-2])
+def test_repeated_points_keep_their_marginals_whatever_digits_blas_loses(eps):
+    x, y, a, b = clouds(40)
+    x[40:], y[50:] = x[:30], y[:33]
+    plan = lg.ot.solve(PointCosts(x, y, "sqeuclidean"), a, b, reg=Entropic(eps)).plan
+    assert abs(plan.sum(axis=1) - a).sum() + abs(plan.sum(axis=0) - b).sum() < 1e-11
+
+
 def test_errors_and_warm_starts_use_the_callers_numbers():
     x, y, a, b = clouds(2)
     costs, reg = PointCosts(x, y, "sqeuclidean"), Entropic(0.02)
@@ -75,7 +130,7 @@ def test_errors_and_warm_starts_use_the_callers_numbers():
 
 
 @pytest.mark.parametrize("kind", [*KINDS, {"mass": 1.0}, {"unbalanced": (0, 2.0)}])
-@pytest.mark.parametrize("dimensions", [2, 6])
+@pytest.mark.parametrize("dimensions", [2, 6, 40])
 def test_empty_and_repeated_points_get_the_potentials_of_the_matrix(kind, dimensions):
     x, y, a, b = clouds(dimensions)
     x[20:], y[30:] = x[19], y[np.arange(53) % 4]

@@ -5,9 +5,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
 
 import longgrain as lg
 from longgrain.ot import Capacity, Entropic, GroupLasso, Quadratic, WeightedL1
+from longgrain.ot._point_costs import PointCosts
 from regularised_checks import Terms, check_regularised
 from transport_problems import COSTS, WEIGHTS, feasible_mask, random_problem
 
@@ -27,6 +29,22 @@ def terms_of(kind, seed, a, b, strength=1.0):
         surcharge=rng.random(shape) if "w" in kind else None,
         capacity=np.outer(a, b) / a.sum() * rng.uniform(1.2, 4, shape) if "c" in kind else None,
     )
+
+
+@pytest.mark.parametrize("kind", ["q", "g"])
+@pytest.mark.parametrize("dimensions", [2, 16])
+def test_repeated_and_empty_points_give_what_their_matrix_does(kind, dimensions):
+    rng = np.random.default_rng(dimensions)
+    x, y = rng.normal(size=(2, 12, dimensions))[:, np.arange(240) % 12]
+    a, b = (side / side.sum() for side in rng.random((2, 240)) * (rng.random((2, 240)) < 0.5))
+    terms, cost = terms_of(kind, 0, a, b), cdist(x, y, "sqeuclidean")
+    found = lg.ot.solve(PointCosts(x, y, "sqeuclidean"), a, b, reg=terms.reg())
+    expected = lg.ot.solve(cost, a, b, reg=terms.reg())
+    assert found.summary.status == "converged"
+    assert abs(found.value - expected.value) <= max(found.gap, expected.gap)
+    assert found.plan.nnz < 2 * expected.plan.nnz
+    np.testing.assert_allclose(found.plan.sum(axis=1), a, atol=1e-15)
+    np.testing.assert_allclose(found.plan.sum(axis=0), b, atol=1e-15)
 
 
 def convex_optimum(cost, a, b, terms, mass):

@@ -84,6 +84,30 @@ def test_a_sparse_tensor_forbids_absent_pairs_and_takes_gradients(layout):
     assert values.grad.tolist() == [0, 0.5, 0.5]
 
 
+@pytest.mark.parametrize("options", [{}, {"reg": lg.ot.Quadratic(3), "tol": 1e-12}, {"mass": 0.5}])
+@pytest.mark.parametrize("shape", [(7, 6), (2, 7, 6)])
+def test_a_sparse_cost_has_the_gradients_of_the_dense_one(options, shape):
+    cost, a, b = generic(shape, 7, 6)
+    allowed = torch.arange(cost.numel()).reshape(shape) % 5 > 0
+    stored = torch.sparse_coo_tensor(allowed.nonzero().T, cost[allowed], shape)
+    gradients = [
+        torch.autograd.grad(
+            lg.ot.cost_loss(given, shares(a), shares(b), **options).sum(), (cost, a, b)
+        )
+        for given in (stored, cost.masked_fill(~allowed, torch.inf))
+    ]
+    torch.testing.assert_close(*gradients, rtol=0, atol=1e-5)
+
+
+@pytest.mark.parametrize("batch", [(), (1,)])
+def test_the_loss_of_a_sparse_cost_too_large_to_fill(batch):
+    n = 60_000
+    values = torch.ones(n, dtype=torch.float64, requires_grad=True)
+    places = torch.cat([torch.zeros(len(batch), n, dtype=int), torch.arange(n).expand(2, n)])
+    lg.ot.cost_loss(torch.sparse_coo_tensor(places, values, (*batch, n, n))).sum().backward()
+    np.testing.assert_allclose(values.grad, 1 / n)
+
+
 def test_a_sparse_batch_forbids_absent_pairs():
     costs = torch.tensor([[[9.0, 1], [5, 0]], [[0, 2], [4, 0]]]).to_sparse()
     assert [result.value for result in lg.ot.solve_batch(costs)] == [3, 3]

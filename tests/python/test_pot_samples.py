@@ -123,3 +123,59 @@ def test_envelope_gradients_need_no_matrix(options, monkeypatch):
     expected = outputs()
     forbid_the_matrix(monkeypatch)
     torch.testing.assert_close(outputs(), expected, rtol=1e-4, atol=1e-5)
+
+
+def weighted_gradients(result, name, inputs):
+    output = getattr(result, name)
+    slopes = torch.linspace(1, 2, output.numel(), dtype=output.dtype).reshape(output.shape) ** 2
+    total = (slopes * output).sum()
+    return output, torch.autograd.grad(total, inputs, retain_graph=True, materialize_grads=True)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"reg": 0.2},
+        {"reg": 2e-3, "metric": "euclidean"},
+        {"reg": 0.1, "metric": "cosine", "reg_type": "entropy"},
+        {"reg": 0.1, "metric": "cityblock", "unbalanced": (0.5, 2)},
+        {"reg": 0.1, "unbalanced": (np.inf, 1)},
+        {"reg": 0.1, "unbalanced": (1, 0)},
+        {"reg": 0.1, "unbalanced": (0, np.inf)},
+    ],
+)
+def test_gradients_through_an_entropic_plan_need_no_matrix(options, monkeypatch):
+    inputs = [torch.tensor(array, requires_grad=True) for array in (X, Y, 2 * A, 2 * B)]
+    expected = ours.solve_sample(*inputs, **options)
+    forbid_the_matrix(monkeypatch)
+    got = ours.solve_sample(*inputs, **options)
+    for name in ("value", "value_linear", "marginal_a", "marginal_b", "plan"):
+        assert "dense" not in vars(got._deferred.entries.tracked)
+        both = (weighted_gradients(result, name, inputs) for result in (got, expected))
+        torch.testing.assert_close(*both, rtol=1e-5, atol=1e-6)
+
+
+def test_a_lazy_plan_has_gradients_and_empty_points_have_none(monkeypatch):
+    def gradients():
+        x = torch.tensor(X, dtype=torch.float32, requires_grad=True)
+        a, b = (np.r_[0, side[1:]] / side[1:].sum() for side in (A, B))
+        result = ours.solve_sample(x, Y, a, b, reg=0.1, lazy=True)
+        return torch.autograd.grad(result.value_linear + result.lazy_plan[2:5, 1:3].sum(), x)
+
+    expected = gradients()
+    forbid_the_matrix(monkeypatch)
+    torch.testing.assert_close(gradients(), expected)
+    a = torch.tensor(np.r_[0, A[1:]] / A[1:].sum(), requires_grad=True)
+    with pytest.raises(NotImplementedError, match="in a where a is 0"):
+        ours.solve_sample(X, Y, a, B, reg=0.1).value_linear.backward()
+
+
+def test_quadratic_gradients_need_no_matrix(monkeypatch):
+    inputs = [torch.tensor(array, requires_grad=True) for array in (X, Y)]
+    expected = ours.solve_sample(*inputs, A, B, reg=5, reg_type="L2")
+    forbid_the_matrix(monkeypatch)
+    got = ours.solve_sample(*inputs, A, B, reg=5, reg_type="L2")
+    for name in ("value", "value_linear"):
+        both = (weighted_gradients(result, name, inputs) for result in (got, expected))
+        torch.testing.assert_close(*both, rtol=1e-5, atol=1e-6)
+    assert "plan" not in vars(got)

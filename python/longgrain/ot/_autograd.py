@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from longgrain.ot._regularisers import Regulariser, objective
 from longgrain.ot._result import Result, shipments
+from longgrain.ot._sparse_costs import entry_dependencies, stays_sparse
 from longgrain.ot._tensors import TensorFormat, dense_cost, tensor_format, wants_gradient
 from longgrain.ot._weight_gradients import weight_gradient
 
@@ -32,12 +33,13 @@ def attach_gradients(
 ) -> torch.Tensor:
     """`result.value`, differentiable in the `cost`, `a`, `b` and `mass` that it was solved for."""
     output = tensor_format(cost, a, b, mass) or TensorFormat("cpu", torch.float64)
-    cost = dense_cost(cost)
-    dependencies = [
-        (cost, lambda: _dense_plan(result, cost)),
-        *weight_dependencies(result, cost, a, b, reg=reg, mass=mass, unbalanced=unbalanced),
-    ]
-    return differentiable(result.value, dependencies, output)
+    if stays_sparse(cost) and result._entropic is None:
+        in_costs = entry_dependencies(cost, result)
+    else:
+        cost = dense_cost(cost)
+        in_costs = [(cost, lambda: _dense_plan(result, cost))]
+    weights = weight_dependencies(result, cost, a, b, reg=reg, mass=mass, unbalanced=unbalanced)
+    return differentiable(result.value, [*in_costs, *weights], output)
 
 
 def weight_dependencies(

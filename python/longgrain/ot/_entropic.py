@@ -14,6 +14,8 @@ from longgrain._controls import controls
 from longgrain.ot._point_costs import PointCosts
 
 Costs: TypeAlias = NDArray[np.floating[Any]] | PointCosts
+# The weights, the potentials, the penalty on the marginal, and its coefficients in a function.
+_Side: TypeAlias = tuple[Floats, Floats, float, Floats]
 
 
 class EntropicPlan:
@@ -35,6 +37,18 @@ class EntropicPlan:
         """Of the cost in x and y, if it came from points. For the cosine, in their directions."""
         with _reading(self._cost, threads) as (cost, limits):
             return _core.ot_entropic_gradients(self._plan, cost, limits)
+
+    def plan_gradients(
+        self, cost_weight: float, rows: _Side, columns: _Side
+    ) -> tuple[tuple[Floats, Floats], Floats, Floats, bool]:
+        """Of a weighted sum of the cost and the marginals, through the plan of two point sets.
+
+        They are in the points, in log a and in log b. The flag says whether they are converged.
+        """
+        with _reading(self._cost) as (points, limits):
+            return _core.ot_entropic_plan_gradients(
+                self._plan, points, cost_weight, rows, columns, limits
+            )
 
 
 def soft_minima(cost: Costs, side: int, potential: Floats, weights: Floats, eps: float) -> Floats:

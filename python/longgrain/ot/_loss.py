@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from longgrain import _core
-from longgrain._arrays import Floats
+from longgrain._arrays import Floats, is_sparse_tensor
 from longgrain.ot._batch import for_each, solve_batch
 from longgrain.ot._distances import fast_distances
 from longgrain.ot._point_costs import point_costs
@@ -13,7 +13,8 @@ from longgrain.ot._point_gradients import point_gradients
 from longgrain.ot._points import point_sets
 from longgrain.ot._result import Result, in_format
 from longgrain.ot._solve import solve
-from longgrain.ot._tensors import dense_cost, tensor_format, untraced, wants_gradient
+from longgrain.ot._sparse_costs import sparse_layers
+from longgrain.ot._tensors import tensor_format, untraced, wants_gradient
 
 
 @untraced
@@ -90,8 +91,9 @@ def cost_loss(cost: Any, a: Any = None, b: Any = None, **options: Any) -> Any:
         0.25
     """
     output = tensor_format(cost, a, b, options.get("mass"))
-    cost = dense_cost(cost)
     batched = _axes(cost) == 3
+    if batched and is_sparse_tensor(cost):
+        cost = sparse_layers(cost)
     results = solve_batch(cost, a, b, **options) if batched else [solve(cost, a, b, **options)]
     if output is None:
         return np.array([result.value for result in results]) if batched else results[0].value

@@ -35,14 +35,12 @@ def point_gradients(
     if entropic is None or not isinstance(cost, PointCosts):
         return from_plan
     both_sides = cache(entropic.point_gradients)
+    return lambda side: in_callers_points(both_sides(threads)[side], (x, y)[side], metric)
 
-    def streamed(side: int) -> Floats:
-        gradient = both_sides(threads)[side]
-        if metric == "cosine":  # The directions that C++ sees have length 1 / sqrt(2).
-            return _through_directions(gradient / math.sqrt(2), (x, y)[side])
-        return gradient
 
-    return streamed
+def in_callers_points(gradient: Floats, points: Floats, metric: str) -> Floats:
+    """From the gradient in what C++ sees: for the cosine, directions of length 1 / sqrt(2)."""
+    return _through_directions(gradient / math.sqrt(2), points) if metric == "cosine" else gradient
 
 
 def _point_gradient(

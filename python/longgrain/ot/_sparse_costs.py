@@ -1,5 +1,6 @@
 """Costs that are given as the stored entries of a sparse matrix or tensor."""
 
+import sys
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,7 @@ from longgrain._arrays import Floats, float64_array, is_sparse, is_sparse_tensor
 from longgrain.ot._inputs import cost_matrix
 from longgrain.ot._regularisers import GroupLasso, Quadratic, Regulariser
 from longgrain.ot._result import Result, shipments
-from longgrain.ot._tensors import wants_gradient
+from longgrain.ot._tensors import dense_cost, wants_gradient
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +64,21 @@ def filled_costs(cost: Any, reg: object, method: object) -> NDArray[np.floating[
             f"{cause} forces a dense copy of the sparse cost, which stays sparse only with no "
             f"regulariser, Quadratic or GroupLasso: {error}"
         ) from None
+
+
+def sparse_layers(costs: Any) -> Any:
+    """A sparse (B, m, n) tensor as B sparse matrices. Gradients pass through."""
+    if costs.dense_dim() > 0 or costs.shape[0] == 0:
+        return dense_cost(costs)
+    torch = sys.modules["torch"]
+    entries = costs.to_sparse_coo().coalesce()
+    counts = entries.indices()[0].bincount(minlength=costs.shape[0]).tolist()
+    layers = zip(
+        entries.indices()[1:].split(counts, 1), entries.values().split(counts), strict=True
+    )
+    return [
+        torch.sparse_coo_tensor(*layer, costs.shape[1:], check_invariants=False) for layer in layers
+    ]
 
 
 def entry_dependencies(cost: Any, result: Result) -> list[Any]:

@@ -22,6 +22,7 @@ class LazyPlan:
     reg: float
     log_scalings: tuple[Floats, Floats]
     kind: Kind
+    tracked: Any = None  # A TrackedPlan, if gradients pass through the plan.
     ndim = 2
 
     @property
@@ -36,18 +37,23 @@ class LazyPlan:
         keys = key if isinstance(key, tuple) else (key,)
         if len(keys) > 2:
             raise IndexError(f"{len(keys)} indices are given, but a plan has 2 axes")
-        return self.kind.array(self._block(*keys))
+        if self.tracked is None:
+            return self.kind.array(self._block(*keys))
+        rows, columns = self._places(*keys)
+        return self.kind.array(self.tracked.dense[rows][:, columns])
 
     def marginal(self, side: int) -> Any:
         runs = blocks(len(self.x), 2**22 // len(self.y))
         sums = (self._block(rows).sum(axis=1 - side) for rows in runs)
-        return self.kind.array(np.concatenate([*sums]) if side == 0 else sum(sums))
+        total = np.concatenate([*sums]) if side == 0 else sum(sums)
+        return self.kind.array(self.tracked.marginal(side, total) if self.tracked else total)
 
-    def _block(self, rows: Any = slice(None), columns: Any = slice(None)) -> Floats:
-        rows, columns = (
-            np.atleast_1d(np.arange(count)[key])
-            for count, key in zip(self.shape, (rows, columns), strict=True)
-        )
+    def _places(self, rows: Any = slice(None), columns: Any = slice(None)) -> list[Any]:
+        keys = zip(self.shape, (rows, columns), strict=True)
+        return [np.atleast_1d(np.arange(count)[key]).copy() for count, key in keys]
+
+    def _block(self, *keys: Any) -> Floats:
+        rows, columns = self._places(*keys)
         block: Floats = dist(self.x[rows], self.y[columns], self.metric)
         block /= -self.reg
         block += self.log_scalings[0][rows, None]
@@ -64,6 +70,8 @@ class DeferredPlan:
     lazy: bool = False  # Whether the caller asked for POT's lazy form.
 
     def dense(self) -> Any:
+        if self.entries is not None and self.entries.tracked:
+            return self.kind.array(self.entries.tracked.dense)
         plan = self.result.plan
         if not is_sparse(plan):
             return self.kind.array(plan if self.scale == 1 else plan * self.scale)

@@ -30,6 +30,15 @@ def differentiable_plan(
     return _Plan.apply(problem.M, problem.a, problem.b, plan, reg, stiffness)
 
 
+def check_backward(a: Any, b: Any) -> None:
+    """Refuses what a backward pass through the plan of these weights cannot give."""
+    if torch.is_grad_enabled():
+        raise unsupported("second derivatives of an entropic plan (create_graph=True)")
+    for weights, name in ((a, "a"), (b, "b")):
+        if weights.requires_grad and not weights.all():
+            raise unsupported(f"the gradient of an entropic plan in {name} where {name} is 0")
+
+
 class _Plan(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def forward(
@@ -43,18 +52,14 @@ class _Plan(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     @untraced
     def backward(ctx: Any, upstream: Any) -> tuple[Any, ...]:
-        if torch.is_grad_enabled():
-            raise unsupported("second derivatives of an entropic plan (create_graph=True)")
+        check_backward(*ctx.saved_tensors[:2])
         a, b, plan = (tensor.detach().numpy() for tensor in ctx.saved_tensors)
-        for weights, name, wanted in zip((a, b), "ab", ctx.needs_input_grad[1:3], strict=True):
-            if wanted and not weights.all():
-                raise unsupported(f"the gradient of an entropic plan in {name} where {name} is 0")
         weighted = np.where(plan > 0, upstream.numpy(), 0) * plan
         for_rows, for_columns = _multipliers(plan, weighted, *ctx.stiffness)
         in_log_kernel = weighted - plan * (for_rows[:, None] + for_columns)
         in_log_a = in_log_kernel.sum(1) + for_rows * plan.sum(1)
         in_log_b = in_log_kernel.sum(0) + for_columns * plan.sum(0)
-        gradients = in_log_kernel / -ctx.reg, in_log_a * _inverse(a), in_log_b * _inverse(b)
+        gradients = in_log_kernel / -ctx.reg, in_log_a * inverse(a), in_log_b * inverse(b)
         return *map(torch.from_numpy, gradients), None, None, None
 
 
@@ -65,8 +70,8 @@ def _multipliers(
     if plan.shape[0] < plan.shape[1]:
         for_columns, for_rows = _multipliers(plan.T, weighted.T, column_stiffness, row_stiffness)
         return for_rows, for_columns
-    row_scale = _inverse(np.sqrt(plan.sum(1))) / np.sqrt(row_stiffness)
-    column_scale = _inverse(np.sqrt(plan.sum(0))) / np.sqrt(column_stiffness)
+    row_scale = inverse(np.sqrt(plan.sum(1))) / np.sqrt(row_stiffness)
+    column_scale = inverse(np.sqrt(plan.sum(0))) / np.sqrt(column_stiffness)
     coupling = plan * row_scale[:, None] * column_scale
     by_rows, by_columns = weighted.sum(1) * row_scale, weighted.sum(0) * column_scale
     complement = (1 + _RIDGE) * np.eye(len(by_columns)) - coupling.T @ coupling
@@ -74,5 +79,5 @@ def _multipliers(
     return (by_rows - coupling @ for_columns) * row_scale, for_columns * column_scale
 
 
-def _inverse(values: Floats) -> Floats:
+def inverse(values: Floats) -> Floats:
     return np.divide(1, values, out=np.zeros_like(values), where=values > 0)

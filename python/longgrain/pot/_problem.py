@@ -80,6 +80,17 @@ class Problem:
         plan = sys.modules["torch"].as_tensor(plan)
         return (plan * self.M.masked_fill(self.M.isinf(), 0)).sum()
 
+    def fixed_plan_cost(self, result: ot.Result) -> Any:
+        """The cost of a sparse plan, with the gradient of M alone."""
+        if not self.tracks_gradient:
+            return result.cost
+        if self.dependencies is None:
+            return self.linear_cost(result, result.plan.toarray())
+        from longgrain.ot._autograd import differentiable
+
+        output = TensorFormat("cpu", self.a.dtype)
+        return differentiable(result.cost, self.dependencies(result), output)
+
     def _mismatch(self) -> str | None:
         total_a, total_b = self.totals
         larger = max(total_a, total_b)

@@ -1,5 +1,6 @@
 """POT's one interface to exact, regularised and unbalanced transport."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -81,10 +82,8 @@ def solve(
     samples = M if isinstance(M, Samples) else None
     inputs = (M,) if samples is None else (samples.X_a, samples.X_b)
     tracked = any_gradient(*inputs, a, b, c) and not (is_entropic and grad == "detach")
-    # Gradients through a regularised plan, and a reference of its own, take the whole matrix.
-    has_reference = penalties is not None and (c is not None or reg_type == "entropy")
-    through_plan = tracked and reg > 0 and not (is_entropic and grad == "envelope")
-    needs_matrix = has_reference or through_plan
+    # A reference of its own takes the whole matrix.
+    needs_matrix = penalties is not None and (c is not None or reg_type == "entropy")
     if samples is None:
         problem = read_problem(a, b, M, tracked, keep_sparse=not (needs_matrix or is_entropic))
     else:
@@ -125,6 +124,11 @@ def solve(
     log_u, log_v = map(kind.array, solution.log_scalings())
     if samples is not None and (problem.dependencies or (lazy and not (tracked or needs_matrix))):
         entries = LazyPlan(*samples.points, samples.metric, reg, solution.log_factors(), kind)
+        if tracked and grad != "envelope":
+            from longgrain.pot._tracked_plan import TrackedPlan
+
+            entries = replace(entries, tracked=TrackedPlan(samples, solution))
+            linear = kind.array(entries.tracked.linear_cost())
         scale = float(real_array(solution.scale, "a"))
         plan: Any = entries if lazy else DeferredPlan(solution.result, kind, scale, entries)
     else:
@@ -205,7 +209,7 @@ def _quadratic(
     term = ot.Quadratic(reg)
     result = problem.solve(reg=term, tol=gap_tolerance(tol), threads=thread_count(threads))
     masses = result.plan.data
-    linear = problem.linear_cost(result, result.plan.toarray() if problem.tracks_gradient else None)
+    linear = problem.fixed_plan_cost(result)
     value = linear + reg * np.vdot(masses, masses)  # POT reports twice the term that it minimises.
     plan = DeferredPlan(result, kind, lazy=lazy)
     shown = plan.dense() if problem.dependencies is None and not lazy else plan

@@ -1,6 +1,7 @@
 target_sources(longgrain PRIVATE
   annealing.cpp
   ascent.cpp
+  budget.cpp
   certificate.cpp
   cost_rows.cpp
   derivatives.cpp
@@ -12,6 +13,7 @@ target_sources(longgrain PRIVATE
   laplacian_factor.cpp
   merged_side.cpp
   newton_system.cpp
+  plan_gradients.cpp
   plan_reader.cpp
   point_rows.cpp
   rounded_plan.cpp

@@ -28,14 +28,19 @@ void extrapolate(Dual& dual, const Dual& earlier, double eps) {
   }
 }
 
+// In the time of passes that take one exponential for each pair. That which measures takes more.
+double closing_passes(const Dual& dual) { return dual.has_plain_columns() ? 3 : 4; }
+
 class Annealer {
  public:
-  Annealer(Dual dual, const Survey& survey, double tol, RowPasses& passes)
+  Annealer(Dual dual, const Survey& survey, double tol, std::optional<double> time_limit,
+           RowPasses& passes)
       : dual_(std::move(dual)),
         survey_(&survey),
         passes_(&passes),
         monitor_(&passes.context().monitor),
-        ascent_(passes),
+        budget_(passes, time_limit, closing_passes(dual_)),
+        ascent_(passes, budget_, [this](Dual reached) { judge(reached, 0.5, true); }),
         tol_(tol),
         eps_(dual_.eps),
         last_eps_(std::max({eps_, 1e-18 * survey.reach, kLeastEps})),
@@ -128,13 +133,14 @@ class Annealer {
     tighten(ratio * tol_);
   }
 
-  std::optional<Certificate> judge(double most_freed) {
-    monitor_->enter_stage("rounding");
-    std::optional<RoundedPlan> plan = round_plan(dual_, *survey_, most_freed, *passes_);
+  // In a hurry, the bound shares a pass with the plan, and may be a little weaker.
+  std::optional<Certificate> judge(Dual& dual, double most_freed, bool hurried) {
+    const std::optional<double> bound_eps =
+        hurried && dual.eps != eps_ ? std::optional(std::max(eps_, kLeastEps)) : std::nullopt;
+    std::optional<RoundedPlan> plan = round_plan(dual, *survey_, most_freed, bound_eps, *passes_);
     if (!plan) return std::nullopt;
-    Certificate certificate = certify(std::move(*plan), dual_, eps_, *survey_, *passes_);
+    Certificate certificate = certify(std::move(*plan), dual, eps_, *survey_, *passes_);
     monitor_->record_gap(certificate.relative_gap);
-    monitor_->enter_stage("scaling");
     return certificate;
   }
 
@@ -142,17 +148,22 @@ class Annealer {
   std::optional<Result> conclude(Outcome outcome) {
     const bool last = outcome == Outcome::kOutOfBudget || accuracy_ <= kFinestAccuracy ||
                       (outcome == Outcome::kStalled && accuracy_ < 1e-13);
-    std::optional<Certificate> certificate = judge(last ? 1 : std::min(16 * tol_, 0.5) + kEpsilon);
+    monitor_->enter_stage("rounding");
+    std::optional<Certificate> certificate =
+        judge(dual_, last ? 1 : std::min(16 * tol_, 0.5) + kEpsilon, budget_.is_short_of_time());
+    monitor_->enter_stage("scaling");
     const double error =
         certificate ? std::max(certificate->relative_gap, certificate->marginal_error) : kInfinity;
-    if (certificate && (last || error <= tol_)) return finish(std::move(*certificate));
+    if (certificate && (last || error <= tol_ || !ascent_.can_start(dual_))) {
+      return finish(std::move(*certificate));
+    }
     tighten(accuracy_ * std::max(0.3 * tol_ / error, 1e-3));
     return std::nullopt;
   }
 
   [[nodiscard]] Result finish(Certificate certificate) const {
     const bool converged = certificate.relative_gap <= tol_ || certificate.is_rounding;
-    certificate.result.summary.status = converged ? Status::kConverged : monitor_->limit_reached();
+    certificate.result.summary.status = converged ? Status::kConverged : budget_.limit_reached();
     return std::move(certificate.result);
   }
 
@@ -161,6 +172,7 @@ class Annealer {
   const Survey* survey_;
   RowPasses* passes_;
   Monitor* monitor_;
+  Budget budget_;
   Ascent ascent_;
   double tol_;
   double eps_;
@@ -171,8 +183,9 @@ class Annealer {
 
 }  // namespace
 
-Result anneal(Dual dual, bool warm, const Survey& survey, double tol, RowPasses& passes) {
-  return Annealer(std::move(dual), survey, tol, passes).run(warm);
+Result anneal(Dual dual, bool warm, const Survey& survey, double tol,
+              std::optional<double> time_limit, RowPasses& passes) {
+  return Annealer(std::move(dual), survey, tol, time_limit, passes).run(warm);
 }
 
 }  // namespace longgrain::ot::entropic

@@ -45,23 +45,17 @@ bool is_better(const Evaluation& trial, const Evaluation& point) {
 
 }  // namespace
 
-Evaluation Ascent::evaluate(const ScalingProblem& problem, Scalings at) const {
-  monitor().count(1);
-  return problem.evaluate(std::move(at));
+bool Ascent::can_start(const Dual& dual) const {
+  return budget_->allows(1, must_settle_columns(dual) ? 3 : 2);
 }
 
-// A preconditioner gives way to a dearer one when the iterations have cost as much as that would.
-void Ascent::solve_system(NewtonSystem& system, double reduction) {
-  constexpr Index kPatience = 40;
-  constexpr Index kFewestEdges = 5;
-  constexpr Index kMostEdges = 40;
-  if (edges_per_node_ > 0) system.factorise(edges_per_node_, monitor());
-  if (system.solve(reduction, kPatience, monitor()) || monitor().allowance(2) < 2) return;
-  if (edges_per_node_ < kMostEdges) {
-    edges_per_node_ = std::max(2 * edges_per_node_, kFewestEdges);
-    system.factorise(edges_per_node_, monitor());
-  }
-  system.solve(reduction, kPatience, monitor());
+Evaluation Ascent::evaluate(const ScalingProblem& problem, Scalings at) const {
+  Monitor& monitor = budget_->monitor();
+  monitor.count(1);
+  const double start = monitor.seconds();
+  Evaluation point = problem.evaluate(std::move(at));
+  budget_->record_iteration(monitor.seconds() - start);
+  return point;
 }
 
 // Backtracks. If caps are what makes the step fail, it goes as far as the first, holds that node,
@@ -74,10 +68,11 @@ void Ascent::newton_step(const ScalingProblem& problem, Evaluation& point, doubl
   Clamps clamps(problem, point);
   for (int solves = 0; solves < kMostSolves && point.residual > accuracy; ++solves) {
     NewtonSystem system(problem, point, clamps, kLongestStep);
-    solve_system(system, std::clamp(0.5 * accuracy / point.residual, kForcing, 0.5));
+    system.solve_adaptively(std::clamp(0.5 * accuracy / point.residual, kForcing, 0.5),
+                            edges_per_node_, *budget_);
     std::optional<double> to_cap;
     for (int trials = 1; !to_cap; ++trials) {
-      if (trials > kMostTrials || monitor().exhausted()) return;
+      if (trials > kMostTrials || !budget_->allows(1)) return;
       const double length = std::pow(4.0, 1 - trials);
       Evaluation trial = evaluate(problem, system.advanced(length));
       if (is_better(trial, point)) {
@@ -86,7 +81,7 @@ void Ascent::newton_step(const ScalingProblem& problem, Evaluation& point, doubl
       }
       if (trials == kTrialsPastCaps) to_cap = system.clamp_first_to_hit(trial, length, clamps);
     }
-    if (monitor().exhausted()) return;
+    if (!budget_->allows(1)) return;
     Evaluation trial = evaluate(problem, system.advanced(*to_cap));
     if (trial.objective >= point.objective - point.noise) point = std::move(trial);
   }
@@ -100,8 +95,9 @@ Outcome Ascent::climb(const ScalingProblem& problem, Evaluation& point, double a
   double best_objective = point.objective;
   for (int idle = 0; idle < kMostIdleRounds; ++idle) {
     if (point.residual <= accuracy) return Outcome::kReached;
-    if (monitor().exhausted()) return Outcome::kOutOfBudget;
+    if (!budget_->allows(1)) return Outcome::kOutOfBudget;
     if (extent(point.at) > range) return Outcome::kFar;
+    budget_->offer_preview([&] { preview_(problem.dual_at(point)); });
     const double before = point.residual;
     point = evaluate(problem, bounded_sinkhorn_step(point));
     if (point.residual > std::max(accuracy, kQuickGain * before) && extent(point.at) <= range) {
@@ -119,13 +115,19 @@ Outcome Ascent::climb(const ScalingProblem& problem, Evaluation& point, double a
 Outcome Ascent::run(Dual& dual, double accuracy, int patience) {
   double best = kInfinity;
   for (int fruitless = 0; fruitless < patience; ++fruitless) {
-    if (monitor().exhausted()) return Outcome::kOutOfBudget;
-    monitor().count(1);
-    if (columns_strayed_ || !dual.has_plain_columns()) settle_columns(dual, *passes_);
-    if (dual.columns.tau == 0) return Outcome::kReached;  // They do not depend on the rows.
+    if (!can_start(dual)) return Outcome::kOutOfBudget;
+    if (must_settle_columns(dual)) settle_columns(dual, *passes_);
+    if (dual.columns.tau == 0) {  // They do not depend on the rows.
+      budget_->monitor().count(1);
+      return Outcome::kReached;
+    }
     const ScalingProblem problem(dual, store_, accuracy);
-    Evaluation point = problem.evaluate({std::vector<double>(problem.columns())});
+    Evaluation point = evaluate(problem, {std::vector<double>(problem.columns())});
     const Outcome outcome = climb(problem, point, accuracy);
+    // This step is already paid for, and rounding will settle the rows.
+    if (outcome == Outcome::kOutOfBudget && dual.has_plain_columns()) {
+      point.at = bounded_sinkhorn_step(point);
+    }
     problem.commit(point);
     columns_strayed_ = extent(point.sinkhorn) > extent(point.at) + kLeastRange;
     const bool trusted = extent(point.at) <= trusted_range(problem, accuracy);

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <utility>
 
 #include "ot/entropic/newton_system.hpp"
 
@@ -17,7 +19,14 @@ enum class Outcome : std::uint8_t {
 // Newton steps between them. Every step that is kept raises the dual.
 class Ascent {
  public:
-  explicit Ascent(RowPasses& passes) : passes_(&passes), store_(passes) {}
+  using Preview = std::function<void(Dual)>;
+
+  // `preview` gets the point that has been reached, whenever the budget wants a gap for show.
+  Ascent(RowPasses& passes, Budget& budget, Preview preview)
+      : passes_(&passes), budget_(&budget), preview_(std::move(preview)), store_(passes) {}
+
+  // Whether the budget has room to form a kernel and to take a step with it.
+  [[nodiscard]] bool can_start(const Dual& dual) const;
 
   // Aims at a marginal error of `accuracy`, and gives up when `patience` absorptions in a row have
   // not halved the error.
@@ -26,13 +35,16 @@ class Ascent {
   [[nodiscard]] double entries_per_node() const { return store_.entries_per_node(); }
 
  private:
-  [[nodiscard]] Monitor& monitor() const { return passes_->context().monitor; }
+  [[nodiscard]] bool must_settle_columns(const Dual& dual) const {
+    return columns_strayed_ || !dual.has_plain_columns();
+  }
   [[nodiscard]] Evaluation evaluate(const ScalingProblem& problem, Scalings at) const;
   Outcome climb(const ScalingProblem& problem, Evaluation& point, double accuracy);
-  void solve_system(NewtonSystem& system, double reduction);
   void newton_step(const ScalingProblem& problem, Evaluation& point, double accuracy);
 
   RowPasses* passes_;
+  Budget* budget_;
+  Preview preview_;
   KernelStore store_;
 
   Index edges_per_node_ = 0;  // In the sample that is factorised. 0 while the diagonal will do.

@@ -81,6 +81,14 @@ double lower_bound(const Dual& dual) {
   return bound.value() - (4 * kEpsilon * size);
 }
 
+Dual settled_at(double eps, Dual dual, RowPasses& passes) {
+  dual.eps = std::max(eps, kLeastEps);
+  settle_columns(dual, passes);
+  const GibbsRows gibbs(dual, passes.kernels());
+  passes.for_each_row([&](const RowPasses::Row& row) { settle_far_row(dual, gibbs, row); });
+  return dual;
+}
+
 double weighted_sum(std::span<const double> weights, std::span<const double> values) {
   AccurateSum sum;
   for (std::size_t k = 0; k < weights.size(); ++k) sum.add(weights[k] * values[k]);
@@ -122,11 +130,7 @@ Certificate certify(RoundedPlan plan, Dual dual, double eps, const Survey& surve
       if (weight < kInfinity) rounding += 1e-28 * weight * mass;
     }
   } else {
-    dual.eps = std::max(eps, kLeastEps);
-    settle_columns(dual, passes);
-    // The first leaves an error relative to its own step, which may be far more than eps.
-    settle_rows(dual, passes);
-    settle_rows(dual, passes);
+    dual = plan.bounding ? std::move(*plan.bounding) : settled_at(eps, std::move(dual), passes);
     result.gap = std::max(0.0, result.value - lower_bound(dual));
     rounding += 16 * kEpsilon * std::abs(result.value);
   }

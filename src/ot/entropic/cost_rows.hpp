@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -99,10 +100,15 @@ class RowPasses {
   // Part p visits, in order, the rows of Range{0, rows}.piece(p, parts).
   template <class Visit>
   void for_each_row(const Visit& visit) {
+    const double start = context_->monitor.seconds();
     context_->sweep(parts(), rows(), cost_.entry_work * columns(), [&](int part, Range block) {
       for (Index i = block.begin; i < block.end; ++i) visit(read(i, part));
     });
+    latest_seconds_ = context_->monitor.seconds() - start;
   }
+
+  // What the latest of those passes took.
+  [[nodiscard]] std::optional<double> latest_seconds() const { return latest_seconds_; }
 
  private:
   struct alignas(128) Scratch {
@@ -115,23 +121,8 @@ class RowPasses {
   Context* context_;
   Kernels kernels_;
   std::vector<Scratch> scratch_;
+  std::optional<double> latest_seconds_;
 };
-
-// Each column's largest row.work[j] + lift, and at least -kLargestCost. `write` fills row.work and
-// returns the lift, or kAbsent to leave the row out.
-template <class Write>
-std::vector<double> column_peaks(RowPasses& passes, const Write& write) {
-  const Index n = passes.columns();
-  std::vector peaks(passes.parts(), std::vector<double>(n, -kLargestCost));
-  passes.for_each_row([&](const RowPasses::Row& row) {
-    const double lift = write(row);
-    if (lift != kAbsent) passes.kernels().raise_peaks(row.work, lift, peaks[row.part].data(), n);
-  });
-  for (const std::vector<double>& part : peaks) {
-    passes.kernels().raise_peaks(part.data(), 0, peaks[0].data(), n);
-  }
-  return std::move(peaks[0]);
-}
 
 // The same for a matrix and its transpose, if `transposed` says which this is.
 std::uint64_t checksum(CostRows cost, bool transposed, Context& context);

@@ -28,8 +28,10 @@ void transpose(const double* from, Index rows, Index columns, double* to, Index 
 
 class GradientPass {
  public:
-  GradientPass(const EntropicPlan& plan, const CloudPair& clouds, Context& context)
+  GradientPass(const EntropicPlan& plan, const CloudPair& clouds, const PairFactors& factors,
+               Context& context)
       : plan_(&plan),
+        factors_(&factors),
         clouds_(&clouds),
         reader_(plan, clouds, context),
         n_(clouds.y.size()),
@@ -72,6 +74,10 @@ class GradientPass {
     } else {
       reader_.cost().read({row.index, row.index + 1}, {0, n_}, distances);
     }
+    if (const auto& [rows, columns, cost] = *factors_; !rows.empty()) {
+      const double own = rows[row.index];
+      for (Index j = 0; j < n_; ++j) weights[j] *= own + columns[j] + (cost * distances[j]);
+    }
     if (clouds_->norm != Norm::kEuclidean) return;
     for (Index j = 0; j < n_; ++j) weights[j] /= distances[j] > 0 ? distances[j] : kInfinity;
   }
@@ -100,6 +106,7 @@ class GradientPass {
   }
 
   const EntropicPlan* plan_;
+  const PairFactors* factors_;
   const CloudPair* clouds_;
   PlanReader reader_;
   Index n_;
@@ -112,13 +119,13 @@ class GradientPass {
 
 }  // namespace
 
-PointGradients point_gradients(const EntropicPlan& plan, const CloudPair& clouds,
-                               Context& context) {
+PointGradients point_gradients(const EntropicPlan& plan, const CloudPair& clouds, Context& context,
+                               const PairFactors& factors) {
   const Index parts = context.parts_for_pass(clouds.x.size(), clouds.y.size());
   const Index per_column = ((3 + parts) * clouds.y.dimensions) + (2 * kBand * parts);
   require_memory(8 * static_cast<double>(per_column * clouds.y.size()),
                  "the gradient in y for each thread", "use fewer threads");
-  return GradientPass(plan, clouds, context).run();
+  return GradientPass(plan, clouds, factors, context).run();
 }
 
 std::vector<double> soft_minima(const CostRows& cost, std::span<const double> potentials,

@@ -18,35 +18,47 @@ std::vector<double> high_parts(const Side& side) {
   return highs;
 }
 
-// Two passes: one for each column's largest exponent, and one for its sum.
+// One pass. Each part sums a column in units of one of its own terms, which is replaced whenever a
+// far larger one turns up.
 std::vector<double> column_excess(const Dual& dual, RowPasses& passes) {
   const Kernels& kernels = passes.kernels();
   const Index n = passes.columns();
+  const double eps = dual.eps;
   const std::vector<double> high = high_parts(dual.columns);
-  std::vector<double> shift(n);
-  const auto write = [&](const RowPasses::Row& row) {
-    if (dual.rows.share[row.index] == 0) return kAbsent;
+  const std::vector<double> shift(n);
+  std::vector peaks(passes.parts(), std::vector<double>(n, -kLargestCost));
+  ColumnSums sums(passes.parts(), n);
+  const auto raise = [eps](double& peak, double& sum, double to) {
+    sum *= std::exp((peak - to) / eps);
+    peak = to;
+  };
+  passes.for_each_row([&](const RowPasses::Row& row) {
+    if (dual.rows.share[row.index] == 0) return;
     kernels.exponents(row.cost, dual.rows.potential[row.index].high, high.data(), shift.data(),
                       row.work, n);
-    return shift_of(dual.rows, row.index, dual.eps);
-  };
-  const std::vector<double> peak = column_peaks(passes, write);
-
-  // Adding the lift first rounds as the peaks did, so no exponent can come out above 0.
-  ColumnSums sums(passes.parts(), n);
-  passes.for_each_row([&](const RowPasses::Row& row) {
-    const double lift = write(row);
-    if (lift == kAbsent) return;
-    for (Index j = 0; j < n; ++j) row.work[j] = (row.work[j] + lift) - peak[j];
-    kernels.exponentiate(row.work, 0, 1 / dual.eps, kNegligibleExponent, n);
+    const double lift = shift_of(dual.rows, row.index, eps);
+    const double headroom = 4 * eps;
+    double* peak = peaks[row.part].data();
+    double* sum = sums.of(row.part);
+    for (Index j = 0; j < n; ++j) {
+      const double exponent = row.work[j] + lift;
+      if (exponent - peak[j] > headroom) raise(peak[j], sum[j], exponent);
+      row.work[j] = exponent - peak[j];
+    }
+    kernels.exponentiate(row.work, 0, 1 / eps, kNegligibleExponent, n);
     const double one = 1;
-    kernels.doubles.accumulate(row.work, 1, &one, sums.of(row.part), n);
+    kernels.doubles.accumulate(row.work, 1, &one, sum, n);
   });
+  std::vector<double> peak = peaks.front();
+  for (const std::vector<double>& part : peaks) kernels.raise_peaks(part.data(), 0, peak.data(), n);
+  for (int part = 0; part < passes.parts(); ++part) {
+    for (Index j = 0; j < n; ++j) raise(peaks[part][j], sums.of(part)[j], peak[j]);
+  }
   std::vector<double> excess(n);
   sums.drain(excess);
   for (Index j = 0; j < n; ++j) {
     excess[j] = (peak[j] + dual.columns.potential[j].low) +
-                (dual.eps * (std::log(excess[j]) + dual.rows.log_total));
+                (eps * (std::log(excess[j]) + dual.rows.log_total));
   }
   return excess;
 }
@@ -113,6 +125,16 @@ std::vector<double> row_excess(const Dual& dual, RowPasses& passes) {
 void settle_rows(Dual& dual, RowPasses& passes) {
   const std::vector<double> excess = row_excess(dual, passes);
   for (Index i = 0; i < passes.rows(); ++i) dual.rows.settle(i, excess[i], dual.eps);
+}
+
+// A step leaves an error relative to its own length, which may be far more than eps.
+void settle_far_row(Dual& dual, const GibbsRows& gibbs, const RowPasses::Row& row) {
+  constexpr double kLongStep = 1e4;
+  for (int step = 0; step < 2; ++step) {
+    const double excess = gibbs(row, kNegligibleExponent).excess;
+    dual.rows.settle(row.index, excess, dual.eps);
+    if (std::abs(excess) < kLongStep * dual.eps) return;
+  }
 }
 
 std::vector<double> settle_rows_and_sum(Dual& dual, RowPasses& passes) {

@@ -63,6 +63,9 @@ void settle_rows(Dual& dual, RowPasses& passes);
 // The same, and returns the column sums, as shares of their total.
 std::vector<double> settle_rows_and_sum(Dual& dual, RowPasses& passes);
 
+// Maximises it over one row's potential, however far off that is. `gibbs` is that of `dual`.
+void settle_far_row(Dual& dual, const GibbsRows& gibbs, const RowPasses::Row& row);
+
 // Maximises it over the column potentials, and with them over the price of mass or the translation.
 void settle_columns(Dual& dual, RowPasses& passes);
 

@@ -116,6 +116,18 @@ NewtonSystem::NewtonSystem(const ScalingProblem& problem, const Evaluation& poin
   }
 }
 
+// Exact marginals leave the matrix singular, once for each block of the plan. With no radius to
+// bound the step, a ridge must.
+void NewtonSystem::pose(std::span<const double> right_side) {
+  constexpr double kRidge = 1e-12;
+  for (std::size_t j = 0; j < right_side.size(); ++j) {
+    residual_[j] = right_side[j];
+    extra_[j] += kRidge * point_->column_mass[j];
+    diagonal_[j] += kRidge * point_->column_mass[j];
+  }
+  gradient_norm_ = one_norm(residual_);
+}
+
 void NewtonSystem::multiply(std::span<const double> direction, std::span<double> product) const {
   std::vector<double> scaled = point_->column_factor;
   for (std::size_t j = 0; j < scaled.size(); ++j) scaled[j] *= direction[unknown_[j]];
@@ -133,14 +145,14 @@ void NewtonSystem::multiply(std::span<const double> direction, std::span<double>
 }
 
 // The nodes are the unknowns, and then the rows.
-std::vector<Edge> NewtonSystem::sample_edges(Index count, Monitor& monitor) const {
+std::vector<Edge> NewtonSystem::sample_edges(Index count, Budget& budget) const {
   const Evaluation& point = *point_;
   EdgeSample sample(count);
   std::vector<double> inverse_mass = point.column_mass;
   for (double& mass : inverse_mass) mass = 1 / (mass + kLightShare);
   problem_->kernel().for_each_row([&](Index i, std::span<const Node> columns,
                                       std::span<const double> entries) {
-    if (i % 16 == 0 && monitor.exhausted()) return false;
+    if (i % 16 == 0 && !budget.allows(1)) return false;
     const auto row = static_cast<Node>(std::ssize(step_) + i);
     const double inverse_row_mass = 1 / (point.row_mass[i] + kLightShare);
     for (std::size_t at = 0; at < columns.size(); ++at) {
@@ -153,7 +165,7 @@ std::vector<Edge> NewtonSystem::sample_edges(Index count, Monitor& monitor) cons
   return sample.finish();
 }
 
-void NewtonSystem::factorise(Index edges_per_node, Monitor& monitor) {
+void NewtonSystem::factorise(Index edges_per_node, Budget& budget) {
   constexpr double kLeastResponse = 1e-9;  // A row with none is as good as grounded.
   std::vector<double> grounding = extra_;
   for (Index i = 0; i < std::ssize(row_weight_); ++i) {
@@ -161,8 +173,8 @@ void NewtonSystem::factorise(Index edges_per_node, Monitor& monitor) {
         std::max(clamps_->rows[i] ? 0 : problem_->row_response(), kLeastResponse);
     grounding.push_back((point_->row_mass[i] * ((1 / response) - 1)) + kLightShare);
   }
-  const std::vector<Edge> edges = sample_edges(edges_per_node * std::ssize(grounding), monitor);
-  factor_.emplace(edges, std::move(grounding), monitor);
+  const std::vector<Edge> edges = sample_edges(edges_per_node * std::ssize(grounding), budget);
+  factor_.emplace(edges, std::move(grounding), budget.monitor());
 }
 
 std::vector<double> NewtonSystem::preconditioned(std::span<const double> residual) const {
@@ -177,12 +189,13 @@ std::vector<double> NewtonSystem::preconditioned(std::span<const double> residua
   return solution;
 }
 
-bool NewtonSystem::solve(double reduction, Index most_iterations, Monitor& monitor) {
+bool NewtonSystem::solve(double reduction, Budget& budget) {
+  constexpr Index kPatience = 40;
   std::vector<double> direction = preconditioned(residual_);
   std::vector<double> product(step_.size());
   double energy = dot(direction, residual_);
-  for (Index done = 0; done < most_iterations && monitor.allowance(2) == 2; ++done) {
-    monitor.count(1);
+  for (Index done = 0; done < kPatience && budget.allows(2); ++done) {
+    budget.monitor().count(1);
     multiply(direction, product);
     const double length = energy / dot(direction, product);
     if (!std::isfinite(length) || length <= 0) return false;
@@ -198,6 +211,20 @@ bool NewtonSystem::solve(double reduction, Index most_iterations, Monitor& monit
       direction[k] = steepest[k] + (kept * direction[k]);
   }
   return false;
+}
+
+// A preconditioner gives way to a dearer one when the iterations have cost as much as that would.
+bool NewtonSystem::solve_adaptively(double reduction, Index& edges_per_node, Budget& budget) {
+  constexpr Index kFewestEdges = 5;
+  constexpr Index kMostEdges = 40;
+  if (edges_per_node > 0 && !factor_) factorise(edges_per_node, budget);
+  if (solve(reduction, budget)) return true;
+  if (!budget.allows(2)) return false;
+  if (edges_per_node < kMostEdges) {
+    edges_per_node = std::max(2 * edges_per_node, kFewestEdges);
+    factorise(edges_per_node, budget);
+  }
+  return solve(reduction, budget);
 }
 
 // Conjugate gradients leave light nodes unresolved, and may throw them far outside the radius.

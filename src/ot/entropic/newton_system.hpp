@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "ot/entropic/budget.hpp"
 #include "ot/entropic/laplacian_factor.hpp"
 #include "ot/entropic/scaling.hpp"
 
@@ -33,13 +34,15 @@ class NewtonSystem {
   NewtonSystem(const ScalingProblem& problem, const Evaluation& point, const Clamps& clamps,
                double radius);
 
-  // Preconditions with a factor of a sample of the graph, and no longer with the diagonal.
-  void factorise(Index edges_per_node, Monitor& monitor);
+  // Replaces the right-hand side, before any solve. No column may be clamped.
+  void pose(std::span<const double> right_side);
 
-  // Improves the step by conjugate gradients. True if the residual fell to `reduction` times that
-  // of no step, in the 1-norm.
-  bool solve(double reduction, Index most_iterations, Monitor& monitor);
+  // Improves the step. True if the residual fell to `reduction` times that of no step, in the
+  // 1-norm. `edges_per_node` is the size of the preconditioner, 0 for the diagonal, and grows if
+  // that proves too weak.
+  bool solve_adaptively(double reduction, Index& edges_per_node, Budget& budget);
 
+  [[nodiscard]] double move(Index unknown) const;
   [[nodiscard]] Scalings advanced(double length) const;
 
   // The length at which the step first brings a free node to its cap, judged from a `trial` of
@@ -48,10 +51,12 @@ class NewtonSystem {
                                            Clamps& clamps) const;
 
  private:
-  [[nodiscard]] double move(Index unknown) const;
+  // Preconditions with a factor of a sample of the graph, and no longer with the diagonal.
+  void factorise(Index edges_per_node, Budget& budget);
+  bool solve(double reduction, Budget& budget);
   void multiply(std::span<const double> direction, std::span<double> product) const;
   [[nodiscard]] std::vector<double> preconditioned(std::span<const double> residual) const;
-  [[nodiscard]] std::vector<Edge> sample_edges(Index count, Monitor& monitor) const;
+  [[nodiscard]] std::vector<Edge> sample_edges(Index count, Budget& budget) const;
 
   const ScalingProblem* problem_;
   const Evaluation* point_;

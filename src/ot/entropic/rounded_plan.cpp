@@ -11,7 +11,7 @@ namespace {
 
 class Rounder {
  public:
-  Rounder(Dual& dual, const Survey& survey, RowPasses& passes)
+  Rounder(Dual& dual, const Survey& survey, std::optional<double> bound_eps, RowPasses& passes)
       : dual_(&dual), survey_(&survey), passes_(&passes) {
     if (!dual.has_plain_columns() || std::ranges::count(dual.columns.share, 0) > 0) {
       settle_columns(dual, passes);
@@ -22,6 +22,7 @@ class Rounder {
       plan_.marginal_error += std::abs(gibbs_sums_[j] - targets[j]);
     choose_mass();
     fit_columns();
+    if (bound_eps) plan_.bounding.emplace(dual).eps = *bound_eps;
     measure();
   }
 
@@ -91,7 +92,9 @@ class Rounder {
     const Kernels& kernels = passes_->kernels();
     const std::vector<double> shift = fitted_shifts();
     std::vector<RowTotals> totals(passes_->rows());
+    const GibbsRows gibbs(plan_.bounding ? *plan_.bounding : *dual_, kernels);
     passes_->for_each_row([&](const RowPasses::Row& row) {
+      if (plan_.bounding) settle_far_row(*plan_.bounding, gibbs, row);
       const Index i = row.index;
       kernels.exponents(row.cost, highs_.u[i], highs_.v.data(), shift.data(), row.work,
                         passes_->columns());
@@ -221,8 +224,8 @@ double divergence(double x, double log_y) {
 }
 
 std::optional<RoundedPlan> round_plan(Dual& dual, const Survey& survey, double most_freed,
-                                      RowPasses& passes) {
-  return Rounder(dual, survey, passes).finish(most_freed);
+                                      std::optional<double> bound_eps, RowPasses& passes) {
+  return Rounder(dual, survey, bound_eps, passes).finish(most_freed);
 }
 
 }  // namespace longgrain::ot::entropic

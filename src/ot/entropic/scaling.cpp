@@ -171,11 +171,12 @@ void ScalingProblem::add_capped_column_terms(Evaluation& point) const {
   }
 }
 
-void ScalingProblem::commit(const Evaluation& point) const {
-  Dual& dual = *dual_;
+Dual ScalingProblem::dual_at(const Evaluation& point) const {
+  Dual dual = *dual_;
   for (Index i = 0; i < dual.rows.size(); ++i) dual.rows.potential[i] += dual.eps * point.y[i];
   for (Index j = 0; j < columns(); ++j) dual.columns.potential[j] += dual.eps * point.at.x[j];
   dual.columns.origin += dual.eps * point.at.level;
+  return dual;
 }
 
 }  // namespace longgrain::ot::entropic

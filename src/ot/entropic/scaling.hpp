@@ -40,8 +40,10 @@ class ScalingProblem {
 
   [[nodiscard]] Evaluation evaluate(Scalings at) const;
 
+  [[nodiscard]] Dual dual_at(const Evaluation& point) const;
+
   // Moves the dual to that point, after which this problem is spent.
-  void commit(const Evaluation& point) const;
+  void commit(const Evaluation& point) const { *dual_ = dual_at(point); }
 
   [[nodiscard]] GibbsKernel& kernel() const { return *kernel_; }
   [[nodiscard]] Index columns() const { return std::ssize(unit_); }

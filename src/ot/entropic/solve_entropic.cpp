@@ -18,16 +18,16 @@ namespace {
 using namespace entropic;
 
 Potentials minima_of(const CostSource& cost, const Dual& dual, Context& context) {
-  const auto for_rows = [&](const std::vector<double>& v) {
-    std::vector<double> u = row_transform(cost, v, context);
-    std::ranges::transform(u, cost.row_offsets(), u.begin(), std::plus{});
-    return u;
-  };
-  const auto for_columns = [&](std::vector<double> u) {
-    std::ranges::transform(u, cost.row_offsets(), u.begin(), std::minus{});
-    return column_transform(cost, u, context);
-  };
-  return find_minima(dual, for_rows, for_columns);
+  Potentials minima;
+  minima.u =
+      row_transform(cost, as_partners(std::vector<double>(cost.columns()), dual.columns), context);
+  std::ranges::transform(minima.u, cost.row_offsets(), minima.u.begin(), std::plus{});
+  level_minima(minima.u, dual.rows);
+  std::vector<double> partners = as_partners(minima.u, dual.rows);
+  std::ranges::transform(partners, cost.row_offsets(), partners.begin(), std::minus{});
+  minima.v = column_transform(cost, partners, context);
+  level_minima(minima.v, dual.columns);
+  return minima;
 }
 
 Infeasible report_shortfall(const Shortfall& shortfall, const CostSource& cost, Weights weights,

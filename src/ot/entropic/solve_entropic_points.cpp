@@ -1,6 +1,5 @@
 // Between the caller's points and the solver's, which may be merged and in spatial order.
 #include <algorithm>
-#include <functional>
 #include <utility>
 
 #include "base/blas.hpp"
@@ -8,42 +7,20 @@
 #include "ot/entropic/point_rows.hpp"
 #include "ot/entropic/solve_entropic.hpp"
 #include "ot/entropic/task.hpp"
+#include "ot/points/distance.hpp"
 #include "ot/points/renumbering.hpp"
+#include "ot/tiles/centring.hpp"
 
 namespace longgrain::ot {
 namespace {
 
 using namespace entropic;
 
-// Each transform is the negative of a largest exponent.
-Potentials minima_of(const CostRows& cost, const Dual& dual, Context& context) {
-  RowPasses passes(cost, context);
-  const Kernels& kernels = passes.kernels();
-  const Index n = cost.columns;
-  const std::vector<double> zeros(n);
-  const auto for_rows = [&](const std::vector<double>& v) {
-    std::vector<double> u(cost.rows);
-    passes.for_each_row([&](const RowPasses::Row& row) {
-      u[row.index] = -kernels.exponents(row.cost, 0, zeros.data(), v.data(), row.work, n);
-    });
-    return u;
-  };
-  const auto for_columns = [&](const std::vector<double>& u) {
-    std::vector<double> v = column_peaks(passes, [&](const RowPasses::Row& row) {
-      kernels.exponents(row.cost, 0, zeros.data(), zeros.data(), row.work, n);
-      return u[row.index];
-    });
-    std::ranges::transform(v, v.begin(), std::negate{});
-    return v;
-  };
-  return find_minima(dual, for_rows, for_columns);
-}
-
 Result solve_clouds(Task task, const CloudPair& clouds, const Options& options, Context& context,
                     std::optional<double> kernel_bytes) {
   CostRows cost = rows_of(clouds, context.isa);
   cost.kernel_bytes = kernel_bytes.value_or(cost.kernel_bytes);
-  Potentials minima = minima_of(cost, task.dual, context);
+  Potentials minima = finite_minima(cost, task.dual, context);
   return solve_task(std::move(task), cost, std::move(minima), options, context);
 }
 
@@ -95,14 +72,29 @@ Result solve_merged(Task task, const CloudPair& clouds, const Options& options, 
   return result;
 }
 
+// With BLAS, a cost's last digits depend on the other points, and the plan is read from them all.
+// If it was solved on others, its entries are off by that error over eps.
+bool may_merge(const CloudPair& clouds, const Dual& dual) {
+  constexpr double kMostError = 1e-11;
+  if (!tiles::suits_products(clouds, current_blas())) return true;
+  const std::vector<double> centre = tiles::centre_of(clouds.y);
+  double farthest = 0;
+  for (const auto& [cloud, side] : {std::pair{&clouds.x, &dual.rows}, {&clouds.y, &dual.columns}}) {
+    for (Index k = 0; k < side->size(); ++k) {
+      if (side->share[k] == 0) continue;
+      farthest = std::max(farthest, distance(clouds.norm, (*cloud)[k], centre.data()));
+    }
+  }
+  return kEpsilon * farthest <= kMostError * dual.eps;
+}
+
 }  // namespace
 
 Result solve_entropic(const CloudPair& clouds, std::span<const double> a, std::span<const double> b,
                       double eps, const Options& options, Context& context,
                       std::optional<double> kernel_bytes) {
   Task task = read_task(Weights(a, clouds.x.size(), b, clouds.y.size()), eps, options);
-  // With BLAS, a cost's last digits depend on the other points, and the plan is read from them all.
-  Result result = clouds.x.dimensions < kFewestBlasDimensions
+  Result result = may_merge(clouds, task.dual)
                       ? solve_merged(std::move(task), clouds, options, context, kernel_bytes)
                       : solve_clouds(std::move(task), clouds, options, context, kernel_bytes);
   if (result.entropic_plan) result.entropic_plan->cost_checksum = checksum(clouds, context);

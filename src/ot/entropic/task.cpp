@@ -60,27 +60,45 @@ Task read_task(const Weights& weights, double eps, const Options& options) {
   return task;
 }
 
-// Only nodes with mass count as partners. A side that is not exact can shun its dear nodes, so only
-// the least of its minima is a constant of the problem.
-Potentials find_minima(const Dual& dual, const Transform& for_rows, const Transform& for_columns) {
-  const auto as_partners = [](std::vector<double> values, const Side& side) {
-    for (Index k = 0; k < side.size(); ++k) {
-      if (side.share[k] == 0 || values[k] >= kLargestCost) values[k] = kAbsent;
-    }
-    return values;
-  };
-  const auto level = [](std::vector<double>& values, const Side& side) {
-    if (side.is_exact()) return;
-    double least = kInfinity;
-    for (Index k = 0; k < side.size(); ++k)
-      least = side.share[k] > 0 ? std::min(least, values[k]) : least;
-    std::ranges::fill(values, least);
-  };
-  Potentials minima;
-  minima.u = for_rows(as_partners(std::vector<double>(dual.columns.size()), dual.columns));
-  level(minima.u, dual.rows);
-  minima.v = for_columns(as_partners(minima.u, dual.rows));
-  level(minima.v, dual.columns);
+std::vector<double> as_partners(std::vector<double> values, const Side& side) {
+  for (Index k = 0; k < side.size(); ++k) {
+    if (side.share[k] == 0 || values[k] >= kLargestCost) values[k] = kAbsent;
+  }
+  return values;
+}
+
+void level_minima(std::vector<double>& minima, const Side& side) {
+  if (side.is_exact()) return;
+  double least = kInfinity;
+  for (Index k = 0; k < side.size(); ++k)
+    least = side.share[k] > 0 ? std::min(least, minima[k]) : least;
+  std::ranges::fill(minima, least);
+}
+
+// Each minimum is the negative of a largest exponent.
+Potentials finite_minima(const CostRows& cost, const Dual& dual, Context& context) {
+  RowPasses passes(cost, context);
+  const Kernels& kernels = passes.kernels();
+  const Index n = cost.columns;
+  const std::vector<double> zeros(n);
+  const std::vector<double> partners = as_partners(zeros, dual.columns);
+  const bool all_are_partners = partners == zeros;
+  Potentials minima{std::vector<double>(cost.rows), std::vector<double>(n, kLargestCost)};
+  std::vector peaks(passes.parts(), std::vector<double>(n, -kLargestCost));
+  passes.for_each_row([&](const RowPasses::Row& row) {
+    const double least =
+        -kernels.exponents(row.cost, 0, zeros.data(), partners.data(), row.work, n);
+    minima.u[row.index] = least;
+    if (dual.rows.share[row.index] == 0) return;
+    if (!all_are_partners) kernels.exponents(row.cost, 0, zeros.data(), zeros.data(), row.work, n);
+    kernels.raise_peaks(row.work, dual.rows.is_exact() ? least : 0, peaks[row.part].data(), n);
+  });
+  level_minima(minima.u, dual.rows);
+  const double level = dual.rows.is_exact() ? 0 : minima.u.front();
+  for (const std::vector<double>& part : peaks) {
+    for (Index j = 0; j < n; ++j) minima.v[j] = std::min(minima.v[j], -part[j] - level);
+  }
+  level_minima(minima.v, dual.columns);
   return minima;
 }
 
@@ -93,7 +111,7 @@ Result solve_task(Task task, const CostRows& cost, Potentials minima, const Opti
   RowPasses passes(less_offsets(cost, dual.rows.offset, dual.columns.offset), context);
   const Survey survey = make_survey(dual, std::move(minima), task.tolerance, passes);
   Result result = anneal(std::move(dual), options.warm_start != nullptr, survey,
-                         options.tol.value_or(kDefaultTol), passes);
+                         options.tol.value_or(kDefaultTol), options.time_limit, passes);
   if (!std::isfinite(result.value)) {
     reject("the objective overflows float64; scale cost or the weights toward 1");
   }

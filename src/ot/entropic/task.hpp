@@ -1,7 +1,6 @@
 // The steps of a solve that are the same wherever its costs come from.
 #pragma once
 
-#include <functional>
 #include <span>
 #include <vector>
 
@@ -18,10 +17,15 @@ struct Task {
 
 Task read_task(const Weights& weights, double eps, const Options& options);
 
-// From one side's potentials, some of them kAbsent, to each other node's least cost less those.
-using Transform = std::function<std::vector<double>(std::vector<double>)>;
+// The values, with kAbsent for the nodes that have no mass or no allowed pair.
+std::vector<double> as_partners(std::vector<double> values, const Side& side);
 
-Potentials find_minima(const Dual& dual, const Transform& for_rows, const Transform& for_columns);
+// A side that is not exact can shun its dear nodes, so only the least of its minima is a constant
+// of the problem.
+void level_minima(std::vector<double>& minima, const Side& side);
+
+// The minima of the rows and then of the columns, from one pass over costs that forbid no pair.
+Potentials finite_minima(const CostRows& cost, const Dual& dual, Context& context);
 
 // Fills in all of the result but the checksum and the summary, of which it sets the status alone.
 // Throws Shortfall.

@@ -2,15 +2,20 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <atomic>
+#include <chrono>
 #include <cmath>
 #include <stdexcept>
+#include <thread>
 #include <vector>
 
 #include "fixtures.hpp"
 #include "longgrain/ot/points.hpp"
+#include "ot/entropic/budget.hpp"
 #include "ot/entropic/point_rows.hpp"
 #include "ot/entropic/solve_entropic.hpp"
 #include "ot/entropic/streamed_kernel.hpp"
+#include "ot/entropic/task.hpp"
 #include "ot/points/distance.hpp"
 
 namespace longgrain::ot::entropic {
@@ -135,6 +140,42 @@ TEST(EntropicPoints, StreamsResumeFromAWarmStartAndStopWithATrueGap) {
   EXPECT_LE(early.value - early.gap, solved.value);
   options.warm_start = &solved;
   EXPECT_EQ(clouds.streamed(5e-3, options).summary.status, Status::kConverged);
+}
+
+TEST(EntropicPoints, WithNoTimeASolveMakesThreePassesOrFiveIfAMarginalIsNotExact) {
+  const CloudPair clouds = Clouds(600, 500, 2).read();
+  for (Options options : all_kinds()) {
+    options.time_limit = 0;
+    Context context(options);
+    CostRows cost = rows_of(clouds, context.isa);
+    std::atomic<Index> entries = 0;
+    cost.read = [&entries, read = cost.read](Range rows, Range columns, double* scratch) {
+      entries += rows.size() * columns.size();
+      return read(rows, columns, scratch);
+    };
+    Task task = read_task(Weights({}, cost.rows, {}, cost.columns), 1e-3, options);
+    Potentials minima = finite_minima(cost, task.dual, context);
+    const Result result = solve_task(std::move(task), cost, std::move(minima), options, context);
+    EXPECT_EQ(result.summary.status, Status::kTimeLimit);
+    EXPECT_EQ(entries / (cost.rows * cost.columns), options.mass || options.unbalanced ? 5 : 3);
+  }
+}
+
+TEST(EntropicPoints, TheBudgetKeepsTimeForTheLastPasses) {
+  const Controls controls;
+  Context context(controls);
+  const Values entry(1);
+  RowPasses passes(rows_of(row_major(entry.data(), 1, 1)), context);
+  passes.for_each_row(
+      [](const auto&) { std::this_thread::sleep_for(std::chrono::milliseconds(1)); });
+  constexpr double kLimit = 1e6;
+  const double in_all = kLimit / passes.latest_seconds().value_or(0);
+  Budget budget(passes, kLimit, 0.5 * in_all);
+  budget.record_iteration(0.1 * kLimit);
+  EXPECT_TRUE(budget.allows(2, 0.2 * in_all));
+  EXPECT_FALSE(budget.is_short_of_time());
+  EXPECT_FALSE(budget.allows(4, 0.2 * in_all));
+  EXPECT_EQ(budget.limit_reached(), Status::kTimeLimit);
 }
 
 TEST(EntropicPoints, ThePlanIsReadFromThePointsThatWereSolved) {
