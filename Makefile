@@ -4,18 +4,21 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+GPU_PYTHON := $(shell command -v $(PYTHON))
+GPU_PATH := $(PATH)
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-CPP_FILES = $(shell find include src python/bindings tests benchmarks examples -name '*.[ch]pp')
+CPP_FILES = $(shell find include src python/bindings tests benchmarks examples -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: help demo test test-cpp test-python test-full sanitize lint format bench install clean
+.PHONY: help demo test test-cpp test-python test-full sanitize spills gpu-check lint format bench install clean
 .NOTPARALLEL:
 
 help:
 	@echo "make demo        build, and recolour one photograph with the colours of another"
 	@echo "make test        the C++ and Python tests"
-	@echo "make test-full   those, the sanitizers, and every way of installing"
+	@echo "make test-full   those, the sanitizers, every CUDA architecture, and every way of installing"
 	@echo "make sanitize    the C++ tests under the address, undefined-behaviour and thread sanitizers"
+	@echo "make gpu-check   on a machine with a GPU: build, test and time the CUDA back end, offline"
 	@echo "make lint        clang-format, clang-tidy, ruff and mypy (make format mends the layout)"
 	@echo "make bench       the benchmarks, beside their peers (NAME=exact, for example, runs one)"
 
@@ -31,9 +34,13 @@ $(VENV)/%.group: pyproject.toml $(VENV)/ready
 	$(PIP) --group $*
 	@touch $@
 
+# One architecture is quick to compile, and newer GPUs run its PTX.
+CUDA ?= AUTO
 install: $(VENV)/build.group
-	$(PIP) --no-build-isolation --config-settings build-dir=build/python --editable .
+	CUDAARCHS=$${CUDAARCHS:-80} $(PIP) --no-build-isolation --config-settings build-dir=build/python \
+		--config-settings cmake.define.LONGGRAIN_CUDA=$(CUDA) --editable .
 
+demo: CUDA = OFF
 demo: install
 	@mkdir -p build
 	$(BIN)/python examples/recolor_demo.py build/recolored.png
@@ -52,16 +59,26 @@ test-cpp: $(VENV)/build.group
 	$(BIN)/ctest --test-dir build/release --output-on-failure
 
 test-python: install $(VENV)/test.group
+	$(call build,release,-DLONGGRAIN_TESTS=ON,longgrain_emulator_library)
 	$(EMULATOR) $(BIN)/pytest
 
-test-full: test sanitize
+test-full: test sanitize spills
 	$(EMULATOR) $(BIN)/pytest -m slow
 
 sanitize: $(VENV)/build.group
-	$(call build,address,$(SANITIZED) "-DLONGGRAIN_SANITIZE=address$(comma)undefined$(comma)float-cast-overflow",longgrain_tests)
+	$(call build,address,$(SANITIZED) "-DLONGGRAIN_SANITIZE=address$(comma)undefined$(comma)float-cast-overflow",longgrain_tests device_tests)
 	build/address/tests/cpp/longgrain_tests --gtest_brief=1
-	$(call build,thread,$(SANITIZED) -DLONGGRAIN_SANITIZE=thread,longgrain_tests)
+	$(BIN)/ctest --test-dir build/address/tests/device --output-on-failure
+	$(call build,thread,$(SANITIZED) -DLONGGRAIN_SANITIZE=thread,longgrain_tests device_tests)
 	$(FIXED_ADDRESSES) build/thread/tests/cpp/longgrain_tests --gtest_brief=1 --gtest_filter='*Thread*'
+	$(FIXED_ADDRESSES) $(BIN)/ctest --test-dir build/thread/tests/device --output-on-failure
+
+spills: $(VENV)/build.group
+	$(call build,spills,-DLONGGRAIN_CUDA=ON,longgrain_check_spills)
+
+# With the machine's own Python and tools, and not those of .venv.
+gpu-check:
+	PATH="$(GPU_PATH)" "$(GPU_PYTHON)" scripts/gpu_check.py $(if $(EMULATED),--emulated)
 
 comma := ,
 # ThreadSanitizer before g++ 14 cannot start under the wide address randomisation of new kernels.

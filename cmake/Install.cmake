@@ -6,5 +6,6 @@ install(TARGETS longgrain EXPORT longgrain-targets)
 install(DIRECTORY include/longgrain TYPE INCLUDE)
 install(EXPORT longgrain-targets NAMESPACE longgrain:: DESTINATION ${config_dir})
 write_basic_package_version_file(longgrain-config-version.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES cmake/longgrain-config.cmake ${PROJECT_BINARY_DIR}/longgrain-config-version.cmake
+configure_file(cmake/longgrain-config.cmake.in longgrain-config.cmake @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/longgrain-config.cmake ${PROJECT_BINARY_DIR}/longgrain-config-version.cmake
         DESTINATION ${config_dir})

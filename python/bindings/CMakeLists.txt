@@ -9,4 +9,8 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS
 longgrain_configure_target(_core)
 target_link_libraries(_core PRIVATE longgrain)
 target_compile_definitions(_core PRIVATE LONGGRAIN_VERSION="${PROJECT_VERSION}")
+if(LONGGRAIN_WITH_CUDA)
+  # PyTorch loads a CUDA runtime too, and neither may call into the other's.
+  target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
+endif()
 install(TARGETS _core LIBRARY DESTINATION longgrain)

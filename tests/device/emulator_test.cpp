@@ -10,8 +10,8 @@
 #include "emulator/emulator.hpp"
 #include "harness.hpp"
 
+// Like the library's kernels, these are in no unnamed namespace.
 namespace longgrain::emulated {
-namespace {
 
 using emulator::Fault;
 using Values = std::vector<int>;
@@ -193,5 +193,27 @@ DEVICE_TEST(emulator_lets_host_threads_take_turns) {
 DEVICE_TEST(emulator_shows_a_removed_barrier) { CHECK(run(reverse<false>, 2) != reversed()); }
 #endif
 
-}  // namespace
+// CMakeLists.txt says what the sanitizers must report of these.
+
+DEVICE_TEST(fatal_shared_overrun) { run(reverse<true, 1>); }
+DEVICE_TEST(fatal_removed_barrier) { run(reverse<false>); }
+
+DEVICE_TEST(fatal_global_overrun) {
+  run([](Output out) { out.values[thread_in_grid() + 1] = 1; });
+}
+
+// A shuffle orders no memory, as __syncwarp does.
+template <bool kWithSyncwarp>
+__global__ void read_neighbour(Output out) {
+  out.values[thread_in_block()] = 1;
+  lane_sum(0);
+  if (kWithSyncwarp) __syncwarp();
+  const int neighbour = out.values[thread_in_block() ^ 1];
+  __syncwarp();
+  out.values[thread_in_block()] += neighbour;
+}
+
+DEVICE_TEST(emulator_orders_a_warp) { CHECK(run(read_neighbour<true>) == Values(kBlock, 2)); }
+DEVICE_TEST(fatal_removed_syncwarp) { run(read_neighbour<false>); }
+
 }  // namespace longgrain::emulated

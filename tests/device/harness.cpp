@@ -1,4 +1,5 @@
-// Runs the tests whose names contain one of the arguments, or all of them.
+// Runs the tests whose names contain one of the arguments, or all of them. A test whose name begins
+// with fatal_ is meant to end the process, and runs only if it is named in full.
 #include "harness.hpp"
 
 #include <algorithm>
@@ -47,10 +48,11 @@ bool all_pass(std::span<char*> filters) {
   int run = 0;
   int passed = 0;
   for (const Test& test : tests()) {
+    const bool fatal = test.name.starts_with("fatal_");
     const auto matches = [&](const char* part) {
-      return test.name.find(part) != std::string_view::npos;
+      return fatal ? test.name == part : test.name.find(part) != std::string_view::npos;
     };
-    if (!filters.empty() && std::ranges::none_of(filters, matches)) continue;
+    if ((fatal || !filters.empty()) && std::ranges::none_of(filters, matches)) continue;
     ++run;
     passed += passes(test) ? 1 : 0;
   }

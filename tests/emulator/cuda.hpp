@@ -59,6 +59,14 @@ T update(T& target, Change change) {
 
 }  // namespace longgrain::emulator
 
+// Gives all kernels internal linkage. Otherwise g++'s AddressSanitizer leaves the static variables
+// of templates, and so shared memory, unguarded.
+namespace longgrain {
+inline namespace {  // NOLINT(misc-anonymous-namespace-in-header)
+namespace emulated {}
+}  // namespace
+}  // namespace longgrain
+
 namespace longgrain::emulated {
 
 using emulator::Site;

@@ -1,4 +1,3 @@
 target_sources(longgrain PRIVATE
   backend.cpp
-  open_stream.cpp
-  without_cuda.cpp)
+  open_stream.cpp)
