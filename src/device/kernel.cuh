@@ -42,6 +42,13 @@ __device__ T greater(T left, T right) {
   return right > left ? right : left;
 }
 
+// Pseudo-random bits from the low half of a key, in 32-bit arithmetic.
+__device__ inline unsigned mix_bits(Index key) {
+  auto bits = static_cast<unsigned>(key) * 0x9e3779b1U;
+  bits = (bits ^ (bits >> 15U)) * 0x85ebca6bU;
+  return (bits ^ (bits >> 13U)) * 0xc2b2ae35U;
+}
+
 // The sum over each run of kLanes lanes, for all of them. Every lane of the warp must call it.
 template <int kLanes = kWarp, class T>
 __device__ T lane_sum(T value) {

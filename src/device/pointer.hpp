@@ -21,19 +21,16 @@ class Pointer {
   Pointer() = default;
   LONGGRAIN_ANYWHERE explicit Pointer(T* address) : address_(address) {}
 
-  // NOLINTNEXTLINE(*-explicit-constructor): as from T* to const T*.
-  LONGGRAIN_ANYWHERE operator Pointer<const T>() const
-    requires(!std::is_const_v<T>)
-  {
-    return Pointer<const T>(address_);
-  }
+  template <class U>
+    requires std::is_same_v<const U, T>
+  LONGGRAIN_ANYWHERE Pointer(Pointer<U> mutable_pointer) : address_(mutable_pointer.address()) {}
 
   LONGGRAIN_ANYWHERE explicit operator bool() const { return address_ != nullptr; }
   LONGGRAIN_ANYWHERE Pointer operator+(Index offset) const { return Pointer(address_ + offset); }
   LONGGRAIN_ANYWHERE inline T& operator[](Index at) const;
 
   // For the runtime.
-  [[nodiscard]] T* address() const { return address_; }
+  [[nodiscard]] LONGGRAIN_ANYWHERE T* address() const { return address_; }
 
  private:
   T* address_ = nullptr;

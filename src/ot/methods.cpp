@@ -19,22 +19,27 @@ constexpr double kDefaultTol = 1e-4;
 constexpr Index kDefaultMaxIter = 1'000'000;
 
 template <class T>
-Solution run_dense(const Problem& problem, const DenseCost<T>* matrix, std::optional<Start> start,
-                   double tol, Context& context) {
-  if (matrix != nullptr && problem.penalty == nullptr) {
-    CpuDenseIterate<T> iterate(*matrix, problem, context);
-    return solve_dense(problem, iterate, std::move(start), tol, context);
-  }
+Solution run_dense(const Problem& problem, const DenseCost<T>* matrix,
+                   const MakeIterate& make_iterate, std::optional<Start> start, double tol,
+                   Context& context) {
   const Penalty none({}, {problem.rows(), problem.columns()}, problem.rows(), 1, false);
-  PenalisedDenseIterate<T> iterate(problem, problem.penalty != nullptr ? *problem.penalty : none,
-                                   context);
-  return solve_dense(problem, iterate, std::move(start), tol, context);
+  const Penalty& penalty = problem.penalty != nullptr ? *problem.penalty : none;
+  std::unique_ptr<DenseIterate> iterate;
+  if (make_iterate) {
+    iterate = make_iterate(problem, penalty, context);
+  } else if (matrix != nullptr && problem.penalty == nullptr) {
+    iterate = std::make_unique<CpuDenseIterate<T>>(*matrix, problem, context);
+  } else {
+    iterate = std::make_unique<PenalisedDenseIterate<T>>(problem, penalty, context);
+  }
+  return solve_dense(problem, *iterate, std::move(start), tol, context);
 }
 
 }  // namespace
 
 template <class T>
-Solved run_method(const Problem& problem, const DenseCost<T>* matrix, std::optional<Start> start,
+Solved run_method(const Problem& problem, const DenseCost<T>* matrix,
+                  const MakeIterate& make_iterate, std::optional<Start> start,
                   const Options& options, Context& context) {
   if (options.method == Method::kAuto && problem.penalty == nullptr) {
     if (matrix != nullptr && !start) {
@@ -49,7 +54,7 @@ Solved run_method(const Problem& problem, const DenseCost<T>* matrix, std::optio
   if (problem.penalty != nullptr && problem.penalty->has_capacity())
     check_node_capacities(problem, context);
   if (options.method == Method::kDrotDense) {
-    return {run_dense(problem, matrix, std::move(start), tol, context), "drot-dense"};
+    return {run_dense(problem, matrix, make_iterate, std::move(start), tol, context), "drot-dense"};
   }
   if (!start) start = coarse_start(problem, context, tol);
   if (problem.penalty == nullptr)
@@ -60,9 +65,9 @@ Solved run_method(const Problem& problem, const DenseCost<T>* matrix, std::optio
           use_newton ? "drot-newton" : "drot"};
 }
 
-template Solved run_method(const Problem&, const DenseCost<float>*, std::optional<Start>,
-                           const Options&, Context&);
-template Solved run_method(const Problem&, const DenseCost<double>*, std::optional<Start>,
-                           const Options&, Context&);
+template Solved run_method(const Problem&, const DenseCost<float>*, const MakeIterate&,
+                           std::optional<Start>, const Options&, Context&);
+template Solved run_method(const Problem&, const DenseCost<double>*, const MakeIterate&,
+                           std::optional<Start>, const Options&, Context&);
 
 }  // namespace longgrain::ot

@@ -7,7 +7,6 @@
 #include "base/text.hpp"
 #include "ot/cost/bordered_cost.hpp"
 #include "ot/exact/coarse_to_fine.hpp"
-#include "ot/methods.hpp"
 #include "ot/penalty/penalty.hpp"
 #include "ot/report.hpp"
 #include "ot/warm_start.hpp"
@@ -31,7 +30,8 @@ Solved solve_problem(const Problem& problem, const Source<T>& source, Framing fr
     if (start && source.is_geometric && posed.penalty == nullptr) {
       start = better_of_coarse_and(std::move(*start), posed, context);
     }
-    return run_method(posed, source.matrix, std::move(start), options, context);
+    return run_method(posed, source.matrix, source.make_iterate, std::move(start), options,
+                      context);
   };
   if (!source.condensed) return run(problem);
   const Condensed& condensed = *source.condensed;

@@ -10,6 +10,7 @@
 #include "ot/condensed.hpp"
 #include "ot/cost/dense_cost.hpp"
 #include "ot/masses.hpp"
+#include "ot/methods.hpp"
 #include "ot/objective.hpp"
 
 namespace longgrain::ot {
@@ -37,6 +38,8 @@ struct Source {
 
   // A method for the structure of these costs, which takes the place of the others if is_plain.
   std::function<Solution(const Problem&, Context&)> shortcut;
+
+  MakeIterate make_iterate;
 };
 
 // Solves for a sparse plan. Of the summary, it sets only the status and the method.

@@ -2,11 +2,13 @@
 
 #include <utility>
 
-#include "base/summation.hpp"
 #include "base/text.hpp"
 #include "ot/cost/dense_input.hpp"
+#include "ot/cuda/open_stream.hpp"
+#include "ot/cuda/solve.hpp"
 #include "ot/entropic/solve_entropic.hpp"
 #include "ot/pipeline.hpp"
+#include "ot/surcharges.hpp"
 
 namespace longgrain::ot {
 namespace {
@@ -36,28 +38,24 @@ Result solve_objective(MatrixView<T> matrix, std::span<const double> a, std::spa
   if (objective.surcharges.empty())
     return solve_for_sparse_plan(matrix, a, b, objective, options, context);
   const Buffer<double> sum = add_surcharges(matrix, objective.surcharges, context);
-  Result result;
-  try {
-    result = solve_for_sparse_plan(row_major(sum.data(), matrix.rows, matrix.columns), a, b,
-                                   objective, options, context);
-  } catch (const Infeasible& error) {
-    throw Infeasible(concat("with WeightedL1's W added, ", error.what()), error.rows(),
-                     error.columns());
-  }
-  AccurateSum cost;
-  for (Index i = 0; i < matrix.rows; ++i) {
-    for (Index at = result.plan.row_start[i]; at < result.plan.row_start[i + 1]; ++at) {
-      cost.add(result.plan.mass[at] * matrix(i, result.plan.column[at]));
-    }
-  }
-  result.cost = cost.value();
-  return result;
+  return without_surcharges(
+      [&] {
+        return solve_for_sparse_plan(row_major(sum.data(), matrix.rows, matrix.columns), a, b,
+                                     objective, options, context);
+      },
+      [&](std::span<Arc> arcs) {
+        for (Arc& arc : arcs) arc.cost = matrix(arc.row, arc.column);
+      });
 }
 
 template <class T>
 Result solve_matrix(MatrixView<T> matrix, std::span<const double> a, std::span<const double> b,
                     const Options& options) {
   Context context(options);
+  if (options.device) {
+    device::Stream stream = cuda::open_stream(*options.device);
+    return cuda::solve_matrix(matrix, a, b, options, stream, context);
+  }
   check_size(matrix.rows, matrix.columns);
   if (matrix.data == nullptr) reject("cost has no data");
   return with_summary(solve_objective(matrix, a, b, options, context), context);

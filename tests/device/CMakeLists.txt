@@ -1,6 +1,9 @@
 # These run on the emulator and on a GPU alike.
 add_library(device_test_cases OBJECT
   harness.cpp
+  passes_test.cpp
+  solve_test.cpp
+  steps_test.cpp
   stream_test.cpp)
 longgrain_configure_target(device_test_cases)
 
@@ -15,7 +18,8 @@ endif()
 # These need the emulator's controls.
 add_executable(device_tests
   emulator_test.cpp
-  on_emulator.cpp)
+  on_emulator.cpp
+  resources_test.cpp)
 longgrain_configure_target(device_tests)
 longgrain_emulate(emulator_test.cpp)
 target_link_libraries(device_tests PRIVATE device_test_cases longgrain longgrain_emulator)

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <concepts>
 #include <cstdint>
+#include <cstring>
+#include <memory>
 #include <type_traits>
 
 #include "emulator/emulator.hpp"
@@ -78,6 +80,14 @@ inline constexpr const emulator::Coordinate& threadIdx = emulator::position.thre
 inline constexpr const emulator::Coordinate& blockIdx = emulator::position.block;
 inline constexpr const emulator::Coordinate& blockDim = emulator::position.threads;
 inline constexpr const emulator::Coordinate& gridDim = emulator::position.blocks;
+
+struct alignas(16) uint4 {
+  unsigned x, y, z, w;
+};
+
+inline void __stwb(uint4* address, uint4 value) {
+  std::memcpy(std::assume_aligned<alignof(uint4)>(address), &value, sizeof(value));
+}
 
 inline void __syncthreads(Site site = Site::current()) { emulator::meet_block(false, site); }
 

@@ -1,6 +1,7 @@
 #include "ot/cost/bordered_cost.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "base/scramble.hpp"
@@ -59,15 +60,20 @@ void BorderedCost::list_below(Index row, double u, std::span<const double> v,
 }
 
 void BorderedCost::gather(std::span<Arc> arcs) const {
-  const auto on_border = [this](const Arc& arc) {
-    return arc.row == last_row_ || arc.column == last_column_;
+  const auto is_inner = [this](const Arc& arc) {
+    return arc.row != last_row_ && arc.column != last_column_;
   };
-  for (auto first = arcs.begin(); first != arcs.end();) {
-    const auto border = std::find_if(first, arcs.end(), on_border);
-    inner_->gather({first, border});
-    if (border == arcs.end()) break;
-    border->cost = border->row == last_row_ && border->column == last_column_ ? kInfinity : 0;
-    first = border + 1;
+  // In one call, since each is a round trip if the costs are on a device.
+  std::vector<Arc> inner;
+  inner.reserve(arcs.size());
+  std::ranges::copy_if(arcs, std::back_inserter(inner), is_inner);
+  inner_->gather(inner);
+  for (auto next = inner.begin(); Arc& arc : arcs) {
+    if (is_inner(arc)) {
+      arc.cost = (next++)->cost;
+    } else {
+      arc.cost = arc.row == last_row_ && arc.column == last_column_ ? kInfinity : 0;
+    }
   }
 }
 

@@ -22,6 +22,10 @@ class BorderedCost final : public CostSource {
                Context& context) const override {
     inner_->prepare(u, v, context);
   }
+  [[nodiscard]] device::Stream* stream() const override { return inner_->stream(); }
+  void run_ahead(const Pass& pass, Context& context) const override {
+    inner_->run_ahead(pass, context);
+  }
   void price(Range block, const PricingJob& job) const override;
   void list_below(Index row, double u, std::span<const double> v, PairList& pairs) const override;
   void gather(std::span<Arc> arcs) const override;

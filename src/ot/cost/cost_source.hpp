@@ -8,9 +8,14 @@
 #include "ot/cost/shortlists.hpp"
 #include "ot/types.hpp"
 
+namespace longgrain::device {
+class Stream;
+}
+
 namespace longgrain::ot {
 
 class CostSource;
+struct PricingRequest;
 
 // One side of a coarser problem. Each coarse node is a fine node that carries its group's mass.
 struct Groups {
@@ -53,6 +58,20 @@ struct PricingJob {
 struct PairList {
   std::vector<Node> columns;
   std::vector<double> costs;
+
+  void append(std::span<const Node> more_columns, std::span<const double> more_costs) {
+    columns.insert(columns.end(), more_columns.begin(), more_columns.end());
+    costs.insert(costs.end(), more_costs.begin(), more_costs.end());
+  }
+};
+
+// A whole pass over C. A side that it does not use is empty.
+struct Pass {
+  enum Kind : std::uint8_t { kRowTransform, kColumnTransform, kPricing, kListing };
+  Kind kind;
+  std::span<const double> u;
+  std::span<const double> v;
+  const PricingRequest* pricing = nullptr;
 };
 
 // All that a solver knows of C. A cost here is C_ij - row_offsets()[i]: taking a large constant out
@@ -74,6 +93,11 @@ class CostSource {
   // Comes before each pass, with the potentials that it will use. A side that it will not is empty.
   virtual void prepare(std::span<const double> /*u*/, std::span<const double> /*v*/,
                        Context& /*context*/) const {}
+
+  // For costs on a device. It makes a pass whole, after `prepare`, and the calls for blocks only
+  // hand out its results. Steps on a working set run on the same stream.
+  [[nodiscard]] virtual device::Stream* stream() const { return nullptr; }
+  virtual void run_ahead(const Pass& /*pass*/, Context& /*context*/) const {}
 
   // Offers the shortlists each row's best pair, and as many as it can of those that would stay.
   virtual void price(Range block, const PricingJob& job) const = 0;

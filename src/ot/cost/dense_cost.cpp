@@ -46,8 +46,7 @@ void DenseCost<T>::list_below(Index i, double u, std::span<const double> v, Pair
     const Index count =
         kernels_.list_below(row(i, u), v.data(), first, std::min(first + kStretch, columns()),
                             found.data(), costs.data());
-    pairs.columns.insert(pairs.columns.end(), found.begin(), found.begin() + count);
-    pairs.costs.insert(pairs.costs.end(), costs.begin(), costs.begin() + count);
+    pairs.append(std::span(found).first(count), std::span(costs).first(count));
   }
 }
 

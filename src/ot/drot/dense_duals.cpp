@@ -2,38 +2,32 @@
 
 #include <algorithm>
 #include <functional>
-#include <limits>
 #include <numeric>
 #include <utility>
 
 namespace longgrain::ot {
 
-template <class T>
-DenseDuals<T>::DenseDuals(const Problem& problem)
-    : problem_(problem), row_residual_(problem.rows()), column_residual_(problem.columns()) {}
-
-template <class T>
-void DenseDuals<T>::start(Potentials potentials, std::span<const Arc> plan) {
-  potentials_ = std::move(potentials);
-  std::ranges::transform(problem_.a, row_residual_.begin(), std::negate{});
-  std::ranges::transform(problem_.b, column_residual_.begin(), std::negate{});
+Residuals::Residuals(const Problem& problem, std::span<const Arc> plan)
+    : rows(problem.rows()), columns(problem.columns()) {
+  std::ranges::transform(problem.a, rows.begin(), std::negate{});
+  std::ranges::transform(problem.b, columns.begin(), std::negate{});
   for (const Arc& arc : plan) {
-    row_residual_[arc.row] += arc.flow;
-    column_residual_[arc.column] += arc.flow;
+    rows[arc.row] += arc.flow;
+    columns[arc.column] += arc.flow;
   }
 }
 
 template <class T>
-void DenseDuals<T>::set_rho(double rho) {
-  rho_ = static_cast<T>(
-      std::clamp<double>(rho, std::numeric_limits<T>::min(), std::numeric_limits<T>::max()));
+void DenseDuals<T>::start(Potentials potentials, std::span<const Arc> plan) {
+  potentials_ = std::move(potentials);
+  residuals_ = Residuals(problem_, plan);
 }
 
 template <class T>
 void DenseDuals<T>::step(std::span<const T> row_sums, std::span<const T> column_sums) {
   const auto m = static_cast<double>(count_with_mass(problem_.a));
   const auto n = static_cast<double>(count_with_mass(problem_.b));
-  const double old_total = std::reduce(row_residual_.begin(), row_residual_.end());
+  const double old_total = std::reduce(residuals_.rows.begin(), residuals_.rows.end());
   const double new_total = std::accumulate(row_sums.begin(), row_sums.end(), -1.0);
   const double shared = ((2 * new_total) - old_total) / (m + n);
   const auto step_side = [shared](std::span<double> potentials, std::span<double> residuals,
@@ -45,8 +39,8 @@ void DenseDuals<T>::step(std::span<const T> row_sums, std::span<const T> column_
       residuals[node] = residual;
     }
   };
-  step_side(potentials_.u, row_residual_, row_sums, problem_.a, 1 / (rho_ * n));
-  step_side(potentials_.v, column_residual_, column_sums, problem_.b, 1 / (rho_ * m));
+  step_side(potentials_.u, residuals_.rows, row_sums, problem_.a, 1 / (rho_ * n));
+  step_side(potentials_.v, residuals_.columns, column_sums, problem_.b, 1 / (rho_ * m));
 }
 
 template class DenseDuals<float>;

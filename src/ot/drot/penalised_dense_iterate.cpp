@@ -2,21 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "ot/cost/passes.hpp"
 
 namespace longgrain::ot {
-namespace {
-
-template <class T>
-T narrowed(double value) {
-  constexpr double kLargest = std::numeric_limits<T>::max();
-  return value > kLargest ? std::numeric_limits<T>::infinity()
-                          : static_cast<T>(std::max(value, -kLargest));
-}
-
-}  // namespace
 
 template <class T>
 PenalisedDenseIterate<T>::PenalisedDenseIterate(const Problem& problem, const Penalty& penalty,
@@ -27,6 +16,7 @@ PenalisedDenseIterate<T>::PenalisedDenseIterate(const Problem& problem, const Pe
       kernels_(kernels_for<T>(context.isa)),
       parts_(context.parts_for_pass(problem.columns(), problem.rows())),
       height_(problem.rows()),
+      group_end_(penalty.group_ends()),
       duals_(problem),
       scaled_u_(height_),
       row_sums_(height_),
@@ -37,11 +27,6 @@ PenalisedDenseIterate<T>::PenalisedDenseIterate(const Problem& problem, const Pe
   x_ = Buffer<T>(entries);
   cost_ = Buffer<T>(entries);
   if (penalty.has_capacity()) capacity_ = Buffer<T>(entries);
-  const std::span<const Node> order = penalty.rows_in_order();
-  for (Index at = 1; at < height_; ++at) {
-    if (penalty.group(order[at]) != penalty.group(order[at - 1])) group_end_.push_back(at);
-  }
-  group_end_.push_back(height_);
 }
 
 template <class T>

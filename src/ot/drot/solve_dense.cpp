@@ -18,7 +18,7 @@ namespace {
 
 // Steps in pairs, and in batches short enough to notice the time limit. False at a limit.
 bool advance(DenseIterate& iterate, Index pairs, Index entries, Monitor& monitor) {
-  const Index batch = std::max<Index>(1, (Index{1} << 23) / entries);
+  const Index batch = std::max<Index>(1, iterate.entries_between_polls() / entries);
   while (const Index allowed = monitor.allowance(2 * std::min(pairs, batch)) / 2) {
     iterate.advance(2 * allowed);
     monitor.count(2 * allowed);
@@ -26,11 +26,6 @@ bool advance(DenseIterate& iterate, Index pairs, Index entries, Monitor& monitor
   }
   return monitor.allowance(2) == 2;
 }
-
-struct Snapshot {
-  Potentials potentials;
-  std::vector<Arc> support;  // By row, then column.
-};
 
 auto position(const Arc& arc) { return std::tuple(arc.row, arc.column); }
 
@@ -42,22 +37,24 @@ double squared_distance(std::span<const double> from, std::span<const double> to
   return sum;
 }
 
-Movement movement(const Snapshot& from, const Snapshot& to, double rho) {
-  double primal = 0;
-  auto old = from.support.begin();
-  for (const Arc& arc : to.support) {
-    for (; old != from.support.end() && position(*old) < position(arc); ++old) {
-      primal += old->flow * old->flow;
-    }
-    const bool in_both = old != from.support.end() && position(*old) == position(arc);
-    primal += std::pow(arc.flow - (in_both ? (old++)->flow : 0), 2);
+// Both supports come by row, then column.
+double distance(std::span<const Arc> from, std::span<const Arc> to) {
+  double sum = 0;
+  auto old = from.begin();
+  for (const Arc& arc : to) {
+    for (; old != from.end() && position(*old) < position(arc); ++old) sum += old->flow * old->flow;
+    const bool in_both = old != from.end() && position(*old) == position(arc);
+    sum += std::pow(arc.flow - (in_both ? (old++)->flow : 0), 2);
   }
-  for (; old != from.support.end(); ++old) primal += old->flow * old->flow;
-  const auto& [u, v] = to.potentials;
-  const double dual =
-      (static_cast<double>(v.size()) * squared_distance(from.potentials.u, u, rho)) +
-      (static_cast<double>(u.size()) * squared_distance(from.potentials.v, v, rho));
-  return {std::sqrt(primal), std::sqrt(dual) / 2};  // Leaning to a larger rho proved faster.
+  for (; old != from.end(); ++old) sum += old->flow * old->flow;
+  return std::sqrt(sum);
+}
+
+double distance(const Potentials& from, const Potentials& to, double rho) {
+  const auto& [u, v] = to;
+  const double squares = (static_cast<double>(v.size()) * squared_distance(from.u, u, rho)) +
+                         (static_cast<double>(u.size()) * squared_distance(from.v, v, rho));
+  return std::sqrt(squares) / 2;  // Leaning to a larger rho proved faster.
 }
 
 // The start of a regularised problem, with the flows that go with its potentials.
@@ -92,22 +89,29 @@ Solution solve_dense(const Problem& problem, DenseIterate& iterate, std::optiona
   const double first_rho = 1 / (start.cost_scale * std::pow(static_cast<double>(nodes), 1.5));
   double rho = first_rho;
   iterate.start(start.potentials, start.plan, rho);
-  Snapshot before{start.potentials, start.plan};
-  std::ranges::sort(before.support, {}, position);
+  Potentials potentials = start.potentials;
+  std::vector<Arc> support = std::move(start.plan);
+  std::ranges::sort(support, {}, position);
   for (;;) {
     const Index pairs = std::clamp<Index>(context.monitor.iterations() / 16, 16, 2048);
     const bool last = !advance(iterate, pairs, problem.rows() * problem.columns(), context.monitor);
-    Snapshot now{iterate.potentials(), iterate.support(32 * nodes)};
-    problem.cost->gather(now.support);
-    const auto [bound, conjugate] = bound_from(problem, now.potentials, context);
-    certifier.offer_bound(bound, conjugate);
-    certifier.offer_flows(now.support, bound, start.cost_scale, last);
-    if (last || certifier.converged()) return std::move(certifier).finish();
-    std::ranges::sort(now.support, {}, position);
-    rho *= movement(before, now, rho).rebalancing(0.5);
-    rho = std::clamp(rho, first_rho * 1e-12, first_rho * 1e12);
+    const Potentials old_potentials = std::exchange(potentials, iterate.potentials());
+    const std::vector<Arc> old_support = std::exchange(support, {});
+    const std::optional<Reading> reading = iterate.read();
+    if (last || !reading ||
+        certifier.is_worth_a_look(*reading, start.potentials, start.cost_scale)) {
+      support = iterate.support(32 * nodes);
+      problem.cost->gather(support);
+      const auto [bound, conjugate] = bound_from(problem, potentials, context);
+      certifier.offer_bound(bound, conjugate);
+      certifier.offer_flows(support, bound, start.cost_scale, last);
+      if (last || certifier.converged()) return std::move(certifier).finish();
+    }
+    if (!reading) std::ranges::sort(support, {}, position);
+    const Movement moved{reading ? reading->moved : distance(old_support, support),
+                         distance(old_potentials, potentials, rho)};
+    rho = std::clamp(rho * moved.rebalancing(0.5), first_rho * 1e-12, first_rho * 1e12);
     iterate.set_rho(rho);
-    before = std::move(now);
   }
 }
 

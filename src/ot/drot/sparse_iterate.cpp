@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <optional>
 
+#include "ot/cuda/device_epoch.hpp"
 #include "ot/penalty/penalty.hpp"
 
 namespace longgrain::ot {
@@ -46,6 +48,7 @@ SparseIterate<T>::SparseIterate(const Problem& problem, const WorkingSet& set,
                                 const Potentials& potentials, StepSizes sizes, Context& context)
     : context_(&context),
       kernels_(kernels_for<T>(context.isa)),
+      stream_(problem.cost->stream()),
       penalty_(problem.penalty),
       cost_unit_(sizes.cost_scale),
       mass_unit_(1 / static_cast<double>(std::max(set.rows(), set.columns()))),
@@ -204,9 +207,7 @@ void SparseIterate<T>::apply_custom_prox(const void* self, Index slice, T* image
 }
 
 template <class T>
-void SparseIterate<T>::step(T keep, bool keep_image) {
-  const int parts = static_cast<int>(part_start_.size()) - 1;
-  const Index rows = std::ssize(rows_.mass);
+SparseStep<T> SparseIterate<T>::whole_step() {
   const bool custom = penalty_ != nullptr && penalty_->is_custom();
   const bool shrinks = penalty_ != nullptr && !custom;
   Shrinkage<T> shrinkage{};
@@ -217,28 +218,39 @@ void SparseIterate<T>::step(T keep, bool keep_image) {
         static_cast<T>(std::min(penalty_->group_weight() / cost_unit_, kStrongest)),
         capacity_.empty() ? nullptr : capacity_.data()};
   }
+  return {.start = start_.data(),
+          .first_slice = 0,
+          .last_slice = part_start_.back(),
+          .row = row_.data(),
+          .cost = cost_.data(),
+          .step = step_.data(),
+          .anchor = anchor_.data(),
+          .x = x_.data(),
+          .image = image_.data(),
+          .u = rows_.potential.data(),
+          .columns = columns_.view(),
+          .link = shrinks ? link_.data() : nullptr,
+          .shrinkage = shrinkage,
+          .prox = custom ? apply_custom_prox : nullptr,
+          .prox_state = this};
+}
+
+template <class T>
+void SparseIterate<T>::step(T keep, bool keep_image) {
+  const int parts = static_cast<int>(part_start_.size()) - 1;
+  const Index rows = std::ssize(rows_.mass);
+  const SparseStep<T> whole = whole_step();
   context_->team.run(parts, [&](int part) {
+    SparseStep<T> share = whole;
+    share.first_slice = part_start_[part];
+    share.last_slice = part_start_[part + 1];
     // A part's first slice is its tallest, so its place in `image_` can serve as the scratch.
-    T* image = image_.data() + (keep_image ? 0 : start_[part_start_[part]]);
-    kernels_.sparse_step({.start = start_.data(),
-                          .first_slice = part_start_[part],
-                          .last_slice = part_start_[part + 1],
-                          .row = row_.data(),
-                          .cost = cost_.data(),
-                          .step = step_.data(),
-                          .anchor = anchor_.data(),
-                          .x = x_.data(),
-                          .image = image,
-                          .keep_image = keep_image,
-                          .keep = keep,
-                          .u = rows_.potential.data(),
-                          .columns = columns_.view(),
-                          .link = shrinks ? link_.data() : nullptr,
-                          .shrinkage = shrinkage,
-                          .scratch = scratch_.data() + (part * (std::ssize(scratch_) / parts)),
-                          .prox = custom ? apply_custom_prox : nullptr,
-                          .prox_state = this,
-                          .row_sums = &row_sums_[part * rows]});
+    if (!keep_image) share.image += start_[share.first_slice];
+    share.keep_image = keep_image;
+    share.keep = keep;
+    share.scratch = scratch_.data() + (part * (std::ssize(scratch_) / parts));
+    share.row_sums = &row_sums_[part * rows];
+    kernels_.sparse_step(share);
   });
   kernels_.step_rows(rows_.view(), keep, row_sums_.data(), parts, rows);
 }
@@ -250,10 +262,20 @@ Movement SparseIterate<T>::run_epoch(Index steps) {
   columns_.anchor = columns_.potential;
   steps = context_->monitor.allowance(steps);
   if (steps == 0) return {};
+  std::optional<cuda::DeviceEpoch<T>> on_device;
+  if (stream_ != nullptr && std::ssize(x_) >= cuda::DeviceEpoch<T>::kFewestEntries) {
+    on_device.emplace(whole_step(), rows_.view(), std::ssize(rows_.mass), *stream_);
+  }
   for (Index taken = 0; taken < steps; ++taken) {
     if (context_->monitor.exhausted()) steps = taken + 1;
-    step(static_cast<T>(taken + 1) / static_cast<T>(taken + 2), taken + 1 == steps);
+    const T keep = static_cast<T>(taken + 1) / static_cast<T>(taken + 2);
+    if (on_device) {
+      on_device->step(keep);
+    } else {
+      step(keep, taken + 1 == steps);
+    }
   }
+  if (on_device) on_device->fetch_images();
   context_->monitor.count(steps);
   x_ = image_;
   rows_.potential = rows_.image;

@@ -62,11 +62,13 @@ class SparseIterate {
   void fill_column(Index at, std::span<const Arc> column, const Potentials& potentials,
                    double factor, std::span<const double> row_factor, const LocalScales& scales);
   void fill_penalty(Index at, std::span<const Arc> column);
+  SparseStep<T> whole_step();
   void step(T keep, bool keep_image);
   static void apply_custom_prox(const void* self, Index slice, T* image);
 
   Context* context_;
   Kernels<T> kernels_;
+  device::Stream* stream_;  // Null on the CPU.
   const Penalty* penalty_;
   double cost_unit_;
   double mass_unit_;

@@ -45,6 +45,15 @@ Penalty::Penalty(const Objective& objective, Shape inner, Index rows, double tot
   if (rows > inner.rows) group_.back() = group_[order_[inner.rows - 1]] + 1;
 }
 
+std::vector<Index> Penalty::group_ends() const {
+  std::vector<Index> ends;
+  for (Index at = 1; at < std::ssize(order_); ++at) {
+    if (group(order_[at]) != group(order_[at - 1])) ends.push_back(at);
+  }
+  ends.push_back(std::ssize(order_));
+  return ends;
+}
+
 double Penalty::value(std::span<const Arc> arcs) const {
   double sum = 0;
   while (!arcs.empty()) {

@@ -33,6 +33,7 @@ class Penalty {
 
   [[nodiscard]] std::span<const Node> rows_in_order() const { return order_; }
   [[nodiscard]] Node group(Node row) const { return group_[row]; }
+  [[nodiscard]] std::vector<Index> group_ends() const;  // Places in that order.
   [[nodiscard]] bool covers(Node row, Node column) const {
     return row < inner_.rows && column < inner_.columns;
   }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/summation.hpp"
+#include "ot/drot/dense_iterate.hpp"
 #include "ot/penalty/penalty.hpp"
 #include "ot/plan/rounding.hpp"
 #include "ot/potentials.hpp"
@@ -78,6 +79,19 @@ void Certifier::offer_flows(std::span<const Arc> arcs, const Potentials& potenti
   }
   if (!best_.plan.empty()) context_->monitor.record_gap(relative_gap());
   if (!last && !converged()) preview(arcs, potentials, cost_scale);
+}
+
+bool Certifier::is_worth_a_look(const Reading& reading, const Potentials& origin,
+                                double cost_scale) {
+  constexpr double kBenefitOfDoubt = 4;  // The best bound for these potentials is often that close.
+  const Index done = context_->monitor.iterations();
+  latest_ = {.gap = reading.gap / kBenefitOfDoubt,
+             .height = reading.value + bound_above_minima(origin),
+             .error = reading.error,
+             .cost_scale = cost_scale};
+  const bool promising =
+      latest_.error < 1 && latest_.gap + rounding_loss(latest_.error) <= gap_wanted();
+  return done >= latest_rounding_ || (promising && done >= earliest_rounding_);
 }
 
 void Certifier::preview(std::span<const Arc> arcs, const Potentials& potentials,

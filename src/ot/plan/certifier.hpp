@@ -7,6 +7,8 @@
 
 namespace longgrain::ot {
 
+struct Reading;
+
 // The mean of |cost| over a plan's mass.
 double mean_cost_size(const Problem& problem, std::span<const Shipment> plan);
 
@@ -39,6 +41,10 @@ class Certifier {
   // plan. With a penalty, the arcs must come by column, in the penalty's order.
   void offer_flows(std::span<const Arc> arcs, const Potentials& potentials, double cost_scale,
                    bool last);
+
+  // Whether to offer the flows that gave this reading, for an iterate that began at `origin`.
+  [[nodiscard]] bool is_worth_a_look(const Reading& reading, const Potentials& origin,
+                                     double cost_scale);
 
   // A feasible plan. An empty one is passed over.
   void offer_plan(std::vector<Shipment> plan);

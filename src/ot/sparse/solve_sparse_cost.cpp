@@ -15,6 +15,7 @@ Result solve(const SparseCostView& cost, std::span<const double> a, std::span<co
              const Options& options) {
   Context context(options);
   check_size(cost.rows, cost.columns);
+  if (options.device) reject("device is 'cuda', but a sparse cost is solved only on the CPU");
   const Objective objective = read_objective(options, cost.rows, cost.columns, context);
   if (objective.entropic > 0 || objective.custom != nullptr || !objective.capacities.empty() ||
       !objective.surcharges.empty()) {

@@ -1,0 +1,89 @@
+// What solves do with a device, as only the emulator can tell.
+#include <algorithm>
+
+#include "emulator/emulator.hpp"
+#include "harness.hpp"
+#include "longgrain/ot/solve.hpp"
+#include "twins.hpp"
+
+namespace longgrain::ot {
+namespace {
+
+// Random costs in a device's memory.
+struct Resident {
+  Resident(Index rows, Index columns, int device = 0)
+      : memory(emulator::allocate(device, rows * columns * sizeof(double)), emulator::release),
+        cost(row_major(static_cast<const double*>(memory.get()), rows, columns)) {
+    std::ranges::copy(random_values(rows * columns, 1), static_cast<double*>(memory.get()));
+    options.device = CudaDevice{device};
+  }
+
+  std::unique_ptr<void, void (*)(void*)> memory;
+  MatrixView<double> cost;
+  Options options;
+};
+
+DEVICE_TEST(what_crosses_grows_with_the_nodes_and_not_with_the_matrix) {
+  const auto downloaded = [](Index size) {
+    const Resident given(size, size + 1);
+    const Index before = emulator::counters.downloaded_bytes;
+    CHECK(solve(given.cost, {}, {}, given.options).summary.status == Status::kOptimal);
+    return emulator::counters.downloaded_bytes - before;
+  };
+  const Index large = downloaded(800);
+  CHECK(large < 8 * downloaded(200));
+  CHECK(large < 800 * 800 * 8 / 2);
+  CHECK(emulator::counters.peak_bytes < 800 * 800 * 8 * 5 / 4);
+}
+
+DEVICE_TEST(a_solve_runs_on_the_callers_device_and_stream) {
+  Resident given(5, 6, 1);
+  int stream = 0;
+  given.options.device = CudaDevice{1, &stream};
+  CHECK(solve(given.cost, {}, {}, given.options).summary.device == "cuda:1");
+  CHECK(emulator::counters.last_device == 1);
+  CHECK(emulator::counters.last_stream == &stream);
+  given.options.device = CudaDevice{0};
+  CHECK_THROWS(solve(given.cost, {}, {}, given.options), std::invalid_argument,
+               "cost is on cuda:1, but device is 'cuda:0'");
+}
+
+// The harness checks after each test that nothing has leaked.
+DEVICE_TEST(running_out_of_memory_anywhere_is_a_clean_error) {
+  Resident given(30, 100);
+  static_cast<void>(solve(given.cost, {}, {}, given.options));
+  given.options.max_iter = 2;
+  for (const Method method : {Method::kAuto, Method::kDrotDense}) {
+    given.options.method = method;
+    int refusals = 0;
+    for (emulator::controls.memory_bytes = 24'000;; emulator::controls.memory_bytes += 4'000) {
+      try {
+        static_cast<void>(solve(given.cost, {}, {}, given.options));
+        break;
+      } catch (const OutOfMemory& error) {
+        CHECK(std::string_view(error.what()).find("on cuda:0") != std::string_view::npos);
+        ++refusals;
+      }
+    }
+    CHECK(refusals > 1);
+  }
+}
+
+DEVICE_TEST(a_device_that_miscomputes_is_refused_at_its_first_use) {
+  static const device::Backend unchecked = emulator::backend();
+  cuda::lend_backend(&unchecked);
+  const Resident given(2, 3);
+  const auto launches = [&] {
+    const Index before = emulator::counters.launches;
+    static_cast<void>(solve(given.cost, {}, {}, given.options));
+    return emulator::counters.launches - before;
+  };
+  emulator::controls.wrong_answers = 1;
+  CHECK_THROWS(launches(), std::runtime_error, "cuda:0 cannot be trusted");
+  emulator::controls.wrong_answers = 0;
+  const Index first = launches();
+  CHECK(launches() < first / 4);
+}
+
+}  // namespace
+}  // namespace longgrain::ot
