@@ -8,6 +8,7 @@ target_sources(longgrain PRIVATE
   device/parse_device.cpp
   device/stream.cpp
   ot/batch.cpp
+  ot/batch_ledger.cpp
   ot/condensed.cpp
   ot/cost/bordered_cost.cpp
   ot/cost/clustering.cpp

@@ -1,7 +1,9 @@
 # These run on the emulator and on a GPU alike.
 add_library(device_test_cases OBJECT
   harness.cpp
+  matching_test.cpp
   passes_test.cpp
+  points_test.cpp
   solve_test.cpp
   steps_test.cpp
   stream_test.cpp)

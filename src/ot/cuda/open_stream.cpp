@@ -45,6 +45,7 @@ void check_solve(Index rows, Index columns, Options options, device::Stream& str
 
 void check_solves(device::Stream& stream) {
   check_solve<double>(13, 37, {}, stream);
+  check_solve<float>(21, 21, {}, stream);  // A matching.
   Options dense;
   dense.method = Method::kDrotDense;
   dense.tol = 1e-2;

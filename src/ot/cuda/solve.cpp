@@ -7,6 +7,7 @@
 #include "ot/cuda/device_cost.hpp"
 #include "ot/cuda/device_dense_iterate.hpp"
 #include "ot/cuda/device_matrix.hpp"
+#include "ot/cuda/matching.hpp"
 #include "ot/pipeline.hpp"
 #include "ot/surcharges.hpp"
 
@@ -111,6 +112,8 @@ Result solve_matrix(MatrixView<T> cost, std::span<const double> a, std::span<con
   const Task task = read_task(cost.rows, cost.columns, a, b, options, stream, context);
   if (cost.data == nullptr) reject("cost has no data");
   auto matrix = DeviceMatrix<T>::of(cost, "cost", stream, context);
+  if (auto matching = try_matching(matrix->entries(), a, b, options, stream, context))
+    return std::move(*matching);
   return on_device(task.objective.surcharges.empty() ? solve_whole(std::move(matrix), task)
                                                      : solve_surcharged(*matrix, task),
                    task);
@@ -122,13 +125,15 @@ Result solve_panels(std::unique_ptr<Panels<T>> panels, std::span<const double> a
                     Context& context) {
   const Index rows = panels->rows();
   const Task task = read_task(rows, panels->columns(), a, b, options, stream, context);
+  const std::optional<Entries<T>> whole = panels->whole();
+  if (auto matching = whole ? try_matching(*whole, a, b, options, stream, context) : std::nullopt)
+    return std::move(*matching);
   Masses masses = masses_for(a, rows, b, panels->columns(), options);
   if (task.objective.surcharges.empty()) {
     return on_device(
         solve_cost(std::move(panels), std::vector<double>(rows), false, std::move(masses), task),
         task);
   }
-  const std::optional<Entries<T>> whole = panels->whole();
   if (!whole) {
     reject("reg has WeightedL1, but that needs the cost matrix, which would not fit on ",
            stream.name());

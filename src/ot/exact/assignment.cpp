@@ -164,27 +164,29 @@ std::optional<Matcher<T>> match(const DenseCost<T>& cost, const Problem& problem
   return matcher;
 }
 
-bool is_small_matching(const Problem& problem) {
-  const Units each = problem.masses->rows.units[0];
-  const auto is_even = [each](Units units) { return units == each; };
-  return problem.rows() <= kLargestMatching &&
-         std::ranges::all_of(problem.masses->rows.units, is_even) &&
-         std::ranges::all_of(problem.masses->columns.units, is_even);
+}  // namespace
+
+bool is_matching(const Masses& masses) {
+  const auto is_even = [each = masses.rows.units[0]](Units units) { return units == each; };
+  return std::ranges::all_of(masses.rows.units, is_even) &&
+         std::ranges::all_of(masses.columns.units, is_even);
 }
 
-}  // namespace
+bool is_proved_optimal(const Problem& problem, const Solution& solution) {
+  return proved_gap(problem, solution) <= 1e-12 * mean_cost_size(problem, solution.plan);
+}
 
 template <class T>
 std::optional<Solution> try_assignment(const DenseCost<T>& cost, const Problem& problem,
                                        Context& context) {
   const Index size = problem.rows();
-  if (!is_small_matching(problem) || context.monitor.allowance(size) < size) return std::nullopt;
+  if (size > kLargestMatching || !is_matching(*problem.masses)) return std::nullopt;
+  if (context.monitor.allowance(size) < size) return std::nullopt;
   const std::optional<Matcher<T>> matcher = match(cost, problem, context);
   if (!matcher) return std::nullopt;
   Solution solution{matcher->shipments(problem.masses->rows.units[0]),
                     potentials_from_columns(problem, matcher->v(), context), Status::kOptimal};
-  const double gap = proved_gap(problem, solution.plan, solution.potentials);
-  if (!(gap <= 1e-12 * mean_cost_size(problem, solution.plan))) return std::nullopt;
+  if (!is_proved_optimal(problem, solution)) return std::nullopt;
   context.monitor.count(size);
   return solution;
 }

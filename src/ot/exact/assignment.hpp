@@ -7,6 +7,12 @@
 
 namespace longgrain::ot {
 
+// Whether every row and column has the same mass.
+bool is_matching(const Masses& masses);
+
+// Whether the potentials prove a plan with no penalty to full precision.
+bool is_proved_optimal(const Problem& problem, const Solution& solution);
+
 // A small square problem with uniform weights is a matching, and shortest augmenting paths (Jonker
 // and Volgenant, 1987) find it sooner than the simplex: each step is one vector pass over a row.
 //

@@ -25,6 +25,10 @@ void check_shape(GridView grid, const char* name) {
   }
 }
 
+MatrixView<double> view_of(const Cloud& cloud) {
+  return row_major(cloud.coordinates.data(), cloud.size(), cloud.dimensions);
+}
+
 // A flow takes as long for an empty cell as for any other.
 bool suits_flow(const Lattice& hull, Index filled, Norm norm) {
   constexpr double kSparsest = 8;
@@ -55,6 +59,10 @@ Result solve_grid(GridView a, GridView b, Metric metric, const Options& options)
   check_size(rows, columns, 0);
   const Lattice from = Lattice::regular(a.shape);
   const Lattice to = Lattice::regular(b.shape);
+  if (options.device) {
+    return solve_points(view_of(from.cells()), view_of(to.cells()), a.masses, b.masses, metric,
+                        options);
+  }
   const Norm norm = norm_of(metric);
   const Lattice hull = hull_of(from, to);
   const bool is_flow = is_plain(options) && suits_flow(hull, filled, norm);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "ot/cuda/points.hpp"
 #include "ot/entropic/solve_entropic.hpp"
 #include "ot/exact/monge.hpp"
 #include "ot/grid/grid_cost.hpp"
@@ -84,6 +85,15 @@ Result solve_for_sparse_plan(CloudPair clouds, std::span<const double> a, std::s
 
 }  // namespace
 
+void check_terms_for_points(const Objective& objective) {
+  if (objective.custom != nullptr || !objective.capacities.empty() ||
+      !objective.surcharges.empty()) {
+    reject(
+        "reg has a term that needs the cost matrix, but points and grids take only Quadratic, "
+        "GroupLasso and Entropic");
+  }
+}
+
 Result solve_clouds(CloudPair clouds, std::span<const double> a, std::span<const double> b,
                     const Options& options, Context& context) {
   const Objective objective = read_objective(options, clouds.x.size(), clouds.y.size(), context);
@@ -92,18 +102,14 @@ Result solve_clouds(CloudPair clouds, std::span<const double> a, std::span<const
     result.summary.method = "sinkhorn";
     return with_summary(std::move(result), context);
   }
-  if (objective.custom != nullptr || !objective.capacities.empty() ||
-      !objective.surcharges.empty()) {
-    reject(
-        "reg has a term that needs the cost matrix, but points and grids take only Quadratic, "
-        "GroupLasso and Entropic");
-  }
+  check_terms_for_points(objective);
   return with_summary(solve_for_sparse_plan(std::move(clouds), a, b, objective, options, context),
                       context);
 }
 
 Result solve_points(MatrixView<double> x, MatrixView<double> y, std::span<const double> a,
                     std::span<const double> b, Metric metric, const Options& options) {
+  if (options.device) return cuda::solve_points(x, y, a, b, metric, options);
   Context context(options);
   return solve_clouds(read_clouds(x, y, metric), a, b, options, context);
 }
