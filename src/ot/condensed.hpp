@@ -1,5 +1,5 @@
-// A smaller linear problem with the same optimum. Nodes with no mass are left out, and nodes with
-// equal costs become one.
+// A smaller problem with the same optimum. Nodes with no mass are left out and, if there is no
+// penalty, nodes with equal costs become one.
 #pragma once
 
 #include <memory>

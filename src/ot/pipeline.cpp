@@ -37,7 +37,13 @@ Solved solve_problem(const Problem& problem, const Source<T>& source, Framing fr
   const Condensed& condensed = *source.condensed;
   const Masses masses = condensed.condense(*problem.masses);
   if (start) start = condensed.condense(*start);
-  Solved solved = run({*condensed.cost, masses});
+  Problem smaller(*condensed.cost, masses);
+  std::optional<Penalty> penalty;
+  if (problem.penalty != nullptr) {
+    smaller.penalty =
+        &penalty.emplace(problem.penalty->on_rows(condensed.row_class, smaller.columns()));
+  }
+  Solved solved = run(smaller);
   return {condensed.expand(std::move(solved.solution), *problem.masses), solved.method};
 }
 

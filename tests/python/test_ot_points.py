@@ -69,6 +69,24 @@ def test_regularised_and_partial_transport_and_warm_starts(metric, mass, quadrat
     assert again.summary.iterations < result.summary.iterations
 
 
+@pytest.mark.parametrize("mass", [None, 0.7])
+def test_points_with_no_mass_add_no_regularised_steps(mass):
+    rng = np.random.default_rng(3)
+    x, y = rng.normal(size=(2, 900, 3))
+    a, b = (rng.random((2, 900)) < 0.2) * rng.uniform(1, 2, (2, 900))
+    a, b, labels = a / a.sum(), b / b.sum(), rng.integers(4, size=900)
+
+    def solve(rows, columns):
+        costs = PointCosts(x[rows], y[columns], "sqeuclidean")
+        reg = lg.ot.GroupLasso(0.3, labels[rows])
+        return lg.ot.solve(costs, a[rows], b[columns], reg=reg, mass=mass, threads=1)
+
+    whole, compact = solve(a >= 0, b >= 0), solve(a > 0, b > 0)
+    check_regularised(whole, cdist(x, y, "sqeuclidean"), a, b, Terms(0, 0.3, labels), mass)
+    assert whole.summary.iterations == compact.summary.iterations
+    assert whole.value == pytest.approx(compact.value, abs=whole.gap + compact.gap)
+
+
 @pytest.mark.parametrize("options", [{"max_iter": 10}, {"time_limit": 0}])
 def test_a_solve_cut_short_is_feasible_with_a_true_gap(options):
     x, y = np.random.default_rng(1).normal(size=(2, 2100, 2))

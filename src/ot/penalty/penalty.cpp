@@ -45,6 +45,20 @@ Penalty::Penalty(const Objective& objective, Shape inner, Index rows, double tot
   if (rows > inner.rows) group_.back() = group_[order_[inner.rows - 1]] + 1;
 }
 
+Penalty Penalty::on_rows(std::span<const Node> new_rows, Index columns) const {
+  Penalty smaller = *this;
+  smaller.order_.clear();
+  for (const Node row : order_) {
+    if (new_rows[row] < 0) continue;
+    smaller.order_.push_back(new_rows[row]);
+    smaller.group_[new_rows[row]] = group_[row];
+  }
+  smaller.group_.resize(smaller.order_.size());
+  const Index border = std::ssize(order_) - inner_.rows;
+  smaller.inner_ = {std::ssize(smaller.order_) - border, columns - border};
+  return smaller;
+}
+
 std::vector<Index> Penalty::group_ends() const {
   std::vector<Index> ends;
   for (Index at = 1; at < std::ssize(order_); ++at) {

@@ -24,6 +24,10 @@ class Penalty {
   // `inner` is the shape with no border, and `rows` counts the border.
   Penalty(const Objective& objective, Shape inner, Index rows, double total_mass, bool transposed);
 
+  // For a problem that leaves some nodes out, and keeps the order of the rest and any border. A row
+  // becomes new_rows[row], unless that is negative. It may have no capacities or custom term.
+  [[nodiscard]] Penalty on_rows(std::span<const Node> new_rows, Index columns) const;
+
   [[nodiscard]] double quadratic() const { return quadratic_; }
   [[nodiscard]] double group_weight() const { return group_weight_; }
   [[nodiscard]] bool has_capacity() const { return !capacities_.empty(); }

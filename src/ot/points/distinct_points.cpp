@@ -20,6 +20,12 @@ std::uint64_t hash(std::span<const double> point) {
   return mixed;
 }
 
+bool saves_little(const Classes& side) {
+  constexpr std::size_t kLeastSaving = 16;
+  const std::size_t count = side.class_of.size();
+  return kLeastSaving * (count - side.first_members.size()) < count;
+}
+
 // Numbers the classes in spatial order, and returns their points.
 Cloud arrange(const Cloud& cloud, Classes& classes) {
   const Cloud distinct = cloud.subset(classes.first_members);
@@ -67,17 +73,30 @@ std::optional<Condensed> distinct_points(const CloudPair& clouds, const Masses& 
   context.for_both_sides(
       m, n, [&] { rows = find_classes(clouds.x, masses.rows.weights); },
       [&] { columns = find_classes(clouds.y, masses.columns.weights); });
-  const auto stays = [](const Classes& side) {
-    constexpr std::size_t kLeastSaving = 16;
-    const std::size_t count = side.class_of.size();
-    return kLeastSaving * (count - side.first_members.size()) < count;
-  };
-  if (stays(rows) && stays(columns)) return std::nullopt;
+  if (saves_little(rows) && saves_little(columns)) return std::nullopt;
   CloudPair distinct{.norm = clouds.norm};
   context.for_both_sides(
       m, n, [&] { distinct.x = arrange(clouds.x, rows); },
       [&] { distinct.y = arrange(clouds.y, columns); });
   return Condensed{make_point_cost(std::move(distinct), context), std::move(rows.class_of),
+                   std::move(columns.class_of)};
+}
+
+std::optional<Condensed> points_with_mass(const CloudPair& clouds, const Masses& masses,
+                                          Context& context) {
+  const auto each_alone = [](const Cloud& cloud, std::span<const double> weights) {
+    Classes classes{std::vector<Node>(cloud.size(), kLeftOut),
+                    nodes_with_mass(weights.first(cloud.size()))};
+    for (Node index = 0; const Node point : classes.first_members)
+      classes.class_of[point] = index++;
+    return classes;
+  };
+  Classes rows = each_alone(clouds.x, masses.rows.weights);
+  Classes columns = each_alone(clouds.y, masses.columns.weights);
+  if (saves_little(rows) && saves_little(columns)) return std::nullopt;
+  CloudPair kept{clouds.x.subset(rows.first_members), clouds.y.subset(columns.first_members),
+                 clouds.norm};
+  return Condensed{make_point_cost(std::move(kept), context), std::move(rows.class_of),
                    std::move(columns.class_of)};
 }
 

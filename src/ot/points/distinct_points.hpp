@@ -25,4 +25,8 @@ std::unique_ptr<CostSource> make_point_cost(CloudPair clouds, Context& context);
 std::optional<Condensed> distinct_points(const CloudPair& clouds, const Masses& masses,
                                          Context& context);
 
+// The same, but it keeps equal points apart, and in their order.
+std::optional<Condensed> points_with_mass(const CloudPair& clouds, const Masses& masses,
+                                          Context& context);
+
 }  // namespace longgrain::ot

@@ -37,7 +37,8 @@ Source<double> line_source(CloudPair sorted) {
 Source<double> cloud_source(CloudPair clouds, const Masses& masses, const Objective& objective,
                             Context& context) {
   Source<double> source{.is_geometric = true};
-  if (!objective.needs_prox()) source.condensed = distinct_points(clouds, masses, context);
+  source.condensed = objective.needs_prox() ? points_with_mass(clouds, masses, context)
+                                            : distinct_points(clouds, masses, context);
   const Index nodes = source.condensed
                           ? source.condensed->cost->rows() + source.condensed->cost->columns()
                           : clouds.x.size() + clouds.y.size();
