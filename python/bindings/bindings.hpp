@@ -15,7 +15,9 @@ namespace longgrain::bindings {
 namespace nb = nanobind;
 
 void bind_base(nb::module_& module);
+void bind_device(nb::module_& module);
 void bind_ot(nb::module_& module);
+void bind_ot_cuda(nb::module_& module);
 void bind_ot_entropic(nb::module_& module);
 void bind_ot_labelled(nb::module_& module);
 void bind_ot_sparse(nb::module_& module);

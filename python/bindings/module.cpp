@@ -3,7 +3,9 @@
 NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): nanobind's signature
   module.attr("__version__") = LONGGRAIN_VERSION;
   longgrain::bindings::bind_base(module);
+  longgrain::bindings::bind_device(module);
   longgrain::bindings::bind_ot(module);
+  longgrain::bindings::bind_ot_cuda(module);
   longgrain::bindings::bind_ot_entropic(module);
   longgrain::bindings::bind_ot_labelled(module);
   longgrain::bindings::bind_ot_sparse(module);

@@ -58,9 +58,7 @@ nb::list solve_batch(const std::vector<BatchItem<T>>& problems, const Objective&
     const nb::gil_scoped_release released;
     results = ot::solve_batch(items, options);
   }
-  nb::list converted;
-  for (ot::Result& result : results) converted.append(to_python(std::move(result)));
-  return converted;
+  return to_python(std::move(results));
 }
 
 auto barycentric_map(const PlanArrays& plan, std::size_t columns,

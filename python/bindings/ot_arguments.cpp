@@ -56,6 +56,12 @@ nb::tuple to_python(ot::Result result) {
       result.mass_price, std::move(result.entropic_plan));
 }
 
+nb::list to_python(std::vector<ot::Result> results) {
+  nb::list converted;
+  for (ot::Result& result : results) converted.append(to_python(std::move(result)));
+  return converted;
+}
+
 nb::tuple run(ot::Options options, const std::optional<WarmStart>& warm_start,
               const std::function<ot::Result(const ot::Options&)>& solver) {
   ot::Result earlier;

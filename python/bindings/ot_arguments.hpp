@@ -34,6 +34,7 @@ ot::Options to_options(const Objective& objective, double weight_precision, std:
 std::span<const double> weights(const Weights& side);
 ot::Plan to_plan(const PlanArrays& arrays, std::size_t columns);
 nb::tuple to_python(ot::Result result);
+nb::list to_python(std::vector<ot::Result> results);
 
 // Calls the solver without the GIL.
 nb::tuple run(ot::Options options, const std::optional<WarmStart>& warm_start,

@@ -1,7 +1,7 @@
 """From whatever the caller has to arrays that C++ can read. No input is ever changed."""
 
 import sys
-from typing import Any, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from longgrain import _core
 
 Floats: TypeAlias = NDArray[np.float64]
+
+_DLPACK_CUDA = (2, 13)  # A GPU's own memory, and managed memory.
 
 
 def is_sparse(data: object) -> bool:
@@ -25,6 +27,24 @@ def is_sparse_tensor(data: Any) -> bool:
     return is_tensor(data) and "sparse" in str(data.layout)
 
 
+def namespace(array: object) -> Any:
+    """NumPy or PyTorch, for the functions that both spell alike."""
+    return sys.modules["torch"] if is_tensor(array) else np
+
+
+def cuda_index(data: Any) -> int | None:
+    """The CUDA device in whose memory an array lies, if any."""
+    if is_tensor(data):  # AMD's GPUs go by the same name there.
+        return data.device.index if data.is_cuda and sys.modules["torch"].version.cuda else None
+    if isinstance(data, np.ndarray) or not hasattr(type(data), "__dlpack_device__"):
+        return None
+    try:
+        kind, index = data.__dlpack_device__()
+    except (BufferError, TypeError, ValueError):  # It is on several devices, for example.
+        return None
+    return int(index) if kind in _DLPACK_CUDA else None
+
+
 def real_array(data: Any, name: str) -> NDArray[Any]:
     """The data as a NumPy array of real numbers, in its own dtype and uncopied where possible."""
     if type(data) is not np.ndarray:
@@ -32,9 +52,13 @@ def real_array(data: Any, name: str) -> NDArray[Any]:
     if data.dtype.kind == "O":
         data = _from_objects(data, name)
     if data.dtype.kind not in "fiub":
-        raise ValueError(f"{name} has dtype {data.dtype}, but must hold real numbers")
+        reject_dtype(name, data.dtype)
     result: NDArray[Any] = data
     return result
+
+
+def reject_dtype(name: str, dtype: object) -> NoReturn:
+    raise ValueError(f"{name} has dtype {dtype}, but must hold real numbers")
 
 
 def float_matrix(array: NDArray[Any], name: str) -> NDArray[np.floating[Any]]:
@@ -70,6 +94,8 @@ def entry_name(name: str, place: tuple[Any, ...]) -> str:
 def _to_numpy(data: Any, name: str) -> NDArray[Any]:
     if is_tensor(data):
         return _from_tensor(data, name)
+    if cuda_index(data) is not None:
+        return _from_gpu(data)
     if is_sparse(data):
         _core.require_memory(
             np.prod(data.shape, dtype=float) * data.dtype.itemsize,
@@ -102,6 +128,12 @@ def _from_tensor(tensor: Any, name: str) -> NDArray[Any]:
         )
         tensor = tensor.detach().cpu().to_dense()
     return np.asarray((tensor.float() if widen else tensor).numpy(force=True))
+
+
+def _from_gpu(data: Any) -> NDArray[Any]:
+    if hasattr(data, "get"):  # CuPy copies only when it is asked by name.
+        return np.asarray(data.get())
+    return np.asarray(data) if hasattr(data, "__array__") else np.from_dlpack(data, device="cpu")
 
 
 def _from_objects(array: NDArray[Any], name: str) -> Floats:

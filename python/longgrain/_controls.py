@@ -61,11 +61,6 @@ def countdown(time_limit: float | None) -> Callable[[], float | None]:
     return lambda: seconds
 
 
-def check_device(device: object) -> None:
-    if device is not None and str(device) != "cpu":
-        raise ValueError(f"device is {device!r}, but this build runs only on 'cpu'")
-
-
 def warn_if_cut_short(summary: Summary, gap: float, subject: str = "") -> None:
     if not is_cut_short(summary):
         return

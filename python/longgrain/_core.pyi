@@ -21,6 +21,21 @@ FEWEST_BLAS_DIMENSIONS: int
 class Controls: ...
 class EntropicPlan: ...
 
+class ArrayView:
+    def __init__(self, array: object) -> None: ...
+    @property
+    def shape(self) -> list[int]: ...
+    @property
+    def dtype(self) -> str: ...
+    def unstacked(self) -> list[ArrayView]: ...
+
+class CudaDevice:
+    def __init__(self, index: int, stream: int) -> None: ...
+    @property
+    def index(self) -> int: ...
+    @property
+    def stream(self) -> int: ...
+
 def make_controls(
     threads: int | None,
     tol: float | None,
@@ -33,6 +48,9 @@ def require_memory(size: float, what: str, way_out: str) -> None: ...
 def available_cores() -> int: ...
 def lend_blas(sgemm: object, dgemm: object, wide_integers: bool) -> None: ...
 def instruction_set() -> str: ...
+def parse_device(name: str) -> CudaDevice | None: ...
+def require_device(device: CudaDevice) -> None: ...
+def lend_device_backend(address: int) -> None: ...
 def ot_solve(
     cost: NDArray[np.floating[Any]],
     a: _Floats | None,
@@ -95,6 +113,28 @@ def ot_solve_batch(
     problems: Sequence[
         tuple[NDArray[np.floating[Any]], _Floats | None, _Floats | None, float, list[_Term]]
     ],
+    objective: _Objective,
+    method: str,
+    controls: Controls,
+) -> list[_Solved]: ...
+def ot_cuda_solve(
+    device: CudaDevice,
+    operands: Sequence[ArrayView],
+    metric: str | None,
+    a: _Floats | None,
+    b: _Floats | None,
+    objective: _Objective,
+    weight_precision: float,
+    method: str,
+    warm_start: tuple[_Floats, _Floats, float, _Plan | None] | None,
+    controls: Controls,
+) -> _Solved: ...
+def ot_cuda_solve_batch(
+    device: CudaDevice,
+    problems: Sequence[
+        tuple[Sequence[ArrayView], _Floats | None, _Floats | None, float, list[_Term]]
+    ],
+    metric: str | None,
     objective: _Objective,
     method: str,
     controls: Controls,

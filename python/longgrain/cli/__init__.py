@@ -52,6 +52,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         _fail(BAD_INPUT, f"{error.filename}: {error.strerror}")
     except (MemoryError, OSError) as error:
         _fail(FAILED, str(error) or "out of memory")
+    except RuntimeError as error:  # A GPU has failed.
+        _fail(FAILED, str(error))
     sys.exit(status or 0)
 
 

@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Option
 
 Json = Annotated[bool, Option("--json", help="Print one JSON object in place of the report.")]
+Device = Annotated[str, Option(metavar="NAME", help="cpu, cuda or cuda:N.")]
 Threads = Annotated[int | None, Option(metavar="N", help="By default, all cores.")]
 Tol = Annotated[float | None, Option(metavar="GAP", help="Stop at this relative gap.")]
 MaxIter = Annotated[int | None, Option(metavar="N", help="Stop after this many iterations.")]

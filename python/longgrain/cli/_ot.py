@@ -76,6 +76,7 @@ def ot(
     plan: Annotated[Path | None, _file(f"Write the plan: {' '.join(PLAN_SUFFIXES)}")] = None,
     plot: Annotated[Path | None, _file(f"Draw the plan: {' '.join(PLOT_SUFFIXES)}")] = None,
     as_json: shared.Json = False,
+    device: shared.Device = "cpu",
     threads: shared.Threads = None,
     tol: shared.Tol = None,
     max_iter: shared.MaxIter = None,
@@ -99,6 +100,7 @@ def ot(
       longgrain ot train.csv test.csv --group-lasso 0.1 --label-column class --plan plan.csv
       longgrain ot day1.csv day2.csv --entropic 0.05 --unbalanced 1 --json
     """
+    from longgrain._device import choose_device
     from longgrain.cli._ot_inputs import Columns, read_costs, read_pair
     from longgrain.cli._ot_objective import Objective
     from longgrain.cli._ot_outputs import draw_plan, write_plan
@@ -121,6 +123,7 @@ def ot(
     for path, suffixes in ((plan, PLAN_SUFFIXES), (plot, PLOT_SUFFIXES)):
         if path is not None:
             check_output(path, suffixes, inputs)
+    choose_device(device, [])  # A refusal need not wait for the files to be read.
     reader = Reader(
         {
             "delimiter": delimiter,
@@ -149,7 +152,7 @@ def ot(
             side.weights = read_weights(reader, path, side.count, side.names)
 
     options = objective.options(reader, sources, targets)
-    options |= {"method": method, "threads": threads, "progress": True}
+    options |= {"method": method, "device": device, "threads": threads, "progress": True}
     options |= {"tol": tol, "max_iter": max_iter, "time_limit": time_limit}
     a, b = (_weights(side, normalize) for side in (sources, targets))
     metric = metric or "sqeuclidean"

@@ -30,6 +30,7 @@ def recolor(
         int, Option(metavar="N", min=8, help="The most colours of each picture to transport.")
     ] = 40_000,
     as_json: shared.Json = False,
+    device: shared.Device = "cpu",
     threads: shared.Threads = None,
     tol: shared.Tol = None,
     max_iter: shared.MaxIter = None,
@@ -55,6 +56,7 @@ def recolor(
         wanted.colours,
         own.shares,
         wanted.shares,
+        device=device,
         threads=threads,
         tol=tol,
         max_iter=max_iter,

@@ -30,13 +30,14 @@ def report_transport(result: "Result", notes: Sequence[str], as_json: bool) -> i
         print(json.dumps({**_fields(result), "notes": list(notes)}))
     else:
         threads = f"{summary.threads} thread{'s' * (summary.threads > 1)}"
+        used = threads if summary.device == "cpu" else f"{summary.device}, {threads}"
         for line in (
             *notes,
             f"value   {result.value:.12g}",
             *([f"cost    {result.cost:.12g}"] if result.cost != result.value else []),
             f"gap     {result.gap:.3g}",
             f"status  {summary.status}",
-            f"time    {summary.seconds:.3g} s ({summary.method}, {threads})",
+            f"time    {summary.seconds:.3g} s ({summary.method}, {used})",
         ):
             print(printable(line, sys.stdout))
     if not is_cut_short(summary):

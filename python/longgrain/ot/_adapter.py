@@ -14,8 +14,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from longgrain._arrays import Floats, real_array, require_finite
 from longgrain._controls import ProgressOption, countdown
+from longgrain._device import choose_device
 from longgrain._summary import Summary
 from longgrain.ot._adapter_scales import cost_unit, normalise, weakening
+from longgrain.ot._device_costs import DevicePoints
 from longgrain.ot._distances import fast_distances
 from longgrain.ot._known_labels import honour_labels
 from longgrain.ot._labels import FOREIGN, label_codes, target_codes
@@ -48,7 +50,7 @@ class DomainAdapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # t
         metric: As for `solve_points`.
         max_entries: If neither weight is given and the plan would have many more entries than
             this, both are lowered by one factor, with a warning. None keeps them as they are.
-        tol, max_iter, time_limit, threads, progress: As for `solve`.
+        device, tol, max_iter, time_limit, threads, progress: As for `solve`.
 
     Attributes:
         plan_: The sparse plan from the source points to the target points, with total mass 1.
@@ -75,6 +77,7 @@ class DomainAdapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # t
         quadratic: float = _QUADRATIC,
         metric: str = "sqeuclidean",
         max_entries: int | None = 5_000_000,
+        device: object = None,
         tol: float | None = None,
         max_iter: int | None = None,
         time_limit: float | None = None,
@@ -85,6 +88,7 @@ class DomainAdapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # t
         self.quadratic = quadratic
         self.metric = metric
         self.max_entries = max_entries
+        self.device = device
         self.tol = tol
         self.max_iter = max_iter
         self.time_limit = time_limit
@@ -105,6 +109,7 @@ class DomainAdapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # t
         most = math.inf if self.max_entries is None else _weight(self.max_entries, "max_entries")
         if not all(isinstance(weight, _Default) for weight in (self.group_lasso, self.quadratic)):
             most = math.inf
+        gpu = choose_device(self.device, [Xs, Xt])
         source, target = _samples(Xs, "Xs"), _samples(Xt, "Xt")
         _require_same_features(Xs, Xt)
         classes = _one_each(label_codes(ys, "ys"), "ys", source, "Xs")
@@ -130,16 +135,21 @@ class DomainAdapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # t
                 stacklevel=2,
             )
         cost: Any = point_costs(x, y, self.metric, {})
+        if cost is not None and known is not None and gpu is not None:
+            # A GPU needs a matrix to forbid pairs, and the CPU does not.
+            cost, gpu = (cost, None) if self.device is None else (None, gpu)
         if cost is None:
             cost, unit = fast_distances(x, y, self.metric), 1.0
             normalise(cost)
         else:
             unit = cost_unit(x, y, self.metric)
+            cost = cost if gpu is None else DevicePoints(x, y, self.metric, gpu).costs()[0]
         problem = (cost,) if known is None else honour_labels(cost, classes, known)
         result = solve(
             *problem,
             reg=GroupLasso(unit * grouping, classes)
             + Quadratic(unit * spreading * len(x) * len(y)),
+            device=None if gpu is None else f"cuda:{gpu.index}",
             tol=self.tol,
             max_iter=self.max_iter,
             time_limit=time_left(),

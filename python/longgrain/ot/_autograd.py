@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
 from longgrain.ot._regularisers import Regulariser, objective
 from longgrain.ot._result import Result, shipments
@@ -108,9 +107,12 @@ class _Gradient(torch.autograd.Function):  # type: ignore[misc]
         )
 
 
-def _dense_plan(result: Result, cost: torch.Tensor) -> NDArray[Any]:
+def _dense_plan(result: Result, cost: torch.Tensor) -> Any:
     if result._entropic is not None:
         return result._entropic.dense()
+    if cost.is_cuda:
+        output = TensorFormat(cost.device, torch.promote_types(cost.dtype, torch.float32))
+        return output.filled(*shipments(result), cost.shape)
     plan = np.zeros(tuple(cost.shape), np.float64 if cost.dtype == torch.float64 else np.float32)
     rows, columns, masses = shipments(result)
     plan[rows, columns] = masses

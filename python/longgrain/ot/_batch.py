@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from longgrain import _core
 from longgrain._arrays import float_matrix, is_sparse, is_tensor, real_array
-from longgrain._controls import ProgressOption, check_device, controls, countdown, warn_if_cut_short
+from longgrain._controls import ProgressOption, controls, countdown, warn_if_cut_short
 from longgrain._summary import is_cut_short
+from longgrain.ot._device_costs import DeviceCosts, device_batch, gpu_for_costs
 from longgrain.ot._inputs import weight_vectors
 from longgrain.ot._point_costs import PointCosts
 from longgrain.ot._regularisers import Regulariser, capacity_precision, objective, terms
@@ -29,14 +30,14 @@ def solve_batch(
     mass: float | None = None,
     unbalanced: float | tuple[float, float] | None = None,
     method: str = "auto",
-    device: str | None = None,
+    device: object = None,
     threads: int | None = None,
     tol: float | None = None,
     max_iter: int | None = None,
     time_limit: float | None = None,
     progress: ProgressOption = False,
 ) -> list[Result]:
-    """Solves many problems side by side on the cores, and returns a result for each.
+    """Solves many problems side by side on the cores or a GPU, and returns a result for each.
 
     Args:
         costs: A (B, m, n) array, or a list of matrices of any shapes.
@@ -49,9 +50,12 @@ def solve_batch(
         >>> [result.value for result in solve_batch([[[3]], [[1, 2], [2, 1]]])]
         [3.0, 1.0]
     """
-    check_device(device)
+    is_list = isinstance(costs, list | tuple)
+    gpu = gpu_for_costs(device, costs if is_list else [costs], [a, b], reg)
     output = tensor_format(costs, a, b)
-    if not isinstance(costs, list | tuple):
+    if gpu is not None:
+        costs = device_batch(costs, gpu)
+    elif not is_list:
         costs = real_array(dense_cost(costs), "costs")
         if costs.ndim != 3:
             raise ValueError(f"costs has shape {costs.shape}, but must be (B, m, n) or a list")
@@ -78,14 +82,15 @@ def solve_batch(
     filled = [at for at, cost in enumerate(matrices) if isinstance(cost, np.ndarray)]
     for at, matrix in zip(filled, _in_one_dtype([matrices[at] for at in filled]), strict=True):
         matrices[at] = matrix
+    together, solver = filled, _core.ot_solve_batch
+    if gpu is not None and count > 0:
+        together, solver = list(range(count)), matrices[0].solve_batch
 
     time_left = countdown(time_limit)
     with controls(threads, tol, max_iter, time_limit, progress) as limits:
-        problems = [(matrices[at], *others[at]) for at in filled]
-        solved = dict(
-            zip(filled, _core.ot_solve_batch(problems, common, str(method), limits), strict=True)
-        )
-    for at in sorted(set(range(count)).difference(filled)):
+        problems = [(matrices[at], *others[at]) for at in together]
+        solved = dict(zip(together, solver(problems, common, str(method), limits), strict=True))
+    for at in sorted(set(range(count)).difference(together)):
         with controls(threads, tol, max_iter, time_left(), progress) as limits:
             solved[at] = _solve_alone(at, matrices[at], others[at], common, str(method), limits)
     results = [make_result(solved[at], cost) for at, cost in enumerate(matrices)]
@@ -97,7 +102,7 @@ def solve_batch(
 
 
 def _read_costs(cost: Any, reg: object, method: object) -> Any:
-    if isinstance(cost, PointCosts):
+    if isinstance(cost, DeviceCosts | PointCosts):
         return cost
     is_large = stays_sparse(cost, reg, method) and math.prod(cost.shape) > _MOST_FILLED
     return sparse_costs(cost) if is_large else filled_costs(cost, reg, method)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from longgrain._arrays import entry_name, is_tensor, real_array, require_finite
+from longgrain.ot._device_costs import DevicePoints, gpu_for_points
 from longgrain.ot._distances import check_metric, distances
 from longgrain.ot._point_costs import GridCosts, point_costs
 from longgrain.ot._points import point_sets
@@ -30,8 +31,12 @@ def solve_points(
         3.0
     """
     output = tensor_format(x, y, a, b)
-    x, y = point_sets(x, y, metric)
-    cost = point_costs(x, y, metric, options) or distances(x, y, metric)
+    cost: Any
+    if gpu := gpu_for_points([x, y], [a, b], options):
+        (cost,) = DevicePoints(x, y, metric, gpu).costs()
+    else:
+        x, y = point_sets(x, y, metric)
+        cost = point_costs(x, y, metric, options) or distances(x, y, metric)
     return in_format(solve(cost, a, b, **options), output)
 
 
@@ -46,17 +51,19 @@ def solve_grid(a: Any, b: Any, *, metric: str = "sqeuclidean", **options: Any) -
         2.0
     """
     output = tensor_format(a, b)
+    gpu = gpu_for_points([], [a, b], options)  # Only if asked: the CPU has methods for grids.
     a, b = _grid(a, "a"), _grid(b, "b")
     if a.ndim != b.ndim:
         raise ValueError(f"a has {a.ndim} axes and b has {b.ndim}, but they must have the same")
     check_metric(metric)
     if metric == "cosine":
         raise ValueError("metric is 'cosine', but that has no meaning for a grid's first cell")
-    if options.get("reg") is None and options.get("method") != "drot-dense":
+    if gpu is None and options.get("reg") is None and options.get("method") != "drot-dense":
         grids = GridCosts(tuple(a.shape), tuple(b.shape), metric)
         return in_format(solve(grids, a.ravel(), b.ravel(), **options), output)
     x, y = (np.indices(grid.shape, dtype=np.float64).reshape(grid.ndim, -1).T for grid in (a, b))
-    cost: Any = point_costs(x, y, metric, options)
+    cost: Any
+    cost = DevicePoints(x, y, metric, gpu).costs()[0] if gpu else point_costs(x, y, metric, options)
     cost = cost or distances(x, y, metric, "shrink the grids or pictures")
     return in_format(solve(cost, a.ravel(), b.ravel(), **options), output)
 

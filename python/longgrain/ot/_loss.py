@@ -7,6 +7,7 @@ import numpy as np
 from longgrain import _core
 from longgrain._arrays import Floats, is_sparse_tensor
 from longgrain.ot._batch import for_each, solve_batch
+from longgrain.ot._device_costs import DevicePoints, gpu_for_points
 from longgrain.ot._distances import fast_distances
 from longgrain.ot._point_costs import point_costs
 from longgrain.ot._point_gradients import point_gradients
@@ -45,25 +46,27 @@ def loss(
         9.0
     """
     output = tensor_format(x, y, a, b, options.get("mass"))
-    sources, targets = point_sets(x, y, metric, flatten=True, batched=batched)
     costs: list[Any]
-    if batched:
-        costs = _batch_costs(sources, targets, metric, options)
-        results = solve_batch(costs, a, b, **options)
+    if gpu := gpu_for_points([x, y], [a, b], options):
+        on_gpu = DevicePoints(x, y, metric, gpu, flatten=True, batched=batched)
+        costs = on_gpu.costs()
     else:
-        costs = [
-            point_costs(sources, targets, metric, options)
-            or fast_distances(sources, targets, metric)
-        ]
-        results = [solve(costs[0], a, b, **options)]
+        sources, targets = point_sets(x, y, metric, flatten=True, batched=batched)
+        costs = _host_costs(sources, targets, metric, batched, options)
+    results = solve_batch(costs, a, b, **options) if batched else [solve(costs[0], a, b, **options)]
     if output is None:
         return np.array([result.value for result in results]) if batched else results[0].value
 
     from longgrain.ot._autograd import differentiable, stacked, weight_dependencies
+    from longgrain.ot._device_gradients import device_gradients
 
-    def value(k: int, source: Floats, target: Floats, x: Any, y: Any, a: Any, b: Any) -> Any:
+    def value(k: int, x: Any, y: Any, a: Any, b: Any) -> Any:
         result, cost = in_format(results[k], None), costs[k]
-        gradient = point_gradients(result, source, target, metric, cost, options.get("threads"))
+        if gpu:
+            gradient = device_gradients(result, on_gpu, k)
+        else:
+            source, target = (sources[k], targets[k]) if batched else (sources, targets)
+            gradient = point_gradients(result, source, target, metric, cost, options.get("threads"))
         dependencies = [
             (x, lambda: gradient(0)),
             (y, lambda: gradient(1)),
@@ -72,9 +75,9 @@ def loss(
         return differentiable(result.value, dependencies, output)
 
     if not batched:
-        return value(0, sources, targets, x, y, a, b)
+        return value(0, x, y, a, b)
     count = len(results)
-    points = sources, targets, _unstacked(x, count), _unstacked(y, count)
+    points = _unstacked(x, count), _unstacked(y, count)
     weights = for_each(a, count, "a"), for_each(b, count, "b")
     return stacked(list(map(value, range(count), *points, *weights)), output)
 
@@ -110,9 +113,12 @@ def cost_loss(cost: Any, a: Any = None, b: Any = None, **options: Any) -> Any:
     return stacked(list(map(value, results, cost, *weights)), output)
 
 
-def _batch_costs(
-    sources: Floats, targets: Floats, metric: str, options: dict[str, Any]
+def _host_costs(
+    sources: Floats, targets: Floats, metric: str, batched: bool, options: dict[str, Any]
 ) -> list[Any]:
+    if not batched:
+        cost = point_costs(sources, targets, metric, options)
+        return [cost or fast_distances(sources, targets, metric)]
     pairs = list(zip(sources, targets, strict=True))
     if not isinstance(options.get("reg"), list | tuple):
         costs = [point_costs(x, y, metric, options) for x, y in pairs]

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from longgrain import _core
 from longgrain._arrays import Floats, is_tensor, real_array
 from longgrain.ot._batch import solve_batch
+from longgrain.ot._device_costs import DevicePoints, gpu_for_points
 from longgrain.ot._distances import fast_distances
 from longgrain.ot._point_costs import point_costs
 from longgrain.ot._points import flattened, point_sets
@@ -50,7 +51,8 @@ def pair(
             "is a matching"
         )
     output = tensor_format(x, y)
-    results = None if batched else _solve_without_matrix(x, y, options)
+    results = _solve_on_gpu(x, y, batched, options)
+    results = results or (None if batched else _solve_without_matrix(x, y, options))
     results = results or _solve_by_products(x, y, batched, options)
     if results is None:
         sets = _sets(*point_sets(x, y, "sqeuclidean", flatten=True, batched=batched), batched)
@@ -64,6 +66,16 @@ def pair(
     if not batched:
         i, j = i[0], j[0]
     return (i, j) if output is None else (output.indices(i), output.indices(j))
+
+
+def _solve_on_gpu(x: Any, y: Any, batched: bool, options: Any) -> list[Result] | None:
+    gpu = gpu_for_points([x, y], [], options)
+    if gpu is None:
+        return None
+    points = DevicePoints(x, y, "sqeuclidean", gpu, flatten=True, batched=batched)
+    for side in points.sides:
+        side.centre()  # This keeps the plan, which an offset between the sets would round away.
+    return _solve_each(points.costs(), batched, options)
 
 
 def _solve_without_matrix(x: Any, y: Any, options: Any) -> list[Result] | None:

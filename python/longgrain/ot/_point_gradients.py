@@ -6,9 +6,8 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from longgrain._arrays import Floats
+from longgrain._arrays import Floats, namespace
 from longgrain.ot._distances import blocks
 from longgrain.ot._point_costs import PointCosts
 from longgrain.ot._result import Result
@@ -40,7 +39,7 @@ def point_gradients(
 
 def in_callers_points(gradient: Floats, points: Floats, metric: str) -> Floats:
     """From the gradient in what C++ sees: for the cosine, directions of length 1 / sqrt(2)."""
-    return _through_directions(gradient / math.sqrt(2), points) if metric == "cosine" else gradient
+    return through_directions(gradient / math.sqrt(2), points) if metric == "cosine" else gradient
 
 
 def _point_gradient(
@@ -48,7 +47,7 @@ def _point_gradient(
 ) -> Floats:
     """The gradient in x, from a dense array or a `csr_array`. `cost` speeds up the former."""
     if metric == "cosine":
-        return _through_directions(plan @ (y / -np.linalg.norm(y, axis=1, keepdims=True)), x)
+        return through_directions(plan @ (y / -np.linalg.norm(y, axis=1, keepdims=True)), x)
     if isinstance(plan, np.ndarray) and metric == "sqeuclidean":
         return 2 * _weighted_differences(plan, x, y)
     if isinstance(plan, np.ndarray) and metric == "euclidean" and cost is not None:
@@ -66,12 +65,13 @@ def _weighted_differences(weights: Floats, x: Floats, y: Floats) -> Floats:
     return differences
 
 
-def _through_directions(slopes: Floats, x: Floats) -> Floats:
-    """From the gradient in x / |x| to that in x."""
-    lengths = np.linalg.norm(x, axis=1, keepdims=True)
+def through_directions(pulls: Floats, x: Floats) -> Floats:
+    """From the gradient in x / |x| to that in x. It takes tensors too."""
+    xp = namespace(x)
+    lengths = xp.linalg.norm(x, axis=1, keepdims=True)
     directions = x / lengths
-    along = np.einsum("ij,ij->i", slopes, directions)[:, None]
-    gradient: Floats = (slopes - along * directions) / lengths
+    along = xp.einsum("ij,ij->i", pulls, directions)[:, None]
+    gradient: Floats = (pulls - along * directions) / lengths
     return gradient
 
 
@@ -83,21 +83,23 @@ def _pair_by_pair(plan: Any, x: Floats, y: Floats, metric: str) -> Floats:
     rows = np.repeat(np.arange(len(x)), np.diff(support.indptr))
     for pairs in blocks(support.nnz, 2**16 // x.shape[1]):
         own = rows[pairs]
-        slopes = _slopes(x[own] - y[support.indices[pairs]], metric)
+        pulls = slopes(x[own] - y[support.indices[pairs]], metric)
         starts = np.searchsorted(own, np.arange(own[0], own[-1] + 2))
         sum_by_row = csr_array((support.data[pairs], np.arange(len(own)), starts))
-        gradient[own[0] : own[-1] + 1] += sum_by_row @ slopes
+        gradient[own[0] : own[-1] + 1] += sum_by_row @ pulls
     return gradient
 
 
-def _slopes(differences: Floats, metric: str) -> NDArray[Any]:
-    """The gradient of the distance, for each row of differences."""
+def slopes(differences: Any, metric: str) -> Any:
+    """The gradient of the distance, for each row of an array or a tensor of differences."""
+    xp = namespace(differences)
     if metric == "sqeuclidean":
         return 2 * differences
     if metric == "euclidean":
-        lengths = np.linalg.norm(differences, axis=1, keepdims=True)
-        return differences / np.where(lengths > 0, lengths, 1)
-    signs: Floats = np.sign(differences)
+        lengths = xp.linalg.norm(differences, axis=1, keepdims=True)
+        return differences / xp.where(lengths > 0, lengths, 1)
+    signs = xp.sign(differences)
     if metric == "chebyshev":
-        signs *= np.arange(differences.shape[1]) == np.abs(differences).argmax(axis=1)[:, None]
+        places = xp.ones_like(differences[0]).cumsum(0) - 1  # An arange on the right device.
+        signs *= places == abs(differences).argmax(1)[:, None]
     return signs

@@ -13,15 +13,21 @@ def point_sets(
 ) -> tuple[Floats, Floats]:
     """x and y as m x d and n x d, or as (B, m, d) and (B, n, d) if batched."""
     x, y = real_array(x, "x"), real_array(y, "y")
-    for points, name in ((x, "x"), (y, "y")):
-        if points.ndim > 2 and not flatten:
-            raise ValueError(f"{name} has shape {points.shape}, but must have a row for each point")
-        require_finite(points, name)
-    x, y = (float64_array(points) for points in flattened(x, y, batched))
+    require_finite(x, "x")
+    require_finite(y, "y")
+    x, y = map(float64_array, shaped_sets(x, y, flatten, batched))
     if metric == "cosine":
         reject_origin(x, "x")
         reject_origin(y, "y")
     return x, y
+
+
+def shaped_sets(x: Any, y: Any, flatten: bool, batched: bool) -> tuple[Any, Any]:
+    """The part of `point_sets` that reads no coordinate."""
+    for points, name in ((x, "x"), (y, "y")):
+        if len(points.shape) > 2 and not flatten:
+            raise ValueError(f"{name} has shape {points.shape}, but must have a row for each point")
+    return flattened(x, y, batched)
 
 
 def flattened(x: Any, y: Any, batched: bool) -> tuple[Any, Any]:

@@ -4,7 +4,8 @@ from typing import Any
 import numpy as np
 
 from longgrain import _core
-from longgrain._controls import ProgressOption, check_device, controls, warn_if_cut_short
+from longgrain._controls import ProgressOption, controls, warn_if_cut_short
+from longgrain.ot._device_costs import device_matrix, gpu_for_costs
 from longgrain.ot._inputs import warm_start_arrays, weight_vectors
 from longgrain.ot._point_costs import GridCosts, PointCosts
 from longgrain.ot._regularisers import Regulariser, capacity_precision, objective
@@ -24,7 +25,7 @@ def solve(
     unbalanced: float | tuple[float, float] | None = None,
     method: str = "auto",
     warm_start: Result | tuple[Any, Any] | None = None,
-    device: str | None = None,
+    device: object = None,
     threads: int | None = None,
     tol: float | None = None,
     max_iter: int | None = None,
@@ -43,7 +44,8 @@ def solve(
         method: "auto" is exact with no regulariser, and otherwise the fastest method for it.
             "drot", "drot-dense" and "sinkhorn" stop at `tol`.
         warm_start: The result of a similar problem of the same shape, or its potentials (u, v).
-        device: None or "cpu".
+        device: "cpu", "cuda", "cuda:N" or a `torch.device`. By default a cost on a GPU is solved
+            there if it can be, and anything else on the CPU.
         threads: The most threads to use. By default, all cores that this process may use.
         tol: The relative gap at which to stop. By default none for "auto", and 1e-4 otherwise.
         max_iter, time_limit: Limits, in iterations and seconds. A solve that reaches one warns,
@@ -52,15 +54,15 @@ def solve(
 
     Raises:
         InfeasibleError: The forbidden pairs allow no plan.
-        ValueError: Any other bad input.
+        ValueError: Any other bad input, or a device that cannot be used.
         MemoryError: The solve cannot fit.
 
     Example:
         >>> solve([[0, 2], [1, 0]], [0.25, 0.75], [0.5, 0.5]).value
         0.25
     """
-    check_device(device)
-    costs = _read_costs(cost, reg, method)
+    gpu = gpu_for_costs(device, [cost], [a, b], reg)
+    costs = _read_costs(cost, reg, method) if gpu is None else device_matrix(cost, gpu)
     solver = partial(_core.ot_solve, costs) if isinstance(costs, np.ndarray) else costs.solve
     output = tensor_format(cost, a, b)
     a, b, precision = weight_vectors(a, b, balanced=mass is None and unbalanced is None)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from longgrain import _core
 from longgrain._arrays import is_sparse_tensor, is_tensor
+from longgrain._device import memory_errors
 
 _Arguments = ParamSpec("_Arguments")
 _Answer = TypeVar("_Answer")
@@ -28,6 +29,19 @@ class TensorFormat:
 
     def indices(self, array: NDArray[np.int64]) -> Any:
         return sys.modules["torch"].as_tensor(array, device=self.device)
+
+    def filled(
+        self,
+        rows: NDArray[Any],
+        columns: NDArray[Any],
+        values: NDArray[Any],
+        shape: tuple[int, ...],
+    ) -> Any:
+        """A dense matrix with those distinct entries, of which only they travel to the device."""
+        places = tuple(self.indices(side.astype(np.int64)) for side in (rows, columns))
+        with memory_errors():
+            entries = self.dense(values)
+            return entries.new_zeros(shape).index_put_(places, entries)
 
     def sparse(
         self,

@@ -77,7 +77,7 @@ class DeferredPlan:
             return self.kind.array(plan if self.scale == 1 else plan * self.scale)
         size = 8.0 * plan.shape[0] * plan.shape[1]
         _core.require_memory(size, "a dense plan", "sparse_plan holds the same")
-        return self.kind.array(plan.toarray())
+        return self.kind.dense(plan)
 
     def sparse(self) -> Any:
         """As COO, or None for an entropic plan."""

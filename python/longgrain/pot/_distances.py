@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from longgrain._arrays import float64_array, is_tensor, real_array, require_finite
+from longgrain._arrays import float64_array, is_tensor, namespace, real_array, require_finite
 from longgrain.ot._distances import fast_distances
-from longgrain.pot._kinds import Kind, namespace
+from longgrain.pot._kinds import Kind
 from longgrain.pot._options import choice, refuse_given, refuse_gradient
 
 _EUCLIDEAN, _ANGULAR = ("sqeuclidean", "euclidean"), ("cosine", "correlation")

@@ -33,7 +33,7 @@ def emd(
         >>> emd([0.5, 0.5], [], [[0, 1], [1, 0]]).tolist()
         [[0.5, 0.0], [0.0, 0.5]]
     """
-    problem = read_problem(a, b, M, keep_sparse=True).balanced(check_marginals)
+    problem = read_problem(a, b, M, keep_sparse=True, keep_on_gpu=True).balanced(check_marginals)
     result = solve_exact(problem, numItermax, numThreads, potentials_init)
     kind = Kind.first(a, b, M)
     plan = plan_like(M, result, kind)
@@ -63,7 +63,9 @@ def emd2(
     kind = Kind.first(a, b, M)
 
     def answer(target: Any) -> Any:
-        problem = read_problem(a, target, M, any_gradient(a, b, M), keep_sparse=True)
+        problem = read_problem(
+            a, target, M, any_gradient(a, b, M), keep_sparse=True, keep_on_gpu=True
+        )
         problem = problem.balanced(check_marginals)
         result = solve_exact(problem, numItermax, numThreads, potentials_init)
         value = kind.number(problem.value(result))
@@ -91,7 +93,7 @@ def plan_like(M: Any, result: ot.Result, kind: Kind) -> Any:
     """Sparse for sparse costs, and dense otherwise."""
     if is_sparse(M) or is_sparse_tensor(M):
         return kind.sparse(result.plan)
-    return kind.array(result.plan.toarray())
+    return kind.dense(result.plan)
 
 
 def centred_potentials(problem: Problem, result: ot.Result) -> tuple[Floats, Floats]:

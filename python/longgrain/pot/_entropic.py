@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from longgrain import ot
-from longgrain._arrays import Floats, real_array
+from longgrain._arrays import Floats, namespace, real_array
 from longgrain.ot._tensors import wants_gradient
-from longgrain.pot._kinds import Kind, namespace
+from longgrain.pot._kinds import Kind
 from longgrain.pot._options import gap_tolerance, iteration_cap, refuse_gradient
 from longgrain.pot._problem import Problem
 

@@ -7,17 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from longgrain._arrays import is_sparse, is_tensor
+from longgrain._arrays import cuda_index, is_sparse, is_tensor
 from longgrain.ot._tensors import TensorFormat
 
 
 def is_empty(data: Any) -> bool:
     return data is None or 0 in np.shape(data)
-
-
-def namespace(array: object) -> Any:
-    """NumPy or PyTorch, for the functions that both spell alike."""
-    return sys.modules["torch"] if is_tensor(array) else np
 
 
 @dataclass(frozen=True)
@@ -54,6 +49,13 @@ class Kind:
     def number(self, value: Any) -> Any:
         return float(value) if self.device is None else self.array(value)
 
+    def dense(self, matrix: Any) -> Any:
+        """From a sparse matrix. On a GPU it is filled in there."""
+        if not str(self.device).startswith("cuda"):
+            return self.array(matrix.toarray())
+        entries, output = matrix.tocoo(), TensorFormat(self.device, self.dtype)
+        return output.filled(entries.row, entries.col, entries.data, entries.shape)
+
     def sparse(self, matrix: Any) -> Any:
         entries = matrix.tocoo()
         if self.device is None:
@@ -63,4 +65,5 @@ class Kind:
 
 
 def _numpy_dtype(data: Any) -> np.dtype[Any]:
-    return np.dtype(data.dtype if is_sparse(data) else np.asarray(data).dtype)
+    must_not_copy = is_sparse(data) or cuda_index(data) is not None
+    return np.dtype(data.dtype if must_not_copy else np.asarray(data).dtype)

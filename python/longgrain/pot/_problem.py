@@ -10,8 +10,16 @@ from typing import Any
 import numpy as np
 
 from longgrain import ot
-from longgrain._arrays import Floats, float64_array, is_tensor, real_array
+from longgrain._arrays import (
+    Floats,
+    cuda_index,
+    float64_array,
+    is_sparse_tensor,
+    is_tensor,
+    real_array,
+)
 from longgrain.ot._inputs import cost_matrix, weight_vector
+from longgrain.ot._result import in_format, shipments
 from longgrain.ot._sparse_costs import entry_dependencies, sparse_costs, stays_sparse
 from longgrain.ot._tensors import TensorFormat, dense_cost, wants_gradient
 from longgrain.pot._kinds import Kind, is_empty
@@ -24,6 +32,7 @@ class Problem:
     """Weights in float64, and costs. If a gradient is wanted all are tensors on the CPU.
 
     Costs that have no matrix are never a tensor, and `dependencies` gives their gradients.
+    Costs that are kept on a GPU are the caller's own array.
     """
 
     a: Any
@@ -57,6 +66,8 @@ class Problem:
             warnings.warn(f"{mismatch}, so b is scaled to the total of a", stacklevel=3)
 
     def solve(self, **options: Any) -> ot.Result:
+        if cuda_index(self.M) is not None:
+            return in_format(ot.solve(self.M, *self.weights, **options), None)
         costs = real_array(self.M, "M") if is_tensor(self.M) else self.M
         return ot.solve(costs, *self.weights, **options)
 
@@ -82,10 +93,15 @@ class Problem:
 
     def fixed_plan_cost(self, result: ot.Result) -> Any:
         """The cost of a sparse plan, with the gradient of M alone."""
-        if not self.tracks_gradient:
+        if self.dependencies is None and wants_gradient(self.M):
+            rows, columns, masses = shipments(result)
+            double = TensorFormat(self.M.device, self.a.dtype)
+            return (
+                double.dense(masses)
+                @ self.M[double.indices(rows), double.indices(columns)].double()
+            )
+        if self.dependencies is None or not self.tracks_gradient:
             return result.cost
-        if self.dependencies is None:
-            return self.linear_cost(result, result.plan.toarray())
         from longgrain.ot._autograd import differentiable
 
         output = TensorFormat("cpu", self.a.dtype)
@@ -103,7 +119,13 @@ class Problem:
 
 
 def read_problem(
-    a: Any, b: Any, M: Any, track_gradient: bool = False, *, keep_sparse: bool = False
+    a: Any,
+    b: Any,
+    M: Any,
+    track_gradient: bool = False,
+    *,
+    keep_sparse: bool = False,
+    keep_on_gpu: bool = False,
 ) -> Problem:
     """`track_gradient` makes tensors of all three, for a caller that has found a gradient."""
     if np.ndim(M) != 2 or is_empty(M):
@@ -112,6 +134,8 @@ def read_problem(
     if keep_sparse and stays_sparse(M):
         problem = with_weights(a, b, sparse_costs(M), shape, track_gradient)
         return replace(problem, dependencies=partial(entry_dependencies, M))
+    if keep_on_gpu and cuda_index(M) is not None and not is_sparse_tensor(M):
+        return with_weights(a, b, M, shape, track_gradient)
     problem = with_weights(a, b, cost_matrix(M), shape, track_gradient)
     if not track_gradient:
         return problem
@@ -139,7 +163,7 @@ def histograms(b: Any) -> list[Any] | None:
     """The columns of b, if it is a matrix."""
     if is_empty(b) or np.ndim(b) != 2:
         return None
-    return list((b if is_tensor(b) else np.asarray(b)).T)
+    return list((b if is_tensor(b) else real_array(b, "b")).T)
 
 
 def _weights(weights: Any, name: str, count: int, shape: tuple[int, ...]) -> tuple[Any, float]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from longgrain import ot
 from longgrain._arrays import Floats
+from longgrain.ot._device_costs import DevicePoints, gpu_for_points
 from longgrain.ot._distances import METRICS
 from longgrain.ot._point_costs import point_costs
 from longgrain.ot._point_gradients import point_gradients
@@ -38,11 +39,13 @@ class Samples:
         return Kind.widest(self.X_a, self.X_b).array(np.zeros((1, 1)))
 
     def problem(self, a: Any, b: Any, tracked: bool, reg: Any, needs_matrix: bool) -> Problem:
-        costs = None if needs_matrix else self._without_matrix(reg)
-        if costs is None:
-            return read_problem(a, b, dist(self.X_a, self.X_b, self.metric), tracked)
-        problem = with_weights(a, b, costs, tuple(map(len, self.points)), tracked)
-        return replace(problem, dependencies=partial(self._dependencies, costs))
+        source = None if needs_matrix else self._without_matrix(reg)
+        if source is None:
+            costs = dist(self.X_a, self.X_b, self.metric)
+            return read_problem(a, b, costs, tracked, keep_on_gpu=reg is None)
+        costs = source.costs()[0] if isinstance(source, DevicePoints) else source
+        problem = with_weights(a, b, costs, (len(self.X_a), len(self.X_b)), tracked)
+        return replace(problem, dependencies=partial(self._dependencies, source))
 
     def _without_matrix(self, reg: ot.Regulariser | None) -> Any:
         """The costs as points, or None if a solve is better served by their matrix."""
@@ -51,9 +54,16 @@ class Samples:
             return None
         if shapes[0][1] != shapes[1][1] or shapes[0][0] * shapes[1][0] < _FEWEST_PAIRS:
             return None
+        if gpu := gpu_for_points([self.X_a, self.X_b], [], {"reg": reg}):
+            return DevicePoints(self.X_a, self.X_b, self.metric, gpu)
         return point_costs(*self.points, self.metric, {"reg": reg})
 
-    def _dependencies(self, costs: Any, result: ot.Result) -> list[Any]:
+    def _dependencies(self, source: Any, result: ot.Result) -> list[Any]:
         """The gradients of the value in the points."""
-        gradient = point_gradients(result, *self.points, self.metric, costs, None)
+        if isinstance(source, DevicePoints):
+            from longgrain.ot._device_gradients import device_gradients
+
+            gradient = device_gradients(result, source)
+        else:
+            gradient = point_gradients(result, *self.points, self.metric, source, None)
         return [(self.X_a, lambda: gradient(0)), (self.X_b, lambda: gradient(1))]

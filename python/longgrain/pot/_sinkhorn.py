@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from longgrain._arrays import namespace
 from longgrain._summary import ConvergenceWarning
 from longgrain.ot._tensors import untraced
 from longgrain.pot._entropic import (
@@ -17,7 +18,7 @@ from longgrain.pot._entropic import (
     solve_entropic,
     unbalanced_value,
 )
-from longgrain.pot._kinds import Kind, namespace
+from longgrain.pot._kinds import Kind
 from longgrain.pot._options import choice, iteration_cap, number, refuse_unknown, unsupported
 from longgrain.pot._problem import any_gradient, histograms, read_problem
 

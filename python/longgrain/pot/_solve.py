@@ -85,7 +85,10 @@ def solve(
     # A reference of its own takes the whole matrix.
     needs_matrix = penalties is not None and (c is not None or reg_type == "entropy")
     if samples is None:
-        problem = read_problem(a, b, M, tracked, keep_sparse=not (needs_matrix or is_entropic))
+        keep_sparse = not (needs_matrix or is_entropic)
+        problem = read_problem(
+            a, b, M, tracked, keep_sparse=keep_sparse, keep_on_gpu=not is_entropic
+        )
     else:
         term = ot.Entropic(reg) if is_entropic else None
         problem, M = samples.problem(a, b, tracked, term, needs_matrix), samples.like_costs

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from longgrain._arrays import is_tensor
 from longgrain.ot._tensors import untraced, wants_gradient
 from longgrain.pot._emd import exact_log, solve_exact
@@ -54,7 +52,7 @@ def partial_wasserstein2(
 
 def _solve(a: Any, b: Any, M: Any, m: Any, options: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
     refuse_unknown(options, _EMD_OPTIONS)
-    problem = read_problem(a, b, M, wants_gradient(M))
+    problem = read_problem(a, b, M, wants_gradient(M), keep_on_gpu=True)
     mass = _mass(m, problem)
     weights_tell = not is_empty(a) and is_tensor(a) >= is_tensor(M)
     kind = Kind.widest(a, b) if weights_tell else Kind.widest(a, b, M)
@@ -66,10 +64,10 @@ def _solve(a: Any, b: Any, M: Any, m: Any, options: dict[str, Any]) -> tuple[Any
         None,
         mass=mass or 1e-9 * min(problem.totals),
     )
-    plan = result.plan.toarray() if mass else np.zeros(result.plan.shape)
-    value = problem.linear_cost(result, plan) * (mass > 0)
+    plan = result.plan if mass else 0 * result.plan
+    value = problem.fixed_plan_cost(result) * (mass > 0)
     record = exact_log(problem, result, kind) | {"cost": result.cost * (mass > 0)}
-    return kind.array(plan), record | {"partial_w_dist": Kind.widest(a, b, M).array(value)}
+    return kind.dense(plan), record | {"partial_w_dist": Kind.widest(a, b, M).array(value)}
 
 
 def _mass(m: Any, problem: Problem) -> float:

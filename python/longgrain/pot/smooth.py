@@ -62,11 +62,12 @@ def _solve(
     a: Any, b: Any, M: Any, reg: float, reg_type: str, threshold: float, logged: tuple[str, ...]
 ) -> tuple[Any, dict[str, Any]]:
     reg_type = choice(reg_type, "reg_type", ("l2", "squaredl2", "kl", "entropic", "negentropy"))
-    problem, reg = read_problem(a, b, M).balanced(), number(reg, "reg")
+    is_quadratic = reg_type in ("l2", "squaredl2")
+    problem, reg = read_problem(a, b, M, keep_on_gpu=is_quadratic).balanced(), number(reg, "reg")
     kind = Kind.first(M, a, b)
-    if reg_type in ("l2", "squaredl2"):
+    if is_quadratic:
         result = problem.solve(reg=ot.Quadratic(reg), tol=gap_tolerance(threshold))
-        plan, value, potentials = result.plan.toarray(), result.value, (result.u, result.v)
+        plan, value, potentials = kind.dense(result.plan), result.value, (result.u, result.v)
     else:
         solution = solve_entropic(problem, reg, threshold=threshold)
         result, plan, value = solution.result, solution.plan, balanced_value(solution, "entropy")
