@@ -1,5 +1,6 @@
 """Which device a call runs on, and how arrays reach a GPU through DLPack, with no copy."""
 
+import math
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -67,18 +68,19 @@ def memory_errors() -> Iterator[None]:
 class Operand:
     """A float32 or float64 array that a GPU can read, in its own memory or in the host's.
 
-    Only its own library computes on it, and the GPU's stream is in order with that work.
+    Only its own library computes on it, and the GPU's stream is in order with that work. It goes
+    through the host only for a change of dtype or shape that its library cannot make.
     """
 
     def __init__(self, data: Any, name: str, gpu: _core.CudaDevice) -> None:
-        self.name, self.gpu = name, gpu
-        self.on_host = cuda_index(data) is None
-        if self.on_host:
-            data = float_matrix(real_array(data, name), name)
+        self.name, self.gpu, self.on_host = name, gpu, False
+        if cuda_index(data) is None:
+            self._move_to_host(data)
         elif is_tensor(data):
             with memory_errors():  # DLPack has no room for a gradient, or for a lazy sign.
-                data = data.detach().to_dense().resolve_conj().resolve_neg()
-        self._hold(data)
+                self._hold(data.detach().to_dense().resolve_conj().resolve_neg())
+        else:
+            self._hold(data)
         dtype = self.view.dtype
         if dtype.startswith("complex"):
             reject_dtype(name, dtype)
@@ -94,22 +96,26 @@ class Operand:
 
     def reshape(self, *shape: int) -> "Operand":
         if shape != self.shape:
+            if not hasattr(self.data, "reshape"):
+                self._move_to_host(self.data)
             with memory_errors():
-                self._hold(self._method("reshape", f"shape {self.shape}")(shape))
+                self._hold(self.data.reshape(shape))
         return self
 
     def convert(self, dtype: str) -> None:
-        if dtype == self.view.dtype:
-            return
-        if self.on_host:
-            size = self.data.size * np.dtype(dtype).itemsize
+        given = self.data
+        if self.view.dtype != dtype and not self.on_host:
+            with memory_errors():
+                if is_tensor(given):
+                    self._hold(given.to(getattr(sys.modules["torch"], dtype)))
+                elif hasattr(given, "astype"):
+                    self._hold(given.astype(dtype))  # JAX may refuse float64 without failing.
+        if self.view.dtype != dtype:
+            size = math.prod(self.shape) * np.dtype(dtype).itemsize
             way_out = "arrays of one dtype are read in place"
             _core.require_memory(size, f"a {dtype} copy of {self.name}", way_out)
-        with memory_errors():
-            if is_tensor(self.data):
-                self._hold(self.data.to(getattr(sys.modules["torch"], dtype)))
-            else:
-                self._hold(self._method("astype", f"dtype {self.view.dtype}")(dtype))
+            self._move_to_host(given)
+            self._hold(self.data.astype(dtype, copy=False))
 
     def centre(self) -> None:
         """Moves each set of points to a mean of 0, if its library can."""
@@ -117,10 +123,9 @@ class Operand:
             with memory_errors(), np.errstate(all="ignore"):
                 self._hold(self.data - self.data.mean(axis=-2, keepdims=True))
 
-    def _method(self, name: str, trouble: str) -> Any:
-        if not hasattr(self.data, name):
-            raise ValueError(f"{self.name} has {trouble}, and no method {name} to change that")
-        return getattr(self.data, name)
+    def _move_to_host(self, data: Any) -> None:
+        self.on_host = True
+        self._hold(float_matrix(real_array(data, self.name), self.name))
 
     def _hold(self, data: Any) -> None:
         if self.on_host:

@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from cuda_emulator import emulating, why_no_gpu
+
 
 @pytest.fixture(scope="session")
 def transport_data():
@@ -11,3 +13,22 @@ def transport_data():
     if not folder:
         pytest.skip("LONGGRAIN_DATA does not name the folder of public data sets")
     return Path(folder, "transport")
+
+
+@pytest.fixture
+def emulator():
+    """The emulator, which stands in for every GPU while the test runs."""
+    if not os.environ.get("LONGGRAIN_EMULATOR"):
+        pytest.skip("LONGGRAIN_EMULATOR does not name the emulator's library")
+    with emulating(os.environ["LONGGRAIN_EMULATOR"]) as lent:
+        yield lent
+
+
+@pytest.fixture
+def cuda(request):
+    """Makes "cuda" work. It gives None on a real GPU, and otherwise the emulator."""
+    if why_no_gpu() is None:
+        return None
+    if os.environ.get("LONGGRAIN_REQUIRE_GPU"):
+        pytest.fail(f"LONGGRAIN_REQUIRE_GPU is set, but {why_no_gpu()}")
+    return request.getfixturevalue("emulator")

@@ -117,7 +117,7 @@ def test_a_contiguous_matrix_is_not_copied(dtype, order):
         ({"b": []}, r"b has shape \(0,\)"),
         ({"a": [1, 1, 1, 1]}, "left out is uniform with total 1"),
         ({"method": "simplex"}, "method is 'simplex', but must be"),
-        ({"device": "cuda"}, "device is 'cuda'"),
+        ({"device": "gpu"}, "device is 'gpu', but must be 'cpu', 'cuda' or 'cuda:N'"),
         ({"threads": 0}, "threads is 0, but must be from 1 to 1024"),
         ({"threads": 1.5}, "threads is 1.5, but must be a whole number"),
         ({"tol": -1}, "tol is -1"),

@@ -74,7 +74,10 @@ def _solve_on_gpu(x: Any, y: Any, batched: bool, options: Any) -> list[Result] |
         return None
     points = DevicePoints(x, y, "sqeuclidean", gpu, flatten=True, batched=batched)
     for side in points.sides:
-        side.centre()  # This keeps the plan, which an offset between the sets would round away.
+        # Centring keeps the plan, which an offset between the sets could round away. The distances
+        # are taken in float64, which has room for any offset that float32 points can hold.
+        if side.view.dtype == "float64":
+            side.centre()
     return _solve_each(points.costs(), batched, options)
 
 
