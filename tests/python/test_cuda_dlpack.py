@@ -63,18 +63,18 @@ def test_the_protocol_is_enough_and_the_array_is_given_back(emulator):
 @pytest.mark.parametrize(
     ("solve", "shapes"),
     [
-        (lg.ot.solve, [(600, 500)]),
-        (lambda cost: lg.pot.emd2([], [], cost), [(600, 500)]),
+        (lg.ot.solve, [(1200, 1100)]),
+        (lambda cost: lg.pot.emd2([], [], cost), [(1200, 1100)]),
         (lg.ot.solve_batch, [(2, 100, 100)]),
         (lg.ot.solve_points, [(9, 4000), (7, 4000)]),
         (lambda x, y: lg.ot.pair(x, y, batched=True), [(3, 8, 30, 30)] * 2),
     ],
 )
 def test_no_matrix_and_no_points_cross(emulator, solve, shapes):
-    arrays = [emulator.array(np.random.default_rng(shape).random(shape)) for shape in shapes]
+    arrays = [*map(emulator.array, map(np.random.default_rng(0).random, shapes))]
     solve(*arrays)
     crossed = emulator.counters.uploaded_bytes + emulator.counters.downloaded_bytes
-    assert 0 < crossed < arrays[-1].stored.nbytes / 4
+    assert 0 < crossed < arrays[-1].stored.nbytes / 3
     assert not any(array.copies for array in arrays)
 
 

@@ -13,18 +13,19 @@ GPU = torch.device("cuda", 0)
 
 
 @pytest.fixture(autouse=True)
-def pretence(cuda, monkeypatch):
+def pretence(cuda, request, monkeypatch):
     """None on a real GPU."""
-    if cuda is None:
+    if cuda is None and torch.cuda.is_available() and "pretended" not in request.fixturenames:
         yield None
     else:
-        with PretendCuda(cuda, monkeypatch) as mode:
+        with PretendCuda(request.getfixturevalue("emulator"), monkeypatch) as mode:
             yield mode
 
 
 @pytest.fixture
 def pretended(pretence):
-    return pretence or pytest.skip("this looks inside the emulator")
+    """For tests that look inside the emulator, and so use it even beside a GPU."""
+    return pretence
 
 
 @pytest.fixture
