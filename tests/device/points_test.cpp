@@ -109,8 +109,8 @@ DEVICE_TEST(points_are_read_in_place_with_any_strides_and_can_be_chosen_from) {
 }
 
 DEVICE_TEST(points_that_are_bad_get_the_cpus_message) {
-  const auto check = [](const Table<double>& x, const Table<double>& y, Metric metric,
-                        ot::Options options = {}) {
+  const auto check = [](const Table<double>& x, const Table<double>& y, Metric metric) {
+    ot::Options options;
     const auto solve = [&] {
       return ot::solve_points(x.view(), y.view(), {}, {}, metric, options);
     };
@@ -129,9 +129,6 @@ DEVICE_TEST(points_that_are_bad_get_the_cpus_message) {
   }
   check(good, normal_table(5, 3, 4), Metric::kEuclidean);
   check(good, {0, 2}, Metric::kEuclidean);
-  ot::Options capped;
-  capped.reg = {ot::Capacity{row_major(&ot::kInfinity, 1, 1)}};
-  check(good, good, Metric::kEuclidean, capped);
 }
 
 DEVICE_TEST(points_solve_to_the_cpus_optimum_whole_or_in_panels) {

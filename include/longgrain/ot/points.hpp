@@ -15,8 +15,8 @@ enum class Metric : std::uint8_t { kSqEuclidean, kEuclidean, kCityblock, kChebys
 /// std::invalid_argument otherwise.
 [[nodiscard]] Metric parse_metric(std::string_view name);
 
-/// As `solve`, for the distances from the rows of `x` to the rows of `y`. Of
-/// the regularisers it takes Quadratic, GroupLasso and Entropic.
+/// As `solve`, for the distances from the rows of `x` to the rows of `y`. Of the regularisers, the
+/// CPU takes Quadratic, GroupLasso and Entropic, and a device those that `solve` takes there.
 [[nodiscard]] Result solve_points(MatrixView<double> x, MatrixView<double> y,
                                   std::span<const double> a = {}, std::span<const double> b = {},
                                   Metric metric = Metric::kSqEuclidean,

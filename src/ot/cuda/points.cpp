@@ -5,8 +5,7 @@
 #include "ot/cuda/open_stream.hpp"
 #include "ot/cuda/point_panels.hpp"
 #include "ot/cuda/solve.hpp"
-#include "ot/objective.hpp"
-#include "ot/points/solve_clouds.hpp"
+#include "ot/points/cloud_pair.hpp"
 
 namespace longgrain::ot::cuda {
 
@@ -15,7 +14,6 @@ Result solve_points(MatrixView<T> x, MatrixView<T> y, std::span<const double> a,
                     std::span<const double> b, Metric metric, const Options& options,
                     device::Stream& stream, Context& context) {
   PointSets pair = read_point_pair(x, y, metric, stream, context);
-  check_terms_for_points(read_objective(options, x.rows, y.rows, context));
   return solve_panels(distance_panels(std::move(pair), norm_of(metric),
                                       panel_limits(x.columns, stream), stream, context),
                       a, b, options, stream, context);

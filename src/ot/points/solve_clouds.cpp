@@ -9,6 +9,7 @@
 #include "ot/entropic/solve_entropic.hpp"
 #include "ot/exact/monge.hpp"
 #include "ot/grid/grid_cost.hpp"
+#include "ot/objective.hpp"
 #include "ot/pipeline.hpp"
 #include "ot/points/distinct_points.hpp"
 #include "ot/points/renumbering.hpp"
@@ -84,8 +85,6 @@ Result solve_for_sparse_plan(CloudPair clouds, std::span<const double> a, std::s
                   inverse(rows), inverse(columns));
 }
 
-}  // namespace
-
 void check_terms_for_points(const Objective& objective) {
   if (objective.custom != nullptr || !objective.capacities.empty() ||
       !objective.surcharges.empty()) {
@@ -94,6 +93,8 @@ void check_terms_for_points(const Objective& objective) {
         "GroupLasso and Entropic");
   }
 }
+
+}  // namespace
 
 Result solve_clouds(CloudPair clouds, std::span<const double> a, std::span<const double> b,
                     const Options& options, Context& context) {
