@@ -6,7 +6,6 @@
 
 #include "harness.hpp"
 #include "ot/cuda/device_dense_iterate.hpp"
-#include "ot/cuda/device_epoch.hpp"
 #include "ot/drot/penalised_dense_iterate.hpp"
 #include "ot/drot/sparse_iterate.hpp"
 #include "ot/penalty/support.hpp"
@@ -218,7 +217,7 @@ void check_epoch(Index rows, Index columns, bool bordered, Terms terms) {
     Potentials potentials = twins.random_potentials(0, 0.1);
     WorkingSet set(problem.rows(), problem.columns());
     cover(problem, set, potentials, 0.7, {}, twins.context);
-    CHECK(std::ssize(set.arcs()) >= cuda::DeviceEpoch<T>::kFewestEntries);
+    CHECK(steps_on_device(twins.on_device, set));
     if (terms == Terms::kNone) problem.penalty = nullptr;
     SparseIterate<T> iterate(problem, set, potentials, {.cost_scale = 0.1}, twins.context);
     iterate.run_epoch(5);

@@ -11,9 +11,6 @@ namespace longgrain::ot::cuda {
 template <class T>
 class DeviceEpoch {
  public:
-  // With fewer entries, the host takes a step in the time of two launches.
-  static constexpr Index kFewestEntries = Index{1} << 14;
-
   // `all` spans every slice and has no prox of its own. The arrays must outlive this.
   DeviceEpoch(const SparseStep<T>& all, const Nodes<T>& rows, Index row_count,
               device::Stream& stream);

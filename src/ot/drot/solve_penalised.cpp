@@ -93,7 +93,9 @@ class PenalisedSolver {
       sizes_.boldness = StepSizes{}.boldness;  // Rounding noise may have steered it to an extreme.
       gained_at_ = done;
     }
-    const Index steps = std::clamp<Index>(context_->monitor.iterations() / 4, 48, 8192);
+    // A device's steps are cheap beside the host's work between epochs, which longer ones halve.
+    const Index fewest = steps_on_device(problem_, estimate_.set) ? 192 : 48;
+    const Index steps = std::clamp<Index>(context_->monitor.iterations() / 4, fewest, 8192);
     const double accuracy = std::min(tol_, certifier_.error());
     Movement moved = run_epoch(problem_, estimate_, sizes_, steps, accuracy, *context_);
     held_back_ = moved.held_back;

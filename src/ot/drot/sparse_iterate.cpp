@@ -48,7 +48,7 @@ SparseIterate<T>::SparseIterate(const Problem& problem, const WorkingSet& set,
                                 const Potentials& potentials, StepSizes sizes, Context& context)
     : context_(&context),
       kernels_(kernels_for<T>(context.isa)),
-      stream_(problem.cost->stream()),
+      stream_(steps_on_device(problem, set) ? problem.cost->stream() : nullptr),
       penalty_(problem.penalty),
       cost_unit_(sizes.cost_scale),
       mass_unit_(1 / static_cast<double>(std::max(set.rows(), set.columns()))),
@@ -263,7 +263,7 @@ Movement SparseIterate<T>::run_epoch(Index steps) {
   steps = context_->monitor.allowance(steps);
   if (steps == 0) return {};
   std::optional<cuda::DeviceEpoch<T>> on_device;
-  if (stream_ != nullptr && std::ssize(x_) >= cuda::DeviceEpoch<T>::kFewestEntries) {
+  if (stream_ != nullptr) {
     on_device.emplace(whole_step(), rows_.view(), std::ssize(rows_.mass), *stream_);
   }
   for (Index taken = 0; taken < steps; ++taken) {

@@ -25,6 +25,12 @@ struct StepSizes {
   }
 };
 
+// Whether steps on this set run on the device that holds the costs. With fewer arcs, the host takes
+// a step in the time of two launches.
+inline bool steps_on_device(const Problem& problem, const WorkingSet& set) {
+  return problem.cost->stream() != nullptr && set.arcs().size() >= std::size_t{1} << 14U;
+}
+
 // DROT on a working set, with a step for each arc and each node, and Halpern's acceleration. If
 // the problem has a penalty, each column of the set must be in the penalty's order.
 //
