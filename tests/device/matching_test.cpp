@@ -147,6 +147,17 @@ DEVICE_TEST(matching_is_the_same_alone_and_in_any_batch) {
   }
 }
 
+DEVICE_TEST(matching_uploads_large_matrices_between_small_ones) {
+  const auto small = normal_table<float>(9, 9, 1);
+  const auto large =
+      costs_by<float>(370, [](Index i, Index j, double z) { return i == j ? -9 : z; });
+  const std::vector<ot::BatchItem<float>> items{
+      {small.view()}, {large.view()}, {small.view().transposed()}};
+  for (Index k = 0; const ot::Result& result : ot::solve_batch(items, on_first_device())) {
+    check_optimal(result, items[k++].cost);
+  }
+}
+
 DEVICE_TEST(matching_leaves_the_rest_of_a_batch_to_the_general_solver) {
   const auto square = normal_table(6, 6, 1);
   const auto wide = normal_table(5, 8, 2);

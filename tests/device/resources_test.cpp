@@ -3,7 +3,8 @@
 
 #include "emulator/emulator.hpp"
 #include "harness.hpp"
-#include "longgrain/ot/solve.hpp"
+#include "longgrain/ot/batch.hpp"
+#include "longgrain/ot/points.hpp"
 #include "twins.hpp"
 
 namespace longgrain::ot {
@@ -34,6 +35,40 @@ DEVICE_TEST(what_crosses_grows_with_the_nodes_and_not_with_the_matrix) {
   CHECK(large < 8 * downloaded(200));
   CHECK(large < 800 * 800 * 8 / 2);
   CHECK(emulator::counters.peak_bytes < 800 * 800 * 8 * 5 / 4);
+}
+
+DEVICE_TEST(a_batch_takes_one_launch_or_as_many_as_memory_needs) {
+  const Resident given(64, 64);
+  const double optimum = solve(given.cost, {}, {}, given.options).value;
+  const std::vector<double> on_host = random_values(given.cost.rows * given.cost.columns, 1);
+  std::vector<BatchItem<double>> items(5, {row_major(on_host.data(), 64, 64)});
+  items[2].cost = given.cost;
+  const auto launches = [&] {
+    emulator::counters = {};
+    for (const Result& result : solve_batch(items, given.options)) CHECK(result.value == optimum);
+    CHECK(emulator::counters.downloaded_bytes <= Index{5} * 64 * 40);
+    return emulator::counters.launches;
+  };
+  CHECK(launches() == 1);
+  emulator::controls.memory_bytes = 240'000;
+  CHECK(launches() == 2);
+  const Resident elsewhere(3, 3, 1);
+  items[3].cost = elsewhere.cost;
+  CHECK_THROWS(launches(), std::invalid_argument, "problem 3: cost is on cuda:1");
+}
+
+DEVICE_TEST(points_need_no_room_for_their_matrix_and_are_not_copied_to_the_host) {
+  const Resident x(300, 2);
+  const std::vector<double> values = random_values(602, 2);
+  const MatrixView<double> y = row_major(values.data(), 301, 2);
+  emulator::controls.memory_bytes = Index{300} * 301 * 8;
+  CHECK_NEAR(solve_points(x.cost, y, {}, {}, Metric::kCosine, x.options).value,
+             solve_points(x.cost, y, {}, {}, Metric::kCosine).value, 1e-12);
+  const Resident tall(8, 5000);
+  emulator::controls = {};
+  emulator::counters = {};
+  CHECK(solve_points(tall.cost, tall.cost, {}, {}, Metric::kCosine, tall.options).value == 0);
+  CHECK(emulator::counters.downloaded_bytes < 1000);
 }
 
 DEVICE_TEST(a_solve_runs_on_the_callers_device_and_stream) {
