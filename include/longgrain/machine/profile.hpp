@@ -1,0 +1,51 @@
+// What the cost models know of a machine. A profile is measured, or described by hand.
+#pragma once
+
+#include <limits>
+#include <string>
+#include <vector>
+
+namespace longgrain::machine {
+
+/// A message of n bytes takes latency + n / bandwidth. Links are full duplex, so each direction has
+/// the whole bandwidth. The default link costs nothing.
+struct Link {
+  double latency = 0;                                          ///< Seconds, one way.
+  double bandwidth = std::numeric_limits<double>::infinity();  ///< Bytes per second.
+
+  [[nodiscard]] double seconds(double bytes) const { return latency + (bytes / bandwidth); }
+};
+
+/// Where a rank runs. Nodes and racks are numbered from 0, and a node lies in one rack.
+struct Place {
+  int node = 0;
+  int rack = 0;
+
+  bool operator==(const Place&) const = default;
+};
+
+struct Network {
+  std::vector<Place> places;  ///< One for each rank.
+  Link within_node;           ///< Between two ranks of a node.
+  Link between_nodes;         ///< A node's interface, whose bandwidth its ranks share.
+  /// A rack's uplink, whose bandwidth is shared by all that leaves the rack. Between racks, its
+  /// latency adds to that of `between_nodes`.
+  Link uplink;
+
+  [[nodiscard]] int ranks() const { return static_cast<int>(places.size()); }
+};
+
+/// What one rank computes with.
+struct Host {
+  int cores = 1;
+  std::string instruction_set;  ///< As LONGGRAIN_SIMD names it, such as "avx2".
+  /// Bytes per second, read plus written, with all of `cores` streaming.
+  double memory_bandwidth = std::numeric_limits<double>::infinity();
+};
+
+struct Profile {
+  Host host;  ///< Where the ranks differ, the least of each figure.
+  Network network;
+};
+
+}  // namespace longgrain::machine
