@@ -36,9 +36,11 @@ $(VENV)/%.group: pyproject.toml $(VENV)/ready
 
 # One architecture is quick to compile, and newer GPUs run its PTX.
 CUDA ?= AUTO
+WERROR ?= OFF
 install: $(VENV)/build.group
 	CUDAARCHS=$${CUDAARCHS:-80} $(PIP) --no-build-isolation --config-settings build-dir=build/python \
-		--config-settings cmake.define.LONGGRAIN_CUDA=$(CUDA) --editable .
+		--config-settings cmake.define.LONGGRAIN_CUDA=$(CUDA) \
+		--config-settings cmake.define.LONGGRAIN_WERROR=$(WERROR) --editable .
 
 demo: CUDA = OFF
 demo: install
@@ -59,7 +61,7 @@ test-cpp: $(VENV)/build.group
 	$(BIN)/ctest --test-dir build/release --output-on-failure
 
 test-python: install $(VENV)/test.group
-	$(call build,release,-DLONGGRAIN_TESTS=ON,longgrain_emulator_library)
+	$(call build,release,-DLONGGRAIN_TESTS=ON,longgrain_emulator_library emulated_dense_step)
 	$(EMULATOR) $(BIN)/pytest
 
 test-full: test sanitize spills

@@ -78,6 +78,22 @@ def make_problem(family: str, n: int, seed: int) -> Problem:
     return cost, a / a.sum(), b / b.sum()
 
 
+def shifted_classes(
+    dimensions: int, classes: int, seed: int, shape: tuple[int, int] = (1500, 1000)
+) -> tuple[Problem, NDArray[np.int64]]:
+    """Gaussian classes, and the same classes moved and in other proportions."""
+    m, n = shape
+    rng = np.random.default_rng([seed, dimensions])
+    spread = np.sqrt(2 / dimensions)
+    centres = 2 * spread * rng.normal(size=(classes, dimensions))
+    moved = centres + spread * rng.normal(size=centres.shape) + 1
+    labels, hidden = rng.integers(classes, size=m), rng.integers(classes, size=n)
+    x = centres[labels] + rng.normal(size=(m, dimensions))
+    y = moved[hidden] + rng.normal(size=(n, dimensions))
+    cost = cdist(x, y, "sqeuclidean")
+    return (cost / cost.max(), np.ones(m) / m, np.ones(n) / n), labels
+
+
 def made_feasible(plan: Floats, a: Floats, b: Floats) -> Floats:
     """Scaled down to fit, with the rest spread as a product (Altschuler, Weed and Rigollet)."""
     plan = plan.copy()

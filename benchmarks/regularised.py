@@ -8,11 +8,9 @@ from statistics import median
 import numpy as np
 import ot
 import regot
-from numpy.typing import NDArray
-from scipy.spatial.distance import cdist
 
 import longgrain as lg
-from families import Floats, Problem, made_feasible, make_problem
+from families import Floats, Problem, made_feasible, make_problem, shifted_classes
 from harness import in_child, print_heading, print_row, settle, timed
 
 CLASSES = 4
@@ -24,21 +22,8 @@ REGOT_SOLVERS = sorted(
 MARGINAL_ERROR = 1e-6  # |X 1 - a|_1 + |X' 1 - b|_1, of the plan that a solver's potentials give
 
 
-def _shifted_classes(dimensions: int, seed: int) -> tuple[Problem, NDArray[np.int64]]:
-    """Gaussian classes, and the same classes moved and in other proportions."""
-    rng = np.random.default_rng([seed, dimensions])
-    spread = np.sqrt(2 / dimensions)
-    centres = 2 * spread * rng.normal(size=(CLASSES, dimensions))
-    moved = centres + spread * rng.normal(size=centres.shape) + 1
-    labels, hidden = rng.integers(CLASSES, size=1500), rng.integers(CLASSES, size=1000)
-    x = centres[labels] + rng.normal(size=(1500, dimensions))
-    y = moved[hidden] + rng.normal(size=(1000, dimensions))
-    cost = cdist(x, y, "sqeuclidean")
-    return (cost / cost.max(), ot.unif(1500), ot.unif(1000)), labels
-
-
 def _race_group_lasso(dimensions: int, w: float, seed: int) -> tuple[float, ...]:
-    (cost, a, b), labels = _shifted_classes(dimensions, seed)
+    (cost, a, b), labels = shifted_classes(dimensions, CLASSES, seed)
 
     def objective(plan: Floats) -> float:
         norms = sum(np.linalg.norm(plan[labels == k], axis=0).sum() for k in range(CLASSES))

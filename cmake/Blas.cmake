@@ -22,9 +22,9 @@ function(longgrain_add_blas library)
   if(Eigen3_FOUND)
     message(STATUS "Matrix products: Eigen ${Eigen3_VERSION}")
     get_target_property(headers Eigen3::Eigen INTERFACE_INCLUDE_DIRECTORIES)
-    target_include_directories(${library} SYSTEM PRIVATE ${headers})
+    list(TRANSFORM headers PREPEND -isystem)  # Other files compile as they do for Python.
     set_source_files_properties(${source} TARGET_DIRECTORY ${library}
-                                PROPERTIES COMPILE_DEFINITIONS LONGGRAIN_USES_EIGEN)
+                                PROPERTIES COMPILE_DEFINITIONS LONGGRAIN_USES_EIGEN COMPILE_OPTIONS "${headers}")
     return()
   endif()
   message(STATUS "Matrix products: none. OpenBLAS or Eigen would speed up points in many dimensions")

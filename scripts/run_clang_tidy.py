@@ -7,6 +7,9 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+# Each assertion doubles the paths through a test, so the analyser always spends its whole budget.
+FEWER_PATHS = ("-Xclang", "-analyzer-config", "-Xclang", "max-nodes=30000")
+
 
 def keep_one_command_per_file(database: Path) -> None:
     """A kernel file is compiled for several instruction sets, and would be linted for each."""
@@ -21,6 +24,8 @@ def main() -> None:
 
     def passes(file: str) -> bool:
         command = ["clang-tidy", "-p", build, "--quiet", file]
+        if file.startswith(("tests/", "benchmarks/")):
+            command += [f"--extra-arg={flag}" for flag in FEWER_PATHS]
         run = subprocess.run(command, capture_output=True, text=True)
         print(run.stdout + run.stderr if run.returncode else "", end="", flush=True)
         return run.returncode == 0

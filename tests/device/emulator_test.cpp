@@ -171,7 +171,7 @@ __global__ void reverse(Output out) {
   __shared__ int staged[kBlock];  // NOLINT(*-c-arrays)
   staged[thread_in_block()] = static_cast<int>(thread_in_grid());
   if (kWithBarrier) __syncthreads();
-  const int* from = staged;
+  const int* volatile from = staged;  // Or UndefinedBehaviorSanitizer sees the overrun first.
   out.values[thread_in_grid()] = from[kBlock - 1 + kBeyond - thread_in_block()];
 }
 

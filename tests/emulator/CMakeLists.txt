@@ -24,3 +24,9 @@ add_library(longgrain_emulator_library MODULE library.cpp)
 longgrain_configure_target(longgrain_emulator_library)
 target_link_libraries(longgrain_emulator_library PRIVATE longgrain_emulator)
 set_target_properties(longgrain_emulator_library PROPERTIES OUTPUT_NAME longgrain_emulator)
+
+# So that the GPU's benchmarks can be tried without one.
+add_executable(emulated_dense_step ${PROJECT_SOURCE_DIR}/benchmarks/gpu_dense_step.cpp)
+longgrain_configure_target(emulated_dense_step)
+target_compile_definitions(emulated_dense_step PRIVATE LONGGRAIN_EMULATED)
+target_link_libraries(emulated_dense_step PRIVATE longgrain longgrain_emulator)
