@@ -41,7 +41,9 @@ if(LONGGRAIN_SANITIZE MATCHES "address")
   longgrain_expect_report(fatal_global_overrun "AddressSanitizer: heap-buffer-overflow")
   longgrain_expect_report(fatal_shared_overrun "AddressSanitizer: global-buffer-overflow.*staged")
 elseif(LONGGRAIN_SANITIZE MATCHES "thread")
-  longgrain_add_device_test(Races 4 emulator_ races_)
+  # It is slow, so these are a few small tests that between them reach every barrier.
+  longgrain_add_device_test(Races 4 emulator_ listings_ pricing_ coarse_ readings_ steps_on_a_
+                            a_matrix_is_read_)
   longgrain_expect_report(fatal_removed_barrier "ThreadSanitizer: data race.*staged")
   longgrain_expect_report(fatal_removed_syncwarp "ThreadSanitizer: data race.*read_neighbour")
 else()
