@@ -13,9 +13,6 @@ apt apt-get update
 
 version=$(apt apt-cache depends libboost-context-dev | sed -n 's/.*: libboost-context\([0-9.]*\)-dev.*/\1/p')
 apt apt-get download "libboost-context$version-dev" "libboost$version-dev"
-dpkg-deb -x "libboost-context$version-dev"_*.deb .
-dpkg-deb --fsys-tarfile "libboost$version-dev"_*.deb |
-  tar -x --wildcards './usr/include/boost/config*' './usr/include/boost/context' './usr/include/boost/cstdint.hpp' \
-    './usr/include/boost/version.hpp' './usr/include/boost/limits.hpp'
+for package in ./*.deb; do dpkg-deb -x "$package" .; done
 rm -rf lists cache ./*.deb
 touch ready
