@@ -85,8 +85,9 @@ __device__ void shrink_groups(const SliceStep<T>& step, const Run& run) {
   }
 }
 
+// Left to itself, ptxas spills registers to fit a third block on a multiprocessor.
 template <class T>
-__global__ void __launch_bounds__(SliceStep<T>::kThreads) slice_step(SliceStep<T> step) {
+__global__ void __launch_bounds__(SliceStep<T>::kThreads, 2) slice_step(SliceStep<T> step) {
   constexpr int kRuns = SliceStep<T>::kRuns;
   __shared__ T run_sums[kRuns][kSliceWidth];
   const Index first = step.start[block_in_grid()];
