@@ -86,6 +86,9 @@ comma := ,
 # ThreadSanitizer before g++ 14 cannot start under the wide address randomisation of new kernels.
 FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 
+# clang-tidy sees the kernels through tests/emulator/backend.cpp. These two need CUDA itself.
+UNLINTABLE = $(if $(shell command -v nvcc),,%/cuda_runtime.cpp %/with_cuda.cpp)
+
 lint: install $(VENV)/lint.group $(VENV)/test.group
 	$(BIN)/clang-format --dry-run --Werror $(CPP_FILES)
 	$(BIN)/ruff check
@@ -93,7 +96,7 @@ lint: install $(VENV)/lint.group $(VENV)/test.group
 	$(BIN)/mypy
 	$(BIN)/cmake -S . -B build/lint -G Ninja --log-level=WARNING -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
 		-DLONGGRAIN_TESTS=ON -DLONGGRAIN_BENCHMARKS=ON -DLONGGRAIN_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python"
-	$(BIN)/python scripts/run_clang_tidy.py build/lint $(filter %.cpp,$(CPP_FILES))
+	$(BIN)/python scripts/run_clang_tidy.py build/lint $(filter-out $(UNLINTABLE),$(filter %.cpp,$(CPP_FILES)))
 
 format: $(VENV)/lint.group
 	$(BIN)/clang-format -i $(CPP_FILES)
