@@ -19,11 +19,11 @@ endif()
 
 # These need the emulator's controls.
 add_executable(device_tests
-  emulator_test.cpp
+  ../emulator/emulator_test.cpp
   on_emulator.cpp
   resources_test.cpp)
 longgrain_configure_target(device_tests)
-longgrain_emulate(emulator_test.cpp)
+longgrain_emulate(../emulator/emulator_test.cpp)
 target_link_libraries(device_tests PRIVATE device_test_cases longgrain longgrain_emulator)
 
 function(longgrain_add_device_test name seed)

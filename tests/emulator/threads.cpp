@@ -74,7 +74,7 @@ std::string place(const Site& site) { return concat(site.file_name(), ":", site.
 
 void work();
 
-class Scheduler {
+class Scheduler {  // NOLINT(*-random-generator-seed): a run must repeat.
  public:
   void seed(std::uint64_t seed) { random_.seed(seed + 1); }
 
@@ -259,7 +259,7 @@ class Scheduler {
     mistake_ = Mistake::kNone;
   }
 
-  std::minstd_rand random_;  // NOLINT(*-random-generator-seed): a run must repeat.
+  std::minstd_rand random_;
   std::array<int, kWarp> lane_order_{};
   std::array<int, kMostWarps> warp_order_{};
 

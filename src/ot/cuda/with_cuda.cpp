@@ -5,9 +5,9 @@
 namespace longgrain::ot::cuda {
 
 const device::Backend& built_in_backend() {
+  static const device::KernelTable kernels = LONGGRAIN_TARGET::transport_kernels();
   static const device::Backend cuda{
-      [](CudaDevice device) { return device::open_cuda_queue(device, built_in_backend().kernels); },
-      LONGGRAIN_TARGET::transport_kernels()};
+      [](CudaDevice device) { return device::open_cuda_queue(device, kernels); }, kernels};
   return cuda;
 }
 

@@ -5,10 +5,10 @@
 #include <thread>
 #include <utility>
 
+#include "device/harness.hpp"
 #include "device/kernel.cuh"
 #include "device/stream.hpp"
 #include "emulator/emulator.hpp"
-#include "harness.hpp"
 
 // Like the library's kernels, these are in no unnamed namespace.
 namespace longgrain::emulated {
@@ -168,7 +168,7 @@ DEVICE_TEST(emulator_keeps_account_of_memory) {
 
 template <bool kWithBarrier, int kBeyond = 0>
 __global__ void reverse(Output out) {
-  __shared__ int staged[kBlock];  // NOLINT(*-c-arrays)
+  __shared__ int staged[kBlock];
   staged[thread_in_block()] = static_cast<int>(thread_in_grid());
   if (kWithBarrier) __syncthreads();
   const int* volatile from = staged;  // Or UndefinedBehaviorSanitizer sees the overrun first.
@@ -193,7 +193,7 @@ DEVICE_TEST(emulator_lets_host_threads_take_turns) {
 DEVICE_TEST(emulator_shows_a_removed_barrier) { CHECK(run(reverse<false>, 2) != reversed()); }
 #endif
 
-// CMakeLists.txt says what the sanitizers must report of these.
+// tests/device/CMakeLists.txt says what the sanitizers must report of these.
 
 DEVICE_TEST(fatal_shared_overrun) { run(reverse<true, 1>); }
 DEVICE_TEST(fatal_removed_barrier) { run(reverse<false>); }
