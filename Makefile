@@ -80,7 +80,7 @@ spills: $(VENV)/build.group
 
 # With the machine's own Python and tools, and not those of .venv.
 gpu-check:
-	PATH="$(GPU_PATH)" "$(GPU_PYTHON)" scripts/gpu_check.py $(if $(EMULATED),--emulated)
+	@PATH="$(GPU_PATH)" "$(GPU_PYTHON)" scripts/gpu_check.py $(if $(EMULATED),--emulated)
 
 comma := ,
 # ThreadSanitizer before g++ 14 cannot start under the wide address randomisation of new kernels.

@@ -42,7 +42,7 @@ class Scale:
     our_patience: float = 3.0
 
 
-TOY = Scale("cpu", 40, 300, (9, 6), (2,), ("random costs",), (8,), ((2, 8),), 1, 0.2, 60.0)
+TOY = Scale("cpu", 40, 100, (9, 6), (2,), ("random costs",), (8,), ((2, 8),), 1, 1.0, 60.0)
 
 
 def _time(work: Callable[[], T], scale: Scale) -> tuple[float, T]:

@@ -43,7 +43,7 @@ if(LONGGRAIN_SANITIZE MATCHES "address")
 elseif(LONGGRAIN_SANITIZE MATCHES "thread")
   # It is slow, so these are a few small tests that between them reach every barrier.
   longgrain_add_device_test(Races 4 emulator_ listings_ pricing_ coarse_ readings_ steps_on_a_
-                            a_matrix_is_read_)
+                            a_matrix_is_read_ matching_ends_ matching_pairs_ points_have_)
   longgrain_expect_report(fatal_removed_barrier "ThreadSanitizer: data race.*staged")
   longgrain_expect_report(fatal_removed_syncwarp "ThreadSanitizer: data race.*read_neighbour")
 else()
