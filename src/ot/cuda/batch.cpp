@@ -136,7 +136,7 @@ std::vector<Result> solve_all(const Kind& kind, const Options& options) {
   constexpr double kLeastLoad = 1024;  // Even a tiny problem takes a block.
   const Index size = std::ssize(kind.items);
   BatchLedger ledger(size, options);
-  device::Stream stream = open_stream(options.device.value());
+  device::Stream stream = open_stream(options.device.value_or(CudaDevice{}));
   const auto options_for = [&](Index at) {
     return ledger.options_for(kind.items[at], ledger.context().team.size());
   };

@@ -101,9 +101,10 @@ std::vector<std::optional<Result>> try_matchings(std::span<const Entries<T>> cos
       const std::span<const Match> own = rest.first(costs[at].rows);
       rest = rest.subspan(own.size());
       if (own[0].column == kUnmatched) continue;
-      results[at] = proved_result(own, masses[at], is_read_transposed(costs[at]), context);
-      if (results[at]) {
-        results[at]->summary = {Status::kOptimal, costs[at].rows, seconds, "exact", stream.name()};
+      auto result = proved_result(own, masses[at], is_read_transposed(costs[at]), context);
+      if (result) {
+        result->summary = {Status::kOptimal, costs[at].rows, seconds, "exact", stream.name()};
+        results[at] = std::move(result);
       } else {
         unproved.push_back(at);
       }

@@ -23,7 +23,7 @@ template <class T>
 Result solve_points(MatrixView<T> x, MatrixView<T> y, std::span<const double> a,
                     std::span<const double> b, Metric metric, const Options& options) {
   Context context(options);
-  device::Stream stream = open_stream(options.device.value());
+  device::Stream stream = open_stream(options.device.value_or(CudaDevice{}));
   return solve_points(x, y, a, b, metric, options, stream, context);
 }
 

@@ -6,8 +6,6 @@
 namespace longgrain::LONGGRAIN_TARGET {
 namespace distances {
 
-// NOLINTBEGIN(*-c-arrays): no std::array in kernels
-
 using ot::Norm;
 
 constexpr int kTile = DistanceJob::kTile;
@@ -86,8 +84,6 @@ __device__ inline void form_tile(const DistanceJob& job, Index tile) {
     }
   }
 }
-
-// NOLINTEND(*-c-arrays)
 
 }  // namespace distances
 

@@ -8,8 +8,6 @@
 
 namespace longgrain::LONGGRAIN_TARGET::matching {
 
-// NOLINTBEGIN(*-c-arrays): no std::array in kernels
-
 using Place = std::int16_t;      // A row, a column or kUnmatched.
 using Bid = unsigned long long;  // NOLINT(*-runtime-int): what atomicMax takes.
 
@@ -99,8 +97,6 @@ struct Square {
     }
   }
 };
-
-// NOLINTEND(*-c-arrays)
 
 // The least over each run of `lanes` lanes, for all of them. Every lane of the warp must call it.
 __device__ inline double least_of_lanes(double value, int lanes) {

@@ -6,8 +6,6 @@
 
 namespace longgrain::LONGGRAIN_TARGET::matching {
 
-// NOLINTBEGIN(*-c-arrays): no std::array in kernels
-
 // A lane keeps so many columns in its registers. Up to 128 columns are then a single warp's.
 constexpr int kColumnsPerLane = 4;
 constexpr int kColumnsPerWarp = kColumnsPerLane * kWarp;
@@ -121,7 +119,5 @@ __device__ bool augment(const Square<T>& square, int start) {
   __syncthreads();
   return true;
 }
-
-// NOLINTEND(*-c-arrays)
 
 }  // namespace longgrain::LONGGRAIN_TARGET::matching
