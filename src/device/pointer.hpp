@@ -23,6 +23,7 @@ class Pointer {
 
   template <class U>
     requires std::is_same_v<const U, T>
+  // NOLINTNEXTLINE(*-explicit-constructor): as from T* to const T*.
   LONGGRAIN_ANYWHERE Pointer(Pointer<U> mutable_pointer) : address_(mutable_pointer.address()) {}
 
   LONGGRAIN_ANYWHERE explicit operator bool() const { return address_ != nullptr; }
