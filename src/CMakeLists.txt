@@ -31,13 +31,14 @@ target_sources(longgrain PRIVATE
   ot/exact/basis_tree.cpp
   ot/exact/coarse_to_fine.cpp
   ot/exact/crash_basis.cpp
+  ot/exact/exact_driver.cpp
   ot/exact/monge.cpp
   ot/exact/network_simplex.cpp
   ot/exact/path_driver.cpp
   ot/exact/path_flow.cpp
-  ot/exact/refined_plan.cpp
   ot/exact/simplex_driver.cpp
   ot/exact/solve_exact.cpp
+  ot/exact/ties.cpp
   ot/exact/tree_tour.cpp
   ot/grid/grid_cost.cpp
   ot/grid/lattice.cpp

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "ot/cost/bordered_cost.hpp"
+#include "ot/plan/split_shipments.hpp"
 
 namespace longgrain::ot {
 namespace {
@@ -36,28 +37,20 @@ std::vector<double> of_members(std::span<const double> values, std::span<const N
   return spread;
 }
 
-// Hands out each class's mass, one member after another.
-class Members {
- public:
-  Members(const Marginal& full, std::span<const Node> class_of, Index classes)
-      : left_(full.units), current_(classes, kLeftOut), next_(class_of.size()) {
-    for (auto node = static_cast<Node>(class_of.size()); node-- > 0;) {
-      if (class_of[node] != kLeftOut) next_[node] = std::exchange(current_[class_of[node]], node);
-    }
-  }
-
-  Node current(Node index) {
-    Node& member = current_[index];
-    while (left_[member] == 0) member = next_[member];
-    return member;
-  }
-  Units& left(Node member) { return left_[member]; }
-
- private:
-  std::vector<Units> left_;
-  std::vector<Node> current_;
-  std::vector<Node> next_;
+struct Member {
+  Node node;
+  Node group;
+  Units mass;
 };
+
+MemberQueues<Member> members_of(const Marginal& full, std::span<const Node> class_of,
+                                Index classes) {
+  std::vector<Member> members;
+  for (Node node = 0; node < std::ssize(class_of); ++node) {
+    if (class_of[node] != kLeftOut) members.push_back({node, class_of[node], full.units[node]});
+  }
+  return {members, classes};
+}
 
 }  // namespace
 
@@ -93,19 +86,9 @@ Start Condensed::condense(const Start& full) const {
 }
 
 Solution Condensed::expand(Solution solution, const Masses& full) const {
-  Members rows(full.rows, row_class, cost->rows());
-  Members columns(full.columns, column_class, cost->columns());
-  std::vector<Shipment> plan;
-  for (Shipment whole : solution.plan) {
-    while (whole.units > 0) {
-      const Node i = rows.current(whole.row);
-      const Node j = columns.current(whole.column);
-      const Units units = std::min({whole.units, rows.left(i), columns.left(j)});
-      for (Units* left : {&whole.units, &rows.left(i), &columns.left(j)}) *left -= units;
-      plan.push_back({i, j, whole.cost, units});
-    }
-  }
-  solution.plan = std::move(plan);
+  solution.plan = split_shipments<Shipment>(
+      solution.plan, &Shipment::units, members_of(full.rows, row_class, cost->rows()),
+      members_of(full.columns, column_class, cost->columns()));
   solution.potentials = {of_members(solution.potentials.u, row_class),
                          of_members(solution.potentials.v, column_class)};
   return solution;

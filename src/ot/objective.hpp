@@ -20,6 +20,9 @@ struct Objective {
   const ColumnRegulariser* custom = nullptr;
 
   [[nodiscard]] bool couples_a_column() const { return group_lasso || custom != nullptr; }
+  [[nodiscard]] bool needs_matrix() const {
+    return custom != nullptr || !capacities.empty() || !surcharges.empty();
+  }
   [[nodiscard]] bool needs_prox() const {
     return quadratic > 0 || !capacities.empty() || couples_a_column();
   }

@@ -81,11 +81,6 @@ Potentials potentials_from_columns(const Problem& problem, std::vector<double> v
   return {for_nodes_with_mass(row_transform(*problem.cost, v, context), problem.a), std::move(v)};
 }
 
-Potentials potentials_from_rows(const Problem& problem, std::span<const double> u,
-                                Context& context) {
-  return potentials_from_columns(problem, column_transform(*problem.cost, u, context), context);
-}
-
 Potentials minima_potentials(const Problem& problem, Context& context) {
   if (problem.masses->bordered) return partial_minima(problem, context);
   Potentials minima =

@@ -18,10 +18,6 @@ Potentials zero_potentials(const Problem& problem);
 // Keeps v, and takes the best u for it.
 Potentials potentials_from_columns(const Problem& problem, std::vector<double> v, Context& context);
 
-// Takes the best v for u, then the best u for that v.
-Potentials potentials_from_rows(const Problem& problem, std::span<const double> u,
-                                Context& context);
-
 // u from the row minima, and v from the column minima of what remains. In a partial problem, only
 // as far as the cheapest rows and columns need to hold the mass.
 Potentials minima_potentials(const Problem& problem, Context& context);

@@ -15,7 +15,12 @@ import longgrain as lg
 from longgrain.ot._distances import METRICS
 from longgrain.ot._point_costs import PointCosts
 from regularised_checks import Terms, check_regularised
-from transport_checks import assert_certified, assert_large_optimum, assert_optimal
+from transport_checks import (
+    assert_certified,
+    assert_large_optimum,
+    assert_optimal,
+    height_above_minima,
+)
 from transport_problems import WEIGHTS
 
 SHAPES = {
@@ -193,6 +198,47 @@ def test_a_tolerance_ends_a_large_solve_before_any_pivot(weights):
     assert result.summary.status == "converged"
     assert result.summary.iterations < 1000
     assert_large_optimum(result, x, y, a, b, gap=1e-3)
+
+
+@pytest.mark.parametrize("tol", [1e-1, 1e-2])
+@pytest.mark.parametrize("weights", ["uniform", "random"])
+def test_a_loose_tolerance_is_met_by_the_coarse_levels_alone(weights, tol):
+    rng = np.random.default_rng(8)
+    x, y = rng.normal(size=(5001, 2)), rng.normal(3, [1, 2], (5001, 2))
+    a, b = (side / side.sum() for side in (WEIGHTS[weights](rng, 5001) for _ in "ab"))
+    result = lg.ot.solve_points(x, y, a, b, tol=tol)
+    assert (result.summary.status, result.summary.iterations) == ("converged", 0)
+    cost = cdist(x, y, "sqeuclidean")
+    assert_certified(result, cost, a, b)
+    assert result.gap <= tol * height_above_minima(result, cost, a, b)
+
+
+def tied_clouds(metric, size, shift):
+    x, y = np.random.default_rng(10).random((2, size, 2))
+    if metric == "euclidean":
+        return x[:, :1] * [1, 2], (y[:, :1] + shift) * [1, 2]
+    return x, y + [shift, shift * (metric == "cityblock")]
+
+
+@pytest.mark.parametrize("metric", ["cityblock", "chebyshev", "euclidean"])
+@pytest.mark.parametrize("weights", ["uniform", "random"])
+def test_a_problem_whose_plans_all_tie_needs_few_iterations(metric, weights):
+    x, y = tied_clouds(metric, 3001, 3)
+    a = WEIGHTS[weights](np.random.default_rng(0), 3001)
+    result = lg.ot.solve(PointCosts(x, y, metric), a, a)
+    assert_optimal(result, cdist(x, y, metric), a, a)
+    assert result.summary.iterations < 300
+    rough = lg.ot.solve(PointCosts(x, y, metric), a, a, method="drot", max_iter=1000)
+    assert rough.summary.status == "converged"
+
+
+@pytest.mark.parametrize("metric", ["cityblock", "chebyshev", "euclidean"])
+def test_a_problem_with_many_ties_is_proved_and_may_be_cut_short(metric):
+    x, y = tied_clouds(metric, 3000, 0.4)
+    cost = cdist(x, y, metric)
+    assert_optimal(lg.ot.solve(PointCosts(x, y, metric)), cost)
+    with pytest.warns(lg.ConvergenceWarning):
+        assert_certified(lg.ot.solve(PointCosts(x, y, metric), time_limit=0), cost)
 
 
 def test_a_watched_solve_reports_falling_gaps_and_gives_the_same_answer():

@@ -69,7 +69,8 @@ void update_scale(Estimate& estimate, std::span<const Arc> arcs,
 Estimate::Estimate(const Problem& problem, Start start)
     : set(problem.rows(), problem.columns()),
       potentials(std::move(start.potentials)),
-      cost_scale(start.cost_scale) {
+      cost_scale(start.cost_scale),
+      tie(start.tie) {
   if (!start.plan.empty()) set.assign(start.plan, *problem.cost);
 }
 
@@ -106,6 +107,11 @@ Estimate rough_estimate(const Problem& problem, Start start, Context& context, G
   Estimate estimate(problem, std::move(start));
   if (problem.rows() * problem.columns() <= kTinyEntries && !has_plan) {
     estimate.set.assign_all(estimate.potentials, *problem.cost);
+    return estimate;
+  }
+  if (estimate.tie > 0) {
+    estimate.set.merge(shortlist(problem, estimate, context).arcs, WorkingSet::Idle::kKeep,
+                       *problem.cost);
     return estimate;
   }
   if (problem.rows() * problem.columns() < kFewestEntries) {

@@ -20,8 +20,13 @@ struct Start {
   double cost_scale = 0;
   std::vector<Arc> plan;  // May be empty. Costs are not needed.
 
-  // The same, from the coarse levels: what to return if time runs out before there is better.
+  // The same, from the coarse levels: what to return if it meets the tolerance, or if time runs out
+  // before there is better.
   std::vector<Arc> fallback;
+
+  // If not 0, most reduced costs in and around the plan are under this, and differ only by
+  // rounding.
+  double tie = 0;
 };
 
 // An approximate solution on a working set. Nothing about it need be feasible.
@@ -31,6 +36,7 @@ struct Estimate {
   WorkingSet set;
   Potentials potentials;
   double cost_scale;
+  double tie;
   double least_scale = 0;
   std::uint64_t refreshes = 0;
 };

@@ -12,6 +12,7 @@ namespace longgrain::ot {
 Solution solve_sparse(const Problem& problem, Start start, double tol, Context& context) {
   context.monitor.enter_stage("splitting");
   Certifier certifier(problem, tol, context);
+  certifier.offer_fallback(start.fallback, start.potentials, start.cost_scale);
   Estimate estimate(problem, std::move(start));
   constexpr double kLeastReach = 16;
   StepSizes sizes{.reach = kLeastReach};

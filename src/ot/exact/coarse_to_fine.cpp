@@ -4,10 +4,11 @@
 #include <utility>
 
 #include "ot/cost_scale.hpp"
-#include "ot/exact/path_driver.hpp"
-#include "ot/exact/refined_plan.hpp"
-#include "ot/exact/simplex_driver.hpp"
+#include "ot/exact/exact_driver.hpp"
+#include "ot/exact/ties.hpp"
+#include "ot/plan/certifier.hpp"
 #include "ot/plan/rounding.hpp"
+#include "ot/plan/split_shipments.hpp"
 #include "ot/potentials.hpp"
 
 namespace longgrain::ot {
@@ -16,16 +17,11 @@ namespace {
 constexpr Index kShrink = 4;
 constexpr Index kFewestNodes = 8;
 
-Start start_from_coarser(const Problem& problem, double tol, Context& context);
-
-template <class Driver>
-Round run_until_close(Driver& driver) {
-  for (;;) {
-    const Round round = driver.run_round();
-    const double close_enough = driver.estimate().cost_scale / 8;
-    if (round != Round::kUnfinished ||
-        (driver.unplaced() == 0 && driver.audit().mean_violation() < close_enough)) {
-      return round;
+void run_until_close(ExactDriver& driver) {
+  while (driver.run_round() == Round::kUnfinished) {
+    if (driver.is_audited() && driver.unplaced() == 0 &&
+        driver.audit().mean_violation() < driver.estimate().cost_scale / 8) {
+      return;
     }
   }
 }
@@ -33,41 +29,12 @@ Round run_until_close(Driver& driver) {
 // Whether the simplex would take long here, over differences that are well within the tolerance.
 bool is_finer_than(double tol, const Problem& problem, const Estimate& estimate, Context& context) {
   constexpr double kMargin = 4;
-  if (tol == 0 || std::min(problem.rows(), problem.columns()) < kSlowSimplexNodes) return false;
+  if (tol == 0 || std::min(problem.rows(), problem.columns()) < kSlowSimplexNodes ||
+      quantum_for_paths(problem))
+    return false;
   const double height = lower_bound(problem, estimate.potentials) -
                         lower_bound(problem, minima_potentials(problem, context));
   return kMargin * estimate.cost_scale < tol * height;
-}
-
-// An exact method runs on coarse levels too. Splitting alone leaves errors of long range, such as a
-// cluster with a little too much mass, and those are the dearest to mend on the finer levels.
-// The result's fallback is this level's own plan, unless time ran out first.
-Start solve_loosely(const Problem& problem, double tol, Context& context) {
-  Start start = start_from_coarser(problem, tol, context);
-  if (context.monitor.exhausted()) return start;
-  std::vector<Arc> fallback = std::move(start.fallback);
-  const auto result_of = [&](const Estimate& estimate) {
-    return Start{estimate.potentials, estimate.cost_scale, {}, std::move(fallback)};
-  };
-  const auto run = [&](auto& driver) {
-    const Round round = run_until_close(driver);
-    if (context.monitor.has_time_limit() && driver.unplaced() == 0) {
-      fallback = as_arcs(problem, driver.shipments());
-    }
-    return round;
-  };
-  Estimate estimate = rough_estimate(problem, std::move(start), context);
-  if (context.monitor.exhausted()) return result_of(estimate);
-  if (const std::optional<Units> quantum = quantum_for_paths(problem)) {
-    PathDriver paths(problem, *quantum, std::move(estimate), context);
-    if (run(paths) != Round::kBlocked) return result_of(paths.estimate());
-    estimate = std::move(paths).release();
-  }
-  if (is_finer_than(tol, problem, estimate, context)) return result_of(estimate);
-  SimplexDriver simplex(problem, std::move(estimate), context);
-  simplex.avoid_huge_costs();
-  run(simplex);
-  return result_of(simplex.estimate());
 }
 
 // Any constant may pass from u to v. One that is left to grow from level to level costs digits.
@@ -89,7 +56,73 @@ std::vector<double> fine_columns(const Problem& problem, const CoarseProblem& co
   return column_transform(*problem.cost, u, context);
 }
 
-Start start_from_coarser(const Problem& problem, double tol, Context& context) {
+// A coarse plan, split among the members of its groups.
+std::vector<Arc> refined_plan(std::span<const Arc> plan, const CoarseProblem& coarse) {
+  const auto queues = [](const Groups& groups) {
+    return MemberQueues<Groups::Member>(groups.members, std::ssize(groups.masses));
+  };
+  return split_shipments(plan, &Arc::flow, queues(coarse.rows), queues(coarse.columns));
+}
+
+class Levels {
+ public:
+  Levels(const Problem& finest, double tol, Context& context)
+      : tol_(tol), linear_(finest.penalty == nullptr), context_(&context) {}
+
+  Start start_from_coarser(const Problem& problem);
+
+ private:
+  Start solve_loosely(const Problem& problem);
+  bool skips(const Problem& problem, Start& start);
+
+  double tol_;
+  bool linear_;  // With a penalty, the levels' plans serve nothing.
+  Context* context_;
+  bool skipped_last_ = false;
+};
+
+// Whether the coarser plan and potentials will do for this level too. Each finer level adds to
+// their gap, though less than the one before, so the first level to be skipped needs most room.
+bool Levels::skips(const Problem& problem, Start& start) {
+  constexpr Index kFewestWorthSkipping = 256;
+  const double margin = std::exchange(skipped_last_, false) ? 1.25 : 2.5;
+  if (tol_ == 0 || start.fallback.empty() ||
+      problem.rows() + problem.columns() < kFewestWorthSkipping)
+    return false;
+  Certifier certifier(problem, tol_ / margin, *context_);
+  certifier.offer_bound(start.potentials);
+  certifier.offer_fallback(start.fallback, start.potentials, start.cost_scale);
+  if (!certifier.converged()) return false;
+  start.fallback = as_arcs(problem, std::move(certifier).finish().plan);
+  skipped_last_ = true;
+  return true;
+}
+
+// An exact method runs on coarse levels too. Splitting alone leaves errors of long range, such as a
+// cluster with a little too much mass, and those are the dearest to mend on the finer levels.
+// The result's fallback is this level's own plan, if it got that far.
+Start Levels::solve_loosely(const Problem& problem) {
+  Context& context = *context_;
+  Start start = start_from_coarser(problem);
+  if (context.monitor.exhausted() || skips(problem, start)) return start;
+  std::vector<Arc> fallback = std::move(start.fallback);
+  const auto result_of = [&](const Estimate& estimate) {
+    return Start{estimate.potentials, estimate.cost_scale, {}, std::move(fallback)};
+  };
+  Estimate estimate = rough_estimate(problem, std::move(start), context);
+  if (context.monitor.exhausted() || is_finer_than(tol_, problem, estimate, context)) {
+    return result_of(estimate);
+  }
+  ExactDriver driver(problem, std::move(estimate), ExactDriver::Aim::kStart, context);
+  run_until_close(driver);
+  if (linear_ && driver.unplaced() == 0) {
+    fallback = as_arcs(problem, driver.shipments());
+  }
+  return result_of(driver.estimate());
+}
+
+Start Levels::start_from_coarser(const Problem& problem) {
+  Context& context = *context_;
   const Index rows = count_with_mass(problem.a);
   const Index columns = count_with_mass(problem.b);
   if (rows * columns <= kTinyEntries || std::min(rows, columns) == 1 ||
@@ -106,10 +139,10 @@ Start start_from_coarser(const Problem& problem, double tol, Context& context) {
     if (!coarse.cost) return cold_start(problem, context);
     const Masses masses = make_masses(coarse.rows.masses, coarse.cost->rows(),
                                       coarse.columns.masses, coarse.cost->columns(), kEpsilon);
-    const Start solved = solve_loosely(Problem(*coarse.cost, masses), tol, context);
+    const Start solved = solve_loosely(Problem(*coarse.cost, masses));
     v = fine_columns(problem, coarse, less_median(solved.potentials.u), context);
     coarse_scale = solved.cost_scale;
-    if (!solved.fallback.empty()) fallback = refined_plan(solved.fallback, coarse);
+    if (!coarse.rows.members.empty()) fallback = refined_plan(solved.fallback, coarse);
   }
   Start start{potentials_from_columns(problem, std::move(v), context),
               coarse_scale,
@@ -122,7 +155,9 @@ Start start_from_coarser(const Problem& problem, double tol, Context& context) {
     start.cost_scale = probe_scale(problem, start.potentials, context);
   }
   // Where most pairs have a huge cost, the coarse problem may have had to use some.
-  return is_misleading(problem, start, context) ? cold_start(problem, context) : start;
+  if (is_misleading(problem, start, context)) return cold_start(problem, context);
+  if (linear_) adopt_fallback_if_tied(problem, start);
+  return start;
 }
 
 }  // namespace
@@ -147,17 +182,19 @@ Start cold_start(const Problem& problem, Context& context) {
 Start coarse_start(const Problem& problem, Context& context, double tol) {
   context.monitor.enter_stage("coarse levels");
   context.monitor.set_counting(false);
-  Start start = start_from_coarser(problem, tol, context);
+  Start start = Levels(problem, tol, context).start_from_coarser(problem);
   context.monitor.set_counting(true);
   return start;
 }
 
-Start better_of_coarse_and(Start warm, const Problem& problem, Context& context) {
+Start better_of_coarse_and(Start warm, const Problem& problem, Context& context, double tol) {
   if (std::min(problem.rows(), problem.columns()) < kSlowSimplexNodes / 4) return warm;
-  Start coarse = coarse_start(problem, context);
+  Start coarse = coarse_start(problem, context, tol);
   const bool warm_wins =
       lower_bound(problem, warm.potentials) >= lower_bound(problem, coarse.potentials);
-  return std::move(warm_wins ? warm : coarse);
+  if (!warm_wins) return coarse;
+  warm.fallback = std::move(coarse.fallback);
+  return warm;
 }
 
 }  // namespace longgrain::ot

@@ -16,11 +16,11 @@ Start cold_start(const Problem& problem, Context& context);
 
 // Solves a problem with a quarter of the rows and columns, in the same way, and extends its
 // potentials to the rest. The work counts against the time limit but not against max_iter. With
-// a relative gap `tol` to aim at, it may be rougher.
+// a relative gap `tol` to aim at, it may be rougher, and its fallback may already meet that.
 Start coarse_start(const Problem& problem, Context& context, double tol = 0);
 
 // In a large problem, even a slight change leaves a warm start with errors of long range, and those
 // take far longer to mend than the coarse levels do. Returns the start that proves more.
-Start better_of_coarse_and(Start warm, const Problem& problem, Context& context);
+Start better_of_coarse_and(Start warm, const Problem& problem, Context& context, double tol = 0);
 
 }  // namespace longgrain::ot

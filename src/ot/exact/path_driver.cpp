@@ -32,7 +32,7 @@ PathDriver::PathDriver(const Problem& problem, Units quantum, Estimate estimate,
       quantum_(quantum),
       context_(&context),
       estimate_(std::move(estimate)),
-      flow_(problem, quantum, estimate_.potentials, estimate_.cost_scale),
+      flow_(problem, quantum, estimate_.potentials, estimate_.cost_scale, estimate_.tie),
       audit_(problem, estimate_.cost_scale, context) {}
 
 Round PathDriver::run_round() {

@@ -18,12 +18,14 @@ constexpr double kDearestArc = 0x1p60;  // No potentials in range can make it ti
 
 }  // namespace
 
-PathFlow::PathFlow(const Problem& problem, Units quantum, Potentials centre, double cost_scale)
+PathFlow::PathFlow(const Problem& problem, Units quantum, Potentials centre, double cost_scale,
+                   double tie)
     : rows_(static_cast<Node>(problem.rows())),
       quantum_(quantum),
       share_(problem.share(quantum)),
       centre_(std::move(centre)),
       ticks_per_cost_(std::ldexp(1.0, kScaleBits - std::ilogb(cost_scale))),
+      tie_(tie),
       searches_left_(static_cast<int>(4 * std::cbrt(problem.rows() + problem.columns()))),
       vertices_(problem.rows() + problem.columns()) {
   for (const Marginal* side : {&problem.masses->rows, &problem.masses->columns}) {
@@ -44,7 +46,8 @@ void PathFlow::lay_out(const WorkingSet& set) {
   edges_.resize(2 * set.arcs().size());
   twin_.resize(edges_.size());
   for (const Arc& arc : set.arcs()) {
-    const double reduced = less_sum(arc.cost, centre_.u[arc.row], centre_.v[arc.column]);
+    double reduced = less_sum(arc.cost, centre_.u[arc.row], centre_.v[arc.column]);
+    if (std::abs(reduced) < tie_) reduced = 0;
     const auto cost =
         static_cast<Ticks>(std::clamp(reduced * ticks_per_cost_, -kDearestArc, kDearestArc));
     const std::int32_t at_row = vertices_[arc.row].end++;

@@ -15,10 +15,11 @@ namespace longgrain::ot {
 //
 // No arc ever has a negative reduced cost, and only those with zero carry flow. So the flow is
 // optimal on the set once it meets the masses. As in the simplex, costs are whole ticks from a
-// centre, and all arithmetic is exact.
+// centre, and all arithmetic is exact. Those within `tie` of the centre count as 0.
 class PathFlow {
  public:
-  PathFlow(const Problem& problem, Units quantum, Potentials centre, double cost_scale);
+  PathFlow(const Problem& problem, Units quantum, Potentials centre, double cost_scale,
+           double tie = 0);
 
   // Takes the set's arcs, and as much of their flows as it can keep.
   void load(const WorkingSet& set);
@@ -30,7 +31,7 @@ class PathFlow {
   void store(WorkingSet& set) const;
 
   [[nodiscard]] Potentials potentials() const;
-  [[nodiscard]] double tolerance() const { return 4 / ticks_per_cost_; }
+  [[nodiscard]] double tolerance() const { return tie_ + (4 / ticks_per_cost_); }
   [[nodiscard]] Units unplaced() const;
 
   // False once the ticks have run out or the searches have proved too slow. It then does no more.
@@ -86,6 +87,7 @@ class PathFlow {
   std::vector<Quanta> masses_;
   Potentials centre_;
   double ticks_per_cost_;
+  double tie_;
   bool in_range_ = true;
   int searches_left_;
 

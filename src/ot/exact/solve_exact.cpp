@@ -7,8 +7,7 @@
 #include "base/text.hpp"
 #include "ot/cost_scale.hpp"
 #include "ot/exact/coarse_to_fine.hpp"
-#include "ot/exact/path_driver.hpp"
-#include "ot/exact/simplex_driver.hpp"
+#include "ot/exact/exact_driver.hpp"
 #include "ot/plan/certifier.hpp"
 #include "ot/plan/gap_watch.hpp"
 #include "ot/plan/rounding.hpp"
@@ -18,117 +17,124 @@ namespace longgrain::ot {
 namespace {
 
 // The method's plan so far, and the rest of the working set with no flow.
-template <class Driver>
-std::vector<Arc> flows_so_far(const Problem& problem, const Driver& driver) {
+std::vector<Arc> flows_so_far(const Problem& problem, const ExactDriver& driver) {
   std::vector<Arc> arcs = as_arcs(problem, driver.shipments());
   for (const Arc& arc : driver.estimate().set.arcs())
     arcs.push_back({arc.row, arc.column, arc.cost});
   return arcs;
 }
 
-// Until the method stops, or until a certifier, if there is one, has converged.
-template <class Driver>
-Round run_rounds(const Problem& problem, Driver& driver, std::optional<Certifier>& certifier,
-                 GapWatch& watch) {
-  for (;;) {
-    const Round round = driver.run_round();
-    if (round != Round::kUnfinished) return round;
-    if (driver.audit().bound().u.empty()) continue;
-    const Estimate& latest = driver.estimate();
-    if (!certifier) {
-      watch.show(
-          latest, [&] { return driver.audit().bound(); },
-          [&] { return as_arcs(problem, driver.shipments()); });
-      continue;
-    }
-    certifier->offer_bound(driver.audit().bound());
-    certifier->offer_flows(flows_so_far(problem, driver), latest.potentials, latest.cost_scale,
-                           false);
-    if (certifier->converged()) return round;
-  }
-}
-
-// Makes the best of a solve that ends before its proof.
+// Ends a solve before its proof: once it meets a tolerance, or as well as it can at a limit.
 class EarlyFinish {
  public:
-  EarlyFinish(const Problem& problem, std::vector<Arc> fallback, Context& context)
-      : problem_(problem), fallback_(std::move(fallback)), context_(&context) {}
-
-  [[nodiscard]] bool has_fallback() const { return !fallback_.empty(); }
-
-  // Rounding flows that leave much mass unplaced takes long, and gives a poor plan.
-  template <class Driver>
-  Solution after(const Driver& driver, std::optional<Certifier> certifier) {
-    constexpr Units kLittle = 1000;
-    const bool worth_it =
-        !has_fallback() || driver.unplaced() < problem_.masses->total_units / kLittle;
-    return from(driver.estimate(), worth_it ? flows_so_far(problem_, driver) : std::vector<Arc>(),
-                std::move(certifier));
+  EarlyFinish(const Problem& problem, Start& start, std::optional<double> tol, Context& context)
+      : problem_(problem), fallback_(std::move(start.fallback)), context_(&context) {
+    if (!tol) return;
+    certifier_.emplace(problem, *tol, context);
+    if (fallback_.empty()) return;
+    offer_columns(*certifier_, start.potentials);
+    certifier_->offer_fallback(fallback_, start.potentials, start.cost_scale);
   }
 
-  Solution from(const Estimate& latest, std::span<const Arc> flows,
-                std::optional<Certifier> certifier) {
-    if (certifier && certifier->converged()) return std::move(*certifier).finish();
-    const bool has_tol = certifier.has_value();
-    if (!has_tol) certifier.emplace(problem_, 0, *context_);
-    certifier->offer_bound(potentials_from_columns(problem_, latest.potentials.v, *context_));
-    if (has_fallback()) {
-      problem_.cost->gather(fallback_);
-      certifier->offer_plan(
-          round_quickly(problem_, fallback_, latest.potentials, latest.cost_scale, *context_));
+  [[nodiscard]] bool has_tol() const { return certifier_.has_value(); }
+  [[nodiscard]] bool has_converged() const { return certifier_ && certifier_->converged(); }
+  [[nodiscard]] bool is_due() const {
+    return has_converged() || (!fallback_.empty() && context_->monitor.exhausted());
+  }
+
+  // Rounding the flows of splitting loses a fraction of the cost scale, and takes as long as
+  // shortest paths may. Beside the simplex it is always worth a try.
+  void consider(const Estimate& rough) {
+    if (!certifier_) return;
+    offer_columns(*certifier_, rough.potentials);
+    if (quantum_for_paths(problem_) && !certifier_->tolerates(rough.cost_scale / 8)) return;
+    offer_flows(rough.set.arcs(), rough);
+  }
+
+  void consider(const ExactDriver& driver) {
+    if (!certifier_) return;
+    if (driver.is_audited()) certifier_->offer_bound(driver.audit().bound());
+    if (driver.unplaced() == 0) certifier_->offer_plan(driver.shipments());
+    offer_flows(flows_so_far(problem_, driver), driver.estimate());
+  }
+
+  // Rounding flows that leave much mass unplaced takes long, and gives a poor plan.
+  Solution after(const ExactDriver& driver) {
+    constexpr Units kLittle = 1000;
+    const bool worth_it =
+        fallback_.empty() || driver.unplaced() < problem_.masses->total_units / kLittle;
+    return from(driver.estimate().potentials, driver.estimate().cost_scale,
+                worth_it ? flows_so_far(problem_, driver) : std::vector<Arc>());
+  }
+
+  Solution from(const Potentials& latest, double cost_scale, std::span<const Arc> flows = {}) {
+    const bool exact = !has_tol();
+    Certifier certifier = certifier_ ? std::move(*certifier_) : Certifier(problem_, 0, *context_);
+    if (certifier.converged()) return std::move(certifier).finish();
+    offer_columns(certifier, latest);
+    if (exact) certifier.offer_fallback(fallback_, latest, cost_scale);
+    if (!flows.empty() || !certifier.has_plan()) {
+      certifier.offer_flows(flows.empty() ? fallback_ : flows, latest, cost_scale, true);
     }
-    if (!flows.empty() || !certifier->has_plan()) {
-      certifier->offer_flows(flows.empty() ? fallback_ : flows, latest.potentials,
-                             latest.cost_scale, true);
-    }
-    Solution solution = std::move(*certifier).finish();
-    if (!has_tol && solution.status == Status::kConverged) solution.status = Status::kOptimal;
+    Solution solution = std::move(certifier).finish();
+    if (exact && solution.status == Status::kConverged) solution.status = Status::kOptimal;
     return solution;
   }
 
  private:
+  void offer_columns(Certifier& certifier, const Potentials& potentials) const {
+    certifier.offer_bound(potentials_from_columns(problem_, potentials.v, *context_));
+  }
+
+  void offer_flows(std::span<const Arc> flows, const Estimate& latest) {
+    if (certifier_ && !has_converged())
+      certifier_->offer_flows(flows, latest.potentials, latest.cost_scale, false);
+  }
+
   Problem problem_;
   std::vector<Arc> fallback_;
   Context* context_;
+  std::optional<Certifier> certifier_;
 };
+
+// Until the method stops, or meets the tolerance.
+Round run_rounds(const Problem& problem, ExactDriver& driver, EarlyFinish& finish,
+                 GapWatch& watch) {
+  for (;;) {
+    const Round round = driver.run_round();
+    if (round != Round::kUnfinished) return round;
+    finish.consider(driver);
+    if (finish.has_converged()) return round;
+    if (!finish.has_tol() && driver.is_audited()) {
+      watch.show(
+          driver.estimate(), [&] { return driver.audit().bound(); },
+          [&] { return as_arcs(problem, driver.shipments()); });
+    }
+  }
+}
 
 // `known_plan` is empty, or the pairs of a feasible plan.
 Solution solve_from(const Problem& problem, Start start, std::span<const Arc> known_plan,
                     std::optional<double> tol, Context& context) {
   context.monitor.enter_stage("splitting");
   GapWatch watch(problem, context);
-  EarlyFinish finish(problem, std::move(start.fallback), context);
-  const auto is_late = [&] { return finish.has_fallback() && context.monitor.exhausted(); };
-  Estimate estimate = is_late() ? Estimate(problem, std::move(start))
-                                : rough_estimate(problem, std::move(start), context, &watch);
-  std::optional<Certifier> certifier;
-  if (tol) certifier.emplace(problem, *tol, context);
-  if (is_late()) return finish.from(estimate, {}, std::move(certifier));
-  if (!known_plan.empty()) {
-    estimate.set.merge(known_plan, WorkingSet::Idle::kKeep, *problem.cost);
-  } else if (const std::optional<Units> quantum = quantum_for_paths(problem)) {
-    context.monitor.enter_stage("shortest paths");
-    PathDriver paths(problem, *quantum, std::move(estimate), context);
-    const Round round = run_rounds(problem, paths, certifier, watch);
-    if (round == Round::kOptimal)
-      return {paths.shipments(), paths.audit().bound(), Status::kOptimal};
-    if (round != Round::kBlocked) return finish.after(paths, std::move(certifier));
-    estimate = std::move(paths).release();
+  EarlyFinish finish(problem, start, tol, context);
+  if (finish.is_due()) return finish.from(start.potentials, start.cost_scale);
+  Estimate estimate = rough_estimate(problem, std::move(start), context, &watch);
+  if (!finish.is_due() && std::min(problem.rows(), problem.columns()) >= kSlowSimplexNodes) {
+    finish.consider(estimate);
   }
-  if (certifier && std::min(problem.rows(), problem.columns()) >= kSlowSimplexNodes) {
-    certifier->offer_bound(potentials_from_columns(problem, estimate.potentials.v, context));
-    certifier->offer_flows(estimate.set.arcs(), estimate.potentials, estimate.cost_scale, false);
-    if (certifier->converged()) return std::move(*certifier).finish();
-  }
-  context.monitor.enter_stage("simplex");
-  SimplexDriver simplex(problem, std::move(estimate), context);
-  if (!known_plan.empty()) simplex.rely_on_set_holding_a_plan();
-  const Round round = run_rounds(problem, simplex, certifier, watch);
+  if (finish.is_due()) return finish.from(estimate.potentials, estimate.cost_scale);
+
+  if (!known_plan.empty()) estimate.set.merge(known_plan, WorkingSet::Idle::kKeep, *problem.cost);
+  const auto aim = known_plan.empty() ? ExactDriver::Aim::kAnswer : ExactDriver::Aim::kSharpen;
+  ExactDriver driver(problem, std::move(estimate), aim, context);
+  const Round round = run_rounds(problem, driver, finish, watch);
   if (round == Round::kOptimal ||
-      (round == Round::kBlocked && simplex.unplaced() <= problem.masses->rounding_units)) {
-    return {simplex.shipments(), simplex.audit().bound(), Status::kOptimal};
+      (round == Round::kBlocked && driver.unplaced() <= problem.masses->rounding_units)) {
+    return {driver.shipments(), driver.audit().bound(), Status::kOptimal};
   }
-  Solution solution = finish.after(simplex, std::move(certifier));
+  Solution solution = finish.after(driver);
   if (round == Round::kBlocked) {  // Rounding would have thrown, had the pairs been forbidden.
     reject("every plan needs costs so large that their sums overflow; scale cost toward 1");
   }

@@ -19,14 +19,11 @@ void keep_distinct(std::vector<Node>& steps) {
 }
 
 // Thins the lattice until about `count` cells have mass.
-Groups merge_cells(Lattice& lattice, std::span<const double> masses, Index count,
-                   bool with_members) {
+Groups merge_cells(Lattice& lattice, std::span<const double> masses, Index count) {
   Groups groups{std::vector<Node>(masses.size()), {masses.begin(), masses.end()}};
   std::iota(groups.representatives.begin(), groups.representatives.end(), 0);
-  if (with_members) {
-    for (const Node cell : nodes_with_mass(masses))
-      groups.members.push_back({cell, cell, masses[cell]});
-  }
+  for (const Node cell : nodes_with_mass(masses))
+    groups.members.push_back({cell, cell, masses[cell]});
   while (2 * count_with_mass(groups.masses) > 3 * count) {
     const std::optional<Thinning> thinning = Thinning::of(lattice);
     if (!thinning) break;
@@ -162,12 +159,10 @@ void GridCost::transform_columns(Range block, std::span<const double> u,
 }
 
 CoarseProblem GridCost::coarsen(std::span<const double> a, std::span<const double> b, Index rows,
-                                Index columns, Context& context) const {
-  const bool timed = context.monitor.has_time_limit();
+                                Index columns, Context& /*context*/) const {
   Lattice from = rows_.lattice;
   Lattice to = columns_.lattice;
-  CoarseProblem coarse{.rows = merge_cells(from, a, rows, timed),
-                       .columns = merge_cells(to, b, columns, timed)};
+  CoarseProblem coarse{.rows = merge_cells(from, a, rows), .columns = merge_cells(to, b, columns)};
   coarse.cost = std::make_unique<GridCost>(std::move(from), std::move(to), norm_);
   return coarse;
 }

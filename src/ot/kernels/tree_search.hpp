@@ -9,6 +9,7 @@ constexpr int kFanOut = 8;
 constexpr int kLeafSize = 16;
 constexpr int kMostLevels = 10;
 constexpr int kMostWanted = 32;
+constexpr int kPatience = 64;
 
 enum class Norm : std::uint8_t { kSquared, kEuclidean, kCityblock, kChebyshev };
 
@@ -43,6 +44,11 @@ struct TreeView {
 
 // Finds the points of lowest key = (distance - p) - u - jitter * noise, for noise in [0, 1). It may
 // pass over one whose key is low enough only by its jitter.
+//
+// Where most points tie, no bound rules them out. So a search that has opened kPatience boxes
+// settles for the bound of any box that ties to within rounding, unless that would take `lowest`
+// from above u to below it. In a hurry it settles for every leaf from then on, after as many again
+// for every box of the next level, and so on.
 struct TreeQuery {
   const double* point;
   double u;
@@ -54,10 +60,11 @@ struct TreeQuery {
 
   std::int32_t* partners;  // By rising key.
   double* keys;
+  bool hurried;
 };
 
 struct TreeFinds {
-  double lowest;  // The least distance - p, if it is wanted.
+  double lowest;  // The least distance - p, if it is wanted, or a bound that was settled for.
   int count;
 };
 

@@ -120,6 +120,13 @@ void Certifier::offer_plan(std::vector<Shipment> plan) {
   }
 }
 
+void Certifier::offer_fallback(std::span<Arc> arcs, const Potentials& potentials,
+                               double cost_scale) {
+  if (arcs.empty()) return;
+  problem_.cost->gather(arcs);
+  offer_plan(round_quickly(problem_, arcs, potentials, cost_scale, *context_));
+}
+
 void Certifier::round(std::span<const Arc> arcs, const Potentials& potentials) {
   offer_plan(round_to_plan(problem_, arcs, potentials, latest_.cost_scale, *context_));
   if (const double expected = rounding_loss(latest_.error); expected > 0) {
@@ -156,7 +163,9 @@ double Certifier::rounding_floor() const {
 }
 
 double Certifier::relative_gap() const {
+  constexpr double kTie = 64;  // Floors. So far may a search among ties leave the minima too low.
   if (best_.plan.empty()) return kInfinity;
+  if (problem_.penalty == nullptr && plan_height_ <= kTie * rounding_floor()) return 0;
   return gap_ <= rounding_floor() + (4 * kEpsilon * plan_height_)
              ? 0
              : gap_ / std::max(plan_height_, gap_);

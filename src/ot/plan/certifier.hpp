@@ -48,6 +48,10 @@ class Certifier {
 
   // A feasible plan. An empty one is passed over.
   void offer_plan(std::vector<Shipment> plan);
+
+  // The coarse levels' flows, which have no costs yet, and meet the masses so nearly that a quick
+  // rounding will do. Empty ones are passed over.
+  void offer_fallback(std::span<Arc> arcs, const Potentials& potentials, double cost_scale);
   [[nodiscard]] bool has_plan() const { return !best_.plan.empty(); }
 
   // Shows whoever watches a long solve the gap of a quick rounding. It changes no result.
@@ -55,6 +59,7 @@ class Certifier {
 
   [[nodiscard]] const Potentials& minima() const { return minima_; }
   [[nodiscard]] bool converged() const { return relative_gap() <= tol_; }
+  [[nodiscard]] bool tolerates(double gap) const { return gap <= tol_ * bound_height_; }
 
   // |X 1 - a|_1 + |X' 1 - b|_1 for the latest flows and, with a penalty, how small it should be.
   [[nodiscard]] double error() const { return latest_.error; }

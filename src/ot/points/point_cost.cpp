@@ -23,8 +23,7 @@ struct Centres {
 // Cuts the points that have mass into about `count` runs, and returns their centres of mass in
 // spatial order. With a member in place of the centre, each run's mass would move a little. Those
 // moves add up to a drift across the whole cloud, which is the dearest kind of error to mend.
-Centres centres_of_runs(const Cloud& cloud, std::span<const double> masses, Index count,
-                        bool with_members) {
+Centres centres_of_runs(const Cloud& cloud, std::span<const double> masses, Index count) {
   const std::vector<Node> points = nodes_with_mass(masses);
   const Index size = std::max<Index>(1, (std::ssize(points) + (count / 2)) / count);
   Centres centres{{cloud.dimensions, {}}, {}};
@@ -50,11 +49,10 @@ Centres centres_of_runs(const Cloud& cloud, std::span<const double> masses, Inde
   const std::vector<Node> order = spatial_order(centres.cloud, centres.groups.masses);
   Groups groups{in_order<Node>(centres.groups.representatives, order),
                 in_order<double>(sums, order)};
-  if (with_members) {
-    const std::vector<Node> places = inverse(order);
-    for (Index at = 0; const Node point : points) {
-      groups.members.push_back({point, places[at++ / size], masses[point]});
-    }
+  const std::vector<Node> places = inverse(order);
+  groups.members.reserve(points.size());
+  for (Index at = 0; const Node point : points) {
+    groups.members.push_back({point, places[at++ / size], masses[point]});
   }
   return {centres.cloud.subset(order), std::move(groups)};
 }
@@ -69,9 +67,13 @@ PointCost::PointCost(Cloud x, Cloud y, Norm norm, Isa isa)
 
 void PointCost::prepare(std::span<const double> u, std::span<const double> v,
                         Context& context) const {
+  monitor_ = &context.monitor;
   if (!u.empty()) rows_.set_potentials(u, context);
   if (!v.empty()) columns_.set_potentials(v, context);
 }
+
+// Any thread may ask, since the monitor changes only between the waves of a pass.
+bool PointCost::is_late() const { return monitor_->limit_reached() == Status::kTimeLimit; }
 
 void PointCost::price(Range block, const PricingJob& job) const {
   std::array<Node, kMostWanted> partners{};
@@ -87,7 +89,8 @@ void PointCost::price(Range block, const PricingJob& job) const {
                                        .jitter = job.jitter,
                                        .seed = scramble(scramble(job.seed) + node),
                                        .partners = partners.data(),
-                                       .keys = keys.data()});
+                                       .keys = keys.data(),
+                                       .hurried = is_late()});
     for (int k = 0; k < finds.count; ++k) lists.offer(node, partners[k], keys[k]);
     return finds.lowest;
   };
@@ -119,7 +122,9 @@ void PointCost::gather(std::span<Arc> arcs) const {
 }
 
 double PointCost::lowest_slack(const PointTree& tree, std::span<const double> point) const {
-  return kernels_.search(tree.view(), {.point = point.data(), .wants_lowest = true}).lowest;
+  return kernels_
+      .search(tree.view(), {.point = point.data(), .wants_lowest = true, .hurried = is_late()})
+      .lowest;
 }
 
 void PointCost::transform_rows(Range block, std::span<const double> /*v*/,
@@ -137,12 +142,11 @@ void PointCost::transform_columns(Range block, std::span<const double> /*u*/,
 
 CoarseProblem PointCost::coarsen(std::span<const double> a, std::span<const double> b, Index rows,
                                  Index columns, Context& context) const {
-  const bool timed = context.monitor.has_time_limit();
   Centres x;
   Centres y;
   context.for_both_sides(
-      this->rows(), this->columns(), [&] { x = centres_of_runs(rows_.cloud(), a, rows, timed); },
-      [&] { y = centres_of_runs(columns_.cloud(), b, columns, timed); });
+      this->rows(), this->columns(), [&] { x = centres_of_runs(rows_.cloud(), a, rows); },
+      [&] { y = centres_of_runs(columns_.cloud(), b, columns); });
   const Norm norm = rows_.view().norm;
   return {std::make_unique<PointCost>(x.cloud, std::move(y.cloud), norm, context.isa),
           std::move(x.groups), std::move(y.groups),

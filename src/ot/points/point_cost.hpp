@@ -10,6 +10,9 @@ namespace longgrain::ot {
 // The distances between two clouds in spatial order, with no matrix. Each row searches a tree of
 // the columns, and each column a tree of the rows. A block of rows stands for those rows and for
 // the same share of the columns.
+//
+// Where most pairs tie, a c-transform may be too low by some roundings. Once time is up it may be
+// lower still, so that every pass is short. It proves a bound all the same.
 class PointCost final : public CostSource {
  public:
   PointCost(Cloud x, Cloud y, Norm norm, Isa isa);
@@ -30,11 +33,13 @@ class PointCost final : public CostSource {
                                       Index rows, Index columns, Context& context) const override;
 
  private:
+  [[nodiscard]] bool is_late() const;
   [[nodiscard]] double lowest_slack(const PointTree& tree, std::span<const double> point) const;
 
   std::vector<double> offsets_;  // All zero.
   mutable PointTree rows_;       // Their ceilings follow the potentials of the current pass.
   mutable PointTree columns_;
+  mutable const Monitor* monitor_ = nullptr;  // That of the current pass.
   TreeKernels kernels_;
 };
 

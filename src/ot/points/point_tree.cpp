@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 namespace longgrain::ot {
@@ -10,7 +11,8 @@ namespace {
 
 constexpr int kMostSloped = 8;  // Dimensions. In more, boxes prune nothing whatever their ceiling.
 
-// The least-squares slope of p over some points, whose coordinates come in units of the box.
+// The least-squares slope of p over some points, whose coordinates come in units of the
+// box's longest half-width.
 template <int Dimensions>
 class SlopeFit {
  public:
@@ -26,26 +28,43 @@ class SlopeFit {
     }
   }
 
-  // By elimination on the normal equations. A direction with no spread gets no slope.
+  // By conjugate gradients on the normal equations, which give a direction with no spread no slope.
+  // Points on a slanting line need that: only a slope along the line bounds their box tightly.
   Point solve() && {
+    double largest = 0;
     for (int r = 0; r < Dimensions; ++r) {
       with_p_[r] -= sum_[r] * p_sum_ / count_;
       for (int c = 0; c < Dimensions; ++c) products_[r][c] -= sum_[r] * sum_[c] / count_;
-      products_[r][r] += 1e-9;
+      largest = std::max(largest, std::abs(with_p_[r]));
     }
-    for (int pivot = 0; pivot < Dimensions; ++pivot) {
+    Point slope{};
+    if (largest == 0) return slope;
+    Point residual = with_p_;
+    for (double& part : residual) part /= largest;
+    Point direction = residual;
+    double error = dot(residual, residual);
+    for (int step = 0; step < Dimensions; ++step) {
+      Point image{};
+      for (int r = 0; r < Dimensions; ++r) image[r] = dot(products_[r], direction);
+      const double spread = dot(direction, image);
+      if (error < 1e-28 || spread <= 1e-9 * dot(direction, direction)) break;
+      const double length = error / spread;
       for (int r = 0; r < Dimensions; ++r) {
-        if (r == pivot) continue;
-        const double factor = products_[r][pivot] / products_[pivot][pivot];
-        with_p_[r] -= factor * with_p_[pivot];
-        for (int c = 0; c < Dimensions; ++c) products_[r][c] -= factor * products_[pivot][c];
+        slope[r] += largest * length * direction[r];
+        residual[r] -= length * image[r];
       }
+      const double before = std::exchange(error, dot(residual, residual));
+      for (int r = 0; r < Dimensions; ++r)
+        direction[r] = residual[r] + (error / before * direction[r]);
     }
-    for (int r = 0; r < Dimensions; ++r) with_p_[r] /= products_[r][r];
-    return with_p_;
+    return slope;
   }
 
  private:
+  static double dot(const Point& first, const Point& second) {
+    return std::inner_product(first.begin(), first.end(), second.begin(), 0.0);
+  }
+
   double count_ = 0;
   double p_sum_ = 0;
   Point sum_{};
@@ -116,16 +135,16 @@ void PointTree::fit_box(Level& level, Index box) const {
   const Range points = points_in(level, box);
   const int axes = static_cast<int>(std::min<Index>(Dimensions, cloud_.dimensions));
   Point centre{};
-  Point per_half{};
+  double longest = 0;
   for (int axis = 0; axis < axes; ++axis) {
     centre[axis] = level.centre[place(box, axis)];
-    const double half = level.half_width[place(box, axis)];
-    per_half[axis] = half > 1e-150 ? 1 / half : 0;
+    longest = std::max(longest, level.half_width[place(box, axis)]);
   }
+  const double per_half = longest > 1e-150 ? 1 / longest : 0;
   const auto in_box_units = [&](Index point) {
     Point scaled{};
     for (int axis = 0; axis < axes; ++axis)
-      scaled[axis] = (cloud_[point][axis] - centre[axis]) * per_half[axis];
+      scaled[axis] = (cloud_[point][axis] - centre[axis]) * per_half;
     return scaled;
   };
   SlopeFit<Dimensions> fit;
@@ -139,12 +158,12 @@ void PointTree::fit_box(Level& level, Index box) const {
   }
   level.ceiling[box] = kAbsent;
   if (origin == kAbsent) return;
-  Point rise = std::move(fit).solve();  // Over half the box.
+  Point rise = std::move(fit).solve();  // Over the longest half-width.
   double total_rise = 0;
   for (int axis = 0; axis < axes; ++axis) {
     if (!(std::abs(rise[axis]) < 1e150)) rise[axis] = 0;
-    level.slope[place(box, axis)] = rise[axis] * per_half[axis];
-    total_rise += std::abs(rise[axis]);
+    level.slope[place(box, axis)] = rise[axis] * per_half;
+    total_rise += std::abs(rise[axis]) * (level.half_width[place(box, axis)] * per_half);
   }
   double ceiling = kAbsent;
   for (Index point = points.begin; point < points.end; ++point) {

@@ -86,8 +86,7 @@ Result solve_for_sparse_plan(CloudPair clouds, std::span<const double> a, std::s
 }
 
 void check_terms_for_points(const Objective& objective) {
-  if (objective.custom != nullptr || !objective.capacities.empty() ||
-      !objective.surcharges.empty()) {
+  if (objective.needs_matrix()) {
     reject(
         "reg has a term that needs the cost matrix, but points and grids take only Quadratic, "
         "GroupLasso and Entropic");

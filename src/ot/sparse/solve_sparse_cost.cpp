@@ -17,8 +17,7 @@ Result solve(const SparseCostView& cost, std::span<const double> a, std::span<co
   check_size(cost.rows, cost.columns);
   if (options.device) reject("device is 'cuda', but a sparse cost is solved only on the CPU");
   const Objective objective = read_objective(options, cost.rows, cost.columns, context);
-  if (objective.entropic > 0 || objective.custom != nullptr || !objective.capacities.empty() ||
-      !objective.surcharges.empty()) {
+  if (objective.entropic > 0 || objective.needs_matrix()) {
     reject(
         "reg has a term that needs a dense matrix; a sparse cost takes Quadratic and GroupLasso");
   }

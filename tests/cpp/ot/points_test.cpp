@@ -78,6 +78,40 @@ TEST(PointTree, EverySearchFindsWhatLookingAtAllPointsFinds) {
   }
 }
 
+// Every point ties for a query that lies beyond the cloud, along the line.
+TEST(PointTree, ASearchThatSettlesStillGivesALowerBound) {
+  constexpr Index kSize = 20'000;
+  const Controls controls{.threads = 1};
+  Context context(controls);
+  Cloud line{2, {}};
+  for (const double along : random_values(kSize, 1)) {
+    line.coordinates.insert(line.coordinates.end(), {along, 2 * along});
+  }
+  const std::vector<double> beyond{-3, -6};
+  for (const Norm norm : {Norm::kEuclidean, Norm::kCityblock, Norm::kChebyshev}) {
+    PointTree tree(line.subset(spatial_order(line, std::vector<double>(kSize, 1))), norm);
+    for (const double noise : {0.0, 1e-3}) {
+      std::vector<double> potentials = random_values(kSize, 2);
+      for (Index at = 0; at < kSize; ++at) {
+        potentials[at] = (noise * potentials[at]) + distance(norm, beyond, tree.cloud()[at].data());
+      }
+      tree.set_potentials(potentials, context);
+      for (const Isa isa : supported_isas()) {
+        const auto lowest = [&](const TreeKernels& kernels, bool hurried) {
+          const TreeQuery query{.point = beyond.data(), .wants_lowest = true, .hurried = hurried};
+          return kernels.search(tree.view(), query).lowest;
+        };
+        const double exact = lowest(reference::tree_kernels(), false);
+        const double patient = lowest(tree_kernels_for(isa), false);
+        EXPECT_LE(patient, exact);
+        EXPECT_GT(patient, exact - 1e-12);
+        EXPECT_EQ(patient < exact, noise == 0) << "it settles among ties, and only there";
+        EXPECT_LE(lowest(tree_kernels_for(isa), true), patient);
+      }
+    }
+  }
+}
+
 TEST(SolvePoints, ThreadedSolveEqualsThatOfTheMatrix) {
   constexpr Index kRows = 2100;
   constexpr Index kColumns = 300;

@@ -18,6 +18,11 @@ constexpr int kWidth = kLanes<double>;
 
 inline V magnitude(V x) { return max(x, -x); }
 
+// What a bound allows for rounding, as a share of the numbers that it is made of.
+inline double rounding_in(int64_t dimensions) {
+  return 0x1p-50 * static_cast<double>(dimensions + 2);
+}
+
 // `Fixed` is the number of dimensions, or 0 if that is known only at run time.
 template <Norm Kind, int Fixed>
 class Geometry {
@@ -81,8 +86,7 @@ class Geometry {
         total -= magnitude(slope) * half;
       }
     }
-    const double rounding = 0x1p-50 * static_cast<double>(dimensions() + 2);
-    return ((total + farthest) - (rounding * size)) -
+    return ((total + farthest) - (rounding_in(dimensions()) * size)) -
            load(level.ceiling + (family * kFanOut) + lane);
   }
 
@@ -105,7 +109,7 @@ class Search {
 
   ot::TreeFinds run() {
     descend(tree_->height - 1, 0);
-    return {lowest_, count_};
+    return {min(lowest_, settled_), count_};
   }
 
  private:
@@ -115,28 +119,55 @@ class Search {
     return max(lowest_, for_keys + (0x1p-50 * __builtin_fabs(for_keys)));
   }
 
-  // The most promising box first, since what it holds rules out most of the others.
+  // Whether a box's bound will do in place of its points.
+  [[nodiscard]] bool settles_for(int level, int64_t box, double bound) const {
+    if (query_.hurried && level < opened_ / ot::kPatience) return true;
+    if (query_.wanted > 0 && bound < query_.u && query_.u <= lowest_) return false;
+    const double ceiling = tree_->levels[level].ceiling[box];
+    const double size = __builtin_fabs(bound + ceiling) + __builtin_fabs(ceiling);
+    return bound + (4 * rounding_in(tree_->dimensions) * size) >= threshold();
+  }
+
+  [[nodiscard]] uint64_t noise(int64_t place) const {
+    return (query_.seed ^ (place * 0x9E3779B97F4A7C15)) * 0xD1342543DE82EF95;
+  }
+
+  // The most promising box first, since what it holds rules out most of the others. Their order has
+  // jitter too, or tied queries would all fill their lists from one leaf.
   void descend(int level, int64_t family) {
+    static constexpr double kShares[2 * kFanOut]{0, 0.625, 0.25, 0.875, 0.5, 0.125, 0.75, 0.375,
+                                                 0, 0.625, 0.25, 0.875, 0.5, 0.125, 0.75, 0.375};
+    const double* shares = kShares + (noise((family * ot::kMostLevels) + level) >> 61);
     double bounds[kFanOut];
+    double ranks[kFanOut];
     for (int lane = 0; lane < kFanOut; lane += kWidth) {
-      store(bounds + lane, shape_.bounds(tree_->levels[level], family, lane));
+      const V bound = shape_.bounds(tree_->levels[level], family, lane);
+      store(bounds + lane, bound);
+      store(ranks + lane, bound - (query_.jitter * load(shares + lane)));
     }
     for (;;) {
-      V lowest = load(bounds);
+      V lowest = load(ranks);
       for (int lane = kWidth; lane < kFanOut; lane += kWidth)
-        lowest = min(lowest, load(bounds + lane));
+        lowest = min(lowest, load(ranks + lane));
       const auto least = min_of_lanes<double>(lowest);
       if (!(least < threshold())) return;
       uint64_t higher = 0;
       for (int lane = 0; lane < kFanOut; lane += kWidth) {
-        higher |= less_bits(splat(least), load(bounds + lane)) << lane;
+        higher |= less_bits(splat(least), load(ranks + lane)) << lane;
       }
       const int child = __builtin_ctzll(~higher);
-      bounds[child] = kInfinity;
+      ranks[child] = kInfinity;
+      if (!(bounds[child] < threshold())) continue;
+      const int64_t box = (family * kFanOut) + child;
+      if (opened_ >= ot::kPatience && settles_for(level, box, bounds[child])) {
+        settled_ = min(settled_, bounds[child]);
+        continue;
+      }
+      ++opened_;
       if (level == 0) {
-        scan((family * kFanOut) + child);
+        scan(box);
       } else {
-        descend(level - 1, (family * kFanOut) + child);
+        descend(level - 1, box);
       }
     }
   }
@@ -161,9 +192,8 @@ class Search {
   }
 
   void offer(std::int32_t partner, double reduced) {
-    const uint64_t mixed = (query_.seed ^ (partner * 0x9E3779B97F4A7C15)) * 0xD1342543DE82EF95;
     const double key = reduced - (query_.jitter * 0x1p-32 *
-                                  static_cast<double>(static_cast<int64_t>(mixed >> 32)));
+                                  static_cast<double>(static_cast<int64_t>(noise(partner) >> 32)));
     if (!(key < limit_)) return;
     int at = count_ < query_.wanted ? count_++ : count_ - 1;
     for (; at > 0 && key < query_.keys[at - 1]; --at) {
@@ -180,7 +210,9 @@ class Search {
   Shape shape_;
   double lowest_;
   double limit_;
+  double settled_ = kInfinity;
   int count_ = 0;
+  int opened_ = 0;
 };
 
 template <class Shape>
