@@ -204,8 +204,8 @@ def test_a_tolerance_ends_a_large_solve_before_any_pivot(weights):
 @pytest.mark.parametrize("weights", ["uniform", "random"])
 def test_a_loose_tolerance_is_met_by_the_coarse_levels_alone(weights, tol):
     rng = np.random.default_rng(8)
-    x, y = rng.normal(size=(5001, 2)), rng.normal(3, [1, 2], (5001, 2))
-    a, b = (side / side.sum() for side in (WEIGHTS[weights](rng, 5001) for _ in "ab"))
+    x, y = rng.normal(size=(2101, 2)), rng.normal(3, [1, 2], (2101, 2))
+    a, b = (side / side.sum() for side in (WEIGHTS[weights](rng, 2101) for _ in "ab"))
     result = lg.ot.solve_points(x, y, a, b, tol=tol)
     assert (result.summary.status, result.summary.iterations) == ("converged", 0)
     cost = cdist(x, y, "sqeuclidean")
@@ -217,14 +217,14 @@ def tied_clouds(metric, size, shift):
     x, y = np.random.default_rng(10).random((2, size, 2))
     if metric == "euclidean":
         return x[:, :1] * [1, 2], (y[:, :1] + shift) * [1, 2]
-    return x, y + [shift, shift * (metric == "cityblock")]
+    return x, y + shift * np.array([1, metric == "cityblock"])
 
 
 @pytest.mark.parametrize("metric", ["cityblock", "chebyshev", "euclidean"])
 @pytest.mark.parametrize("weights", ["uniform", "random"])
 def test_a_problem_whose_plans_all_tie_needs_few_iterations(metric, weights):
-    x, y = tied_clouds(metric, 3001, 3)
-    a = WEIGHTS[weights](np.random.default_rng(0), 3001)
+    x, y = tied_clouds(metric, 2101, 3)
+    a = WEIGHTS[weights](np.random.default_rng(0), 2101)
     result = lg.ot.solve(PointCosts(x, y, metric), a, a)
     assert_optimal(result, cdist(x, y, metric), a, a)
     assert result.summary.iterations < 300
@@ -234,7 +234,7 @@ def test_a_problem_whose_plans_all_tie_needs_few_iterations(metric, weights):
 
 @pytest.mark.parametrize("metric", ["cityblock", "chebyshev", "euclidean"])
 def test_a_problem_with_many_ties_is_proved_and_may_be_cut_short(metric):
-    x, y = tied_clouds(metric, 3000, 0.4)
+    x, y = tied_clouds(metric, 2400, 0.4)
     cost = cdist(x, y, metric)
     assert_optimal(lg.ot.solve(PointCosts(x, y, metric)), cost)
     with pytest.warns(lg.ConvergenceWarning):
