@@ -136,6 +136,14 @@ def test_equal_weights_are_matched_by_shortest_paths(metric, shape, sizes):
     assert_optimal(lg.ot.solve(PointCosts(x, y, metric)), cdist(x, y, metric))
 
 
+def test_clusters_are_balanced_on_the_coarse_levels():
+    rng = np.random.default_rng(11)
+    centres = rng.random((8, 2))[rng.integers(8, size=20_000)]
+    result = lg.ot.solve_points(rng.random((20_000, 2)), rng.normal(centres, 0.05))
+    assert result.summary.status == "optimal"
+    assert result.summary.iterations < 500
+
+
 def test_equal_clouds_need_few_iterations():
     x, y = np.random.default_rng(0).random((2, 25_000, 2))
     assert lg.ot.solve_points(x, y).summary.iterations < 1000  # Pivots would be 100 times that.

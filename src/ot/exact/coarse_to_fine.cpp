@@ -17,12 +17,13 @@ namespace {
 constexpr Index kShrink = 4;
 constexpr Index kFewestNodes = 8;
 
+// A small mean can hide a few rows that belong to another cluster. The next level's paths would
+// carry their mass there at many times the price of a round here.
 void run_until_close(ExactDriver& driver) {
   while (driver.run_round() == Round::kUnfinished) {
-    if (driver.is_audited() && driver.unplaced() == 0 &&
-        driver.audit().mean_violation() < driver.estimate().cost_scale / 8) {
+    const double close = driver.estimate().cost_scale / (driver.takes_paths() ? 1000 : 8);
+    if (driver.is_audited() && driver.unplaced() == 0 && driver.audit().mean_violation() < close)
       return;
-    }
   }
 }
 

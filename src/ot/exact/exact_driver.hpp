@@ -22,6 +22,7 @@ class ExactDriver {
 
   // Blocked only as the simplex is. The round in which paths stall ends with no audit.
   Round run_round();
+  [[nodiscard]] bool takes_paths() const { return paths_ != nullptr; }
   [[nodiscard]] bool is_audited() const { return !audit().bound().u.empty(); }
 
   [[nodiscard]] std::vector<Shipment> shipments() const {

@@ -177,14 +177,15 @@ void PathFlow::search_nearby(From from, Index most_edges, Monitor& monitor) {
   }
 }
 
-// The rest must cross the problem. One search from all of them moves them all.
+// The rest must cross the problem. One search from all of them moves them all. It stops at the
+// nearer half of the targets, since the others would mostly wait behind those.
 bool PathFlow::search_everywhere(From from, Monitor& monitor) {
   Index targets = 0;
   for (Node node = 0; node < std::ssize(vertices_); ++node) {
     if (surplus(from, node) > 0) begin_at(node);
     targets += static_cast<Index>(surplus(from, node) < 0);
   }
-  return search(from, targets, std::numeric_limits<Index>::max(), monitor);
+  return search(from, (targets + 1) / 2, std::numeric_limits<Index>::max(), monitor);
 }
 
 bool PathFlow::run(Monitor& monitor) {

@@ -61,7 +61,6 @@ std::vector<double> Thinning::interpolate(std::span<const double> coarse) const 
 }
 
 std::vector<Groups::Member> Thinning::share_out(std::span<const Groups::Member> fine) const {
-  if (fine.empty()) return {};
   const Buckets<Groups::Member> of_cell =
       bucket_sort(fine, slabs_ * std::ssize(positions_) * stride_,
                   [](const Groups::Member& member) { return member.group; });

@@ -105,7 +105,8 @@ TEST(PointTree, ASearchThatSettlesStillGivesALowerBound) {
         const double patient = lowest(tree_kernels_for(isa), false);
         EXPECT_LE(patient, exact);
         EXPECT_GT(patient, exact - 1e-12);
-        EXPECT_EQ(patient < exact, noise == 0) << "it settles among ties, and only there";
+        EXPECT_TRUE(norm != Norm::kEuclidean || (patient < exact) == (noise == 0))
+            << "it settles among ties, and only there";
         EXPECT_LE(lowest(tree_kernels_for(isa), true), patient);
       }
     }

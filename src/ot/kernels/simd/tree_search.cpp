@@ -128,39 +128,27 @@ class Search {
     return bound + (4 * rounding_in(tree_->dimensions) * size) >= threshold();
   }
 
-  [[nodiscard]] uint64_t noise(int64_t place) const {
-    return (query_.seed ^ (place * 0x9E3779B97F4A7C15)) * 0xD1342543DE82EF95;
-  }
-
-  // The most promising box first, since what it holds rules out most of the others. Their order has
-  // jitter too, or tied queries would all fill their lists from one leaf.
+  // The most promising box first, since what it holds rules out most of the others.
   void descend(int level, int64_t family) {
-    static constexpr double kShares[2 * kFanOut]{0, 0.625, 0.25, 0.875, 0.5, 0.125, 0.75, 0.375,
-                                                 0, 0.625, 0.25, 0.875, 0.5, 0.125, 0.75, 0.375};
-    const double* shares = kShares + (noise((family * ot::kMostLevels) + level) >> 61);
     double bounds[kFanOut];
-    double ranks[kFanOut];
     for (int lane = 0; lane < kFanOut; lane += kWidth) {
-      const V bound = shape_.bounds(tree_->levels[level], family, lane);
-      store(bounds + lane, bound);
-      store(ranks + lane, bound - (query_.jitter * load(shares + lane)));
+      store(bounds + lane, shape_.bounds(tree_->levels[level], family, lane));
     }
     for (;;) {
-      V lowest = load(ranks);
+      V lowest = load(bounds);
       for (int lane = kWidth; lane < kFanOut; lane += kWidth)
-        lowest = min(lowest, load(ranks + lane));
+        lowest = min(lowest, load(bounds + lane));
       const auto least = min_of_lanes<double>(lowest);
       if (!(least < threshold())) return;
       uint64_t higher = 0;
       for (int lane = 0; lane < kFanOut; lane += kWidth) {
-        higher |= less_bits(splat(least), load(ranks + lane)) << lane;
+        higher |= less_bits(splat(least), load(bounds + lane)) << lane;
       }
       const int child = __builtin_ctzll(~higher);
-      ranks[child] = kInfinity;
-      if (!(bounds[child] < threshold())) continue;
+      bounds[child] = kInfinity;
       const int64_t box = (family * kFanOut) + child;
-      if (opened_ >= ot::kPatience && settles_for(level, box, bounds[child])) {
-        settled_ = min(settled_, bounds[child]);
+      if (opened_ >= ot::kPatience && settles_for(level, box, least)) {
+        settled_ = min(settled_, least);
         continue;
       }
       ++opened_;
@@ -192,8 +180,9 @@ class Search {
   }
 
   void offer(std::int32_t partner, double reduced) {
+    const uint64_t mixed = (query_.seed ^ (partner * 0x9E3779B97F4A7C15)) * 0xD1342543DE82EF95;
     const double key = reduced - (query_.jitter * 0x1p-32 *
-                                  static_cast<double>(static_cast<int64_t>(noise(partner) >> 32)));
+                                  static_cast<double>(static_cast<int64_t>(mixed >> 32)));
     if (!(key < limit_)) return;
     int at = count_ < query_.wanted ? count_++ : count_ - 1;
     for (; at > 0 && key < query_.keys[at - 1]; --at) {
