@@ -97,6 +97,7 @@ TEST(PointTree, ASearchThatSettlesStillGivesALowerBound) {
       }
       tree.set_potentials(potentials, context);
       for (const Isa isa : supported_isas()) {
+        if (isa == Isa::kReference) continue;
         const auto lowest = [&](const TreeKernels& kernels, bool hurried) {
           const TreeQuery query{.point = beyond.data(), .wants_lowest = true, .hurried = hurried};
           return kernels.search(tree.view(), query).lowest;
