@@ -1,0 +1,161 @@
+"""Several hosts on one machine, joined by shaped links and cut off from all else.
+
+    with Cluster(4, rate=GIGABIT) as cluster:
+        job = cluster.launch([sys.executable, "train.py"])
+        job[2].wait_for_output("step 3")
+        cluster.cut(2)  # Or job[2].kill()
+        exit_codes = job.wait(timeout=30)
+
+Each host is a network namespace. One more holds the switches: a bridge for each rack, and a spine
+to which each rack has one uplink.
+"""
+
+import contextlib
+import functools
+import itertools
+import os
+from collections.abc import Mapping, Sequence
+
+from job import Job, Process
+from namespace import Namespace, tool
+
+GIGABIT = 125e6  # Rates are in bytes per second, each way.
+INTERFACE = "eth0"
+MAX_HOSTS = 250
+
+Command = Sequence[str | os.PathLike[str]]
+
+
+class Cluster:
+    """`hosts` hosts, of which host h is in rack `racks[h]`. A rate of None is not shaped."""
+
+    def __init__(
+        self,
+        hosts: int,
+        *,
+        rate: float | None = None,
+        racks: Sequence[int] | None = None,
+        uplink_rate: float | None = None,
+    ) -> None:
+        if not 1 <= hosts <= MAX_HOSTS:
+            raise ValueError(f"hosts is {hosts}, but must be from 1 to {MAX_HOSTS}")
+        self.racks = [0] * hosts if racks is None else list(racks)
+        if len(self.racks) != hosts:
+            raise ValueError(f"racks has {len(self.racks)} entries, but there are {hosts} hosts")
+        self._ports = itertools.count(29500)
+        self._cleanup = contextlib.ExitStack()
+        try:
+            self.switches = self._namespace("switches")
+            self.hosts = [self._namespace(f"host{host}") for host in range(hosts)]
+            self._wire_racks(uplink_rate)
+            self._wire_hosts(rate)
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> "Cluster":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Kills what was started, and removes the network."""
+        self._cleanup.close()
+
+    def address(self, host: int) -> str:
+        return f"198.18.0.{host + 1}"  # From the range that is set aside for benchmarks.
+
+    def start(self, host: int, command: Command, env: Mapping[str, str] | None = None) -> Process:
+        """Runs a command on one host, with `env` added to our environment."""
+        defaults = {
+            "GLOO_SOCKET_IFNAME": INTERFACE,
+            "OMP_NUM_THREADS": "1",
+            "PYTHONUNBUFFERED": "1",
+        }
+        process = Process(
+            self.hosts[host].command(*map(os.fspath, command)),
+            {**os.environ, **defaults, **(env or {})},
+        )
+        self._cleanup.callback(process.close)
+        return process
+
+    def launch(
+        self,
+        command: Command,
+        env: Mapping[str, str] | None = None,
+        hosts: Sequence[int] | None = None,
+    ) -> Job:
+        """Runs rank r on `hosts[r]`, by default one on each, with the variables torchrun sets."""
+        hosts = list(range(len(self.hosts)) if hosts is None else hosts)
+        shared = {
+            "MASTER_ADDR": self.address(hosts[0]),
+            "MASTER_PORT": str(next(self._ports)),
+            "WORLD_SIZE": str(len(hosts)),
+            **(env or {}),
+        }
+        job = Job()
+        for rank, host in enumerate(hosts):
+            own = {
+                "RANK": str(rank),
+                "GROUP_RANK": str(sorted(set(hosts)).index(host)),
+                "LOCAL_RANK": str(hosts[:rank].count(host)),
+                "LOCAL_WORLD_SIZE": str(hosts.count(host)),
+            }
+            job.append(self.start(host, command, shared | own))
+        return job
+
+    def cut(self, host: int) -> None:
+        """Drops all that the host sends or is sent. Neither end is told."""
+        self.switches.configure("ip", [f"link set port{host} nomaster"])
+
+    def restore(self, host: int) -> None:
+        self.switches.configure("ip", [f"link set port{host} master rack{self.racks[host]}"])
+
+    def _namespace(self, hostname: str) -> Namespace:
+        return self._cleanup.enter_context(contextlib.closing(Namespace(hostname)))
+
+    def _wire_racks(self, uplink_rate: float | None) -> None:
+        links, ends = ["link add spine up type bridge"], []
+        for rack in sorted(set(self.racks)):
+            links += [
+                f"link add rack{rack} up type bridge",
+                f"link add uplink{rack} type veth peer name downlink{rack}",
+                f"link set uplink{rack} master rack{rack} up",
+                f"link set downlink{rack} master spine up",
+            ]
+            ends += [f"uplink{rack}", f"downlink{rack}"]
+        self.switches.configure("ip", links)
+        _shape(self.switches, ends, uplink_rate)
+
+    def _wire_hosts(self, rate: float | None) -> None:
+        links = []
+        for host, namespace in enumerate(self.hosts):
+            links += [
+                f"link add port{host} type veth peer name {INTERFACE} netns {namespace.pid}",
+                f"link set port{host} master rack{self.racks[host]} up",
+            ]
+        self.switches.configure("ip", links)
+        _shape(self.switches, [f"port{host}" for host in range(len(self.hosts))], rate)
+        for host, namespace in enumerate(self.hosts):
+            address = f"address add {self.address(host)}/24 dev {INTERFACE}"
+            namespace.configure("ip", ["link set lo up", address, f"link set {INTERFACE} up"])
+            _shape(namespace, [INTERFACE], rate)
+
+
+def _shape(namespace: Namespace, devices: Sequence[str], rate: float | None) -> None:
+    """A queue holds back only what leaves, so each link is shaped at both ends."""
+    if rate is not None:
+        bucket = f"tbf rate {8 * rate:.0f}bit burst 512kb latency 20ms"
+        namespace.configure("tc", [f"qdisc add dev {device} root {bucket}" for device in devices])
+
+
+@functools.cache
+def why_no_cluster() -> str | None:
+    """None if this process can make a cluster."""
+    try:
+        tool("setpriv")
+        Cluster(1, rate=GIGABIT).close()
+    except RuntimeError as refusal:
+        return str(refusal)
+    return None
