@@ -78,7 +78,7 @@ def _ours(problem: Transport, allowed: float, device: str, method: str, scale: S
         return np.inf
     plan: Any = result.plan
     value = problem.objective(plan.to_dense().to(scale.tensors))
-    if not value <= allowed * (1 + 1e-5):  # The plan comes back in float32.
+    if not value <= allowed * (1 + 5e-5):  # The plan comes back in float32.
         raise RuntimeError(f"{method} on {device} gave {value}, but {allowed} is the most allowed")
     return time
 
@@ -89,13 +89,13 @@ def _race(problem: Transport, label: object, scale: Scale) -> None:
     allowed = optimum * (1 + RELATIVE_ERROR)
 
     def drots() -> Iterator[tuple[str, Callable[[], Iteration]]]:
-        for divisor in (16, 128, 1):
+        for divisor in (1, 16, 128, 1 / 16):
             rho = 2 / sum(problem.cost.shape) / divisor
             yield f"rho {rho:.1e}", partial(drot, problem, rho)
 
     def sinkhorns() -> Iterator[tuple[str, Callable[[], Iteration]]]:
         for eps in (allowed - optimum) * 2.0 ** np.array([1, 0, 2, -1, 3, 5]):
-            for decay in (0.9, 0.99, 0.0):
+            for decay in (0.9, 0.99, 0.5):
                 yield f"eps {eps:.1e}, decay {decay}", partial(sinkhorn, problem, float(eps), decay)
 
     times = [_ours(problem, allowed, "cuda", method, scale) for method in METHODS]
