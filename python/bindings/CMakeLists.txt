@@ -4,7 +4,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS
-                    base.cpp device.cpp module.cpp ot.cpp ot_arguments.cpp ot_cuda.cpp
+                    base.cpp device.cpp machine.cpp module.cpp ot.cpp ot_arguments.cpp ot_cuda.cpp
                     ot_entropic.cpp ot_labelled.cpp ot_sparse.cpp)
 longgrain_configure_target(_core)
 target_link_libraries(_core PRIVATE longgrain)

@@ -9,6 +9,7 @@ add_executable(longgrain_tests
   base/monitor_test.cpp
   base/resources_test.cpp
   base/team_test.cpp
+  machine/infer_network_test.cpp
   ot/dense_iterate_test.cpp
   ot/entropic_kernels_test.cpp
   ot/entropic_points_test.cpp

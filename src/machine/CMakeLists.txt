@@ -1,0 +1,3 @@
+target_sources(longgrain PRIVATE
+  infer_network.cpp
+  racks.cpp)

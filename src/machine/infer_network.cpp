@@ -1,0 +1,166 @@
+#include "machine/infer_network.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "base/text.hpp"
+#include "machine/racks.hpp"
+
+namespace longgrain::machine {
+namespace {
+
+constexpr std::int64_t kPingBytes = 8;
+constexpr int kPings = 8;
+constexpr std::int64_t kFirstBytes = std::int64_t{16} << 10;
+constexpr double kLongEnough =
+    0.02;                  // Seconds in which an exchange outweighs the clock and bursts.
+constexpr int kTries = 2;  // Noise only adds time, so the least of these counts.
+constexpr int kMinRounds = 3;
+constexpr int kMaxRounds = 24;
+constexpr double kRoundsBudget = 1;  // Seconds, past which kMinRounds must do.
+
+// Times the links between some of the ranks, which it numbers from 0.
+class Links {
+ public:
+  Links(std::vector<int> ranks, const RoundTimer& timer)
+      : ranks_(std::move(ranks)), timer_(&timer) {
+    while (bytes_ < kMaxProbeBytes && !is_long_enough()) bytes_ *= 2;
+  }
+
+  [[nodiscard]] TimedRound time(const Round& round) const {
+    return {round, least(round, bytes_, 1)};
+  }
+
+  [[nodiscard]] double latency(std::pair<int, int> pair) const {
+    return least({pair}, kPingBytes, kPings)[0];
+  }
+
+  // Of pair `at`, from the extra time that the second half of its message took. That cancels
+  // latency, and the burst that a rate limiter lets through. The clamp bounds the harm of noise.
+  [[nodiscard]] double bandwidth(const TimedRound& round, std::size_t at) const {
+    const double whole = round.seconds[at];
+    const double half = least(round.pairs, bytes_ / 2, 1)[at];
+    return static_cast<double>(bytes_) / std::clamp(2 * (whole - half), 0.7 * whole, 1.3 * whole);
+  }
+
+ private:
+  [[nodiscard]] bool is_long_enough() const {
+    const auto is_long = [&] { return once({{0, 1}}, bytes_, 1)[0] >= kLongEnough; };
+    for (int attempt = 0; attempt < kTries; ++attempt) {
+      if (!is_long()) return false;
+    }
+    return true;
+  }
+
+  [[nodiscard]] std::vector<double> once(Round round, std::int64_t bytes, int repeats) const {
+    for (auto& pair : round) pair = {ranks_[pair.first], ranks_[pair.second]};
+    std::vector<double> seconds = (*timer_)(round, bytes, repeats);
+    if (seconds.size() != round.size()) {
+      reject("the timer gave ", seconds.size(), " times for ", round.size(), " pairs");
+    }
+    for (const double time : seconds) {
+      if (!std::isfinite(time) || time <= 0) {
+        reject("the timer gave ", time, " seconds, but a time must be positive and finite");
+      }
+    }
+    return seconds;
+  }
+
+  [[nodiscard]] std::vector<double> least(const Round& round, std::int64_t bytes,
+                                          int repeats) const {
+    std::vector<double> best = once(round, bytes, repeats);
+    for (int attempt = 1; attempt < kTries; ++attempt) {
+      std::ranges::transform(best, once(round, bytes, repeats), best.begin(), std::ranges::min);
+    }
+    return best;
+  }
+
+  std::vector<int> ranks_;
+  const RoundTimer* timer_;
+  std::int64_t bytes_ = kFirstBytes;
+};
+
+std::vector<TimedRound> time_pairings(const Links& links, int nodes) {
+  std::vector<TimedRound> rounds;
+  double spent = 0;
+  for (const Round& round : pairings(nodes, kMaxRounds)) {
+    if (rounds.size() >= kMinRounds && spent > kRoundsBudget) break;
+    rounds.push_back(links.time(round));
+    spent += kTries * std::ranges::max(rounds.back().seconds);
+  }
+  return rounds;
+}
+
+struct Sample {
+  const TimedRound* round;
+  std::size_t at;
+
+  [[nodiscard]] double seconds() const { return round->seconds[at]; }
+  [[nodiscard]] std::pair<int, int> pair() const { return round->pairs[at]; }
+};
+
+std::vector<Sample> samples_of(const std::vector<TimedRound>& rounds) {
+  std::vector<Sample> samples;
+  for (const TimedRound& round : rounds) {
+    for (std::size_t at = 0; at < round.pairs.size(); ++at) samples.push_back({&round, at});
+  }
+  return samples;
+}
+
+// How many pairs of its round shared the busier of the two uplinks that a sample crossed.
+int sharers(const Sample& sample, const std::vector<int>& racks) {
+  const auto leaving = [&](int rack) {
+    return std::ranges::count_if(sample.round->pairs, [&](const auto& pair) {
+      return (racks[pair.first] == rack) != (racks[pair.second] == rack);
+    });
+  };
+  const auto [first, second] = sample.pair();
+  return static_cast<int>(std::max(leaving(racks[first]), leaving(racks[second])));
+}
+
+// `leaders` holds one rank of each node.
+void infer_between_nodes(const std::vector<int>& leaders, const RoundTimer& timer,
+                         Network& network) {
+  const int nodes = static_cast<int>(leaders.size());
+  const Links links(leaders, timer);
+  const std::vector<TimedRound> rounds = time_pairings(links, nodes);
+  const std::vector<Sample> samples = samples_of(rounds);
+  const Sample fastest = std::ranges::min(samples, {}, &Sample::seconds);
+  network.between_nodes = {links.latency(fastest.pair()),
+                           links.bandwidth(*fastest.round, fastest.at)};
+
+  const std::vector<int> racks = find_racks(nodes, rounds, fastest.seconds());
+  if (std::ranges::max(racks) == 0) return;
+  for (Place& place : network.places) place.rack = racks[place.node];
+  const Sample slowest = std::ranges::max(samples, {}, &Sample::seconds);
+  network.uplink = {std::max(0.0, links.latency(slowest.pair()) - network.between_nodes.latency),
+                    sharers(slowest, racks) * links.bandwidth(*slowest.round, slowest.at)};
+}
+
+}  // namespace
+
+Network infer_network(const std::vector<std::string>& hosts, const RoundTimer& timer) {
+  if (hosts.empty()) reject("hosts is empty, but must name the machine of each rank");
+  Network network;
+  std::map<std::string, int> nodes;
+  std::vector<int> leaders;
+  std::vector<int> neighbours;  // Two ranks of one node.
+  for (const std::string& host : hosts) {
+    const auto [node, is_new] = nodes.try_emplace(host, static_cast<int>(leaders.size()));
+    if (is_new) {
+      leaders.push_back(network.ranks());
+    } else {
+      neighbours = {leaders[node->second], network.ranks()};
+    }
+    network.places.push_back({.node = node->second});
+  }
+  if (!neighbours.empty()) {
+    const Links links(neighbours, timer);
+    network.within_node = {links.latency({0, 1}), links.bandwidth(links.time({{0, 1}}), 0)};
+  }
+  if (leaders.size() > 1) infer_between_nodes(leaders, timer, network);
+  return network;
+}
+
+}  // namespace longgrain::machine
