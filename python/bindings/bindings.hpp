@@ -22,6 +22,7 @@ void bind_ot_cuda(nb::module_& module);
 void bind_ot_entropic(nb::module_& module);
 void bind_ot_labelled(nb::module_& module);
 void bind_ot_sparse(nb::module_& module);
+void bind_train(nb::module_& module);
 
 template <class T>
 using InputVector = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;

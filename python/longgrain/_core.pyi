@@ -201,3 +201,100 @@ def ot_entropic_plan_gradients(
 def ot_soft_minima(
     cost: _Costs, potentials: _Floats, weights: _Floats, eps: float, controls: Controls
 ) -> _Floats: ...
+
+class Exchange:
+    @property
+    def sends_to(self) -> list[int]: ...
+    @property
+    def receives_from(self) -> list[int]: ...
+    @property
+    def weights(self) -> list[float]: ...
+    @property
+    def own_weight(self) -> float: ...
+    @property
+    def group(self) -> list[int]: ...
+    @property
+    def reduces(self) -> bool: ...
+
+class Topology:
+    def __init__(self, name: str, nodes: Sequence[int]) -> None: ...
+    @staticmethod
+    def from_matrices(matrices: Sequence[_Floats], nodes: Sequence[int]) -> Topology: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def workers(self) -> int: ...
+    @property
+    def period(self) -> int: ...
+    def exchange(self, step: int, rank: int) -> Exchange: ...
+    def groups(self, step: int) -> list[list[int]]: ...
+    def matrix(self, step: int) -> _Floats: ...
+    def mixing_rate(self) -> float: ...
+
+# A tensor is (elements, element bytes, kind), a bucket (kind, size, pieces), and a piece
+# (tensor, begin, size, offset).
+def make_buckets(
+    tensors: Sequence[tuple[int, int, int]], limit_bytes: int
+) -> list[tuple[int, int, list[tuple[int, int, int, int]]]]: ...
+
+class SgdRule:
+    def __init__(
+        self,
+        lr: float,
+        momentum: float,
+        dampening: float,
+        weight_decay: float,
+        nesterov: bool,
+        maximize: bool,
+    ) -> None: ...
+
+class AdamRule:
+    def __init__(
+        self,
+        lr: float,
+        beta1: float,
+        beta2: float,
+        eps: float,
+        weight_decay: float,
+        decoupled: bool,
+        maximize: bool,
+        window: int,
+    ) -> None: ...
+
+# See train/fused.hpp. Memory is given by address, with 0 for none, and the caller keeps it alive.
+# A slice is (size, offset, parameter, gradient, first, second, window_mean, step), a peer
+# (address, is bfloat16, weight, scale), and `sent` and `outgoing` are (address, is bfloat16).
+def fused_step(
+    slices: Sequence[tuple[int, int, int, int, int, int, int, int]],
+    rule: SgdRule | AdamRule | None,
+    *,
+    float64: bool,
+    peers: Sequence[tuple[int, bool, float, float]] = (),
+    sent: tuple[int, bool] = (0, False),
+    outgoing: tuple[int, bool] = (0, False),
+    gradient_scale: float = 1.0,
+    threads: int | None = None,
+) -> float: ...
+
+# See train/model.hpp. A link is (seconds of latency, bytes per second), and `places` holds each
+# rank's (node, rack). `compute_samples` has no lists, one for all ranks, or one for each.
+class StepModel:
+    def __init__(
+        self,
+        *,
+        places: Sequence[tuple[int, int]],
+        within_node: tuple[float, float],
+        between_nodes: tuple[float, float],
+        uplink: tuple[float, float] = ...,
+        model_bytes: float,
+        compute_seconds: float,
+        update_seconds: float = 0.0,
+        buckets: int = 1,
+        backward_share: float = ...,
+        compute_samples: Sequence[Sequence[float]] = (),
+    ) -> None: ...
+    # A prediction is (seconds a step, seconds of that spent waiting, bytes that a rank sends).
+    def gossip(self, topology: Topology) -> tuple[float, float, float]: ...
+    def all_reduce(self) -> tuple[float, float, float]: ...
+    # The name, the reason in words, and the seconds a step of each candidate.
+    def choose(self, slack: float = 0.05) -> tuple[str, str, dict[str, float]]: ...

@@ -1,0 +1,188 @@
+#include "longgrain/train/fused.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <numeric>
+#include <vector>
+
+#include "base/context.hpp"
+#include "train/checks.hpp"
+#include "train/kernels/kernels.hpp"
+
+namespace longgrain::train {
+namespace {
+
+constexpr Index kChunk = Index{1} << 15;  // Elements that a thread takes at once.
+constexpr Index kWorthAThread = Index{1} << 17;
+
+void check(const MixOnly& /*rule*/) {}
+
+void check(const Sgd& rule) {
+  require_nonnegative("lr", rule.lr);
+  require_nonnegative("momentum", rule.momentum);
+  require_nonnegative("weight_decay", rule.weight_decay);
+  if (!std::isfinite(rule.dampening))
+    reject("dampening is ", rule.dampening, ", but must be finite");
+}
+
+void check(const Adam& rule) {
+  require_nonnegative("lr", rule.lr);
+  require_nonnegative("eps", rule.eps);
+  require_nonnegative("weight_decay", rule.weight_decay);
+  require_count("window", rule.window);
+  for (const double beta : {rule.beta1, rule.beta2}) {
+    if (std::isnan(beta) || beta < 0 || beta >= 1) {
+      reject("a beta is ", beta, ", but must be at least 0 and below 1");
+    }
+  }
+}
+
+template <class T>
+void set_update(Pass<T>& /*pass*/, const MixOnly& /*rule*/, Index /*step*/, double /*unscale*/) {}
+
+template <class T>
+void set_update(Pass<T>& pass, const Sgd& rule, Index step, double unscale) {
+  pass.update = step == 1 ? Update::kMomentumStart : Update::kMomentum;
+  if (rule.momentum == 0) pass.update = Update::kSgd;
+  Coefficients<T>& c = pass.coefficients;
+  c.gradient_factor = rule.maximize ? -unscale : unscale;
+  c.l2 = rule.weight_decay;
+  c.rate = rule.lr;
+  c.first_keep = rule.momentum;
+  c.first_gain = 1 - rule.dampening;
+  c.gradient_share = rule.nesterov ? 1 : 0;
+  c.first_share = rule.nesterov ? rule.momentum : 1;
+}
+
+template <class T>
+void set_update(Pass<T>& pass, const Adam& rule, Index step, double unscale) {
+  pass.update = step % rule.window == 0 ? Update::kWindowEnd : Update::kWindowInside;
+  if (rule.window == 1) pass.update = Update::kAdam;
+  const Index windows = ((step - 1) / rule.window) + 1;
+  Coefficients<T>& c = pass.coefficients;
+  c.gradient_factor = rule.maximize ? -unscale : unscale;
+  c.l2 = rule.decoupled ? 0 : rule.weight_decay;
+  c.shrink = rule.decoupled ? 1 - (rule.lr * rule.weight_decay) : 1;
+  c.rate = rule.lr / (1 - std::pow(rule.beta1, windows));
+  c.root_factor = 1 / std::sqrt(1 - std::pow(rule.beta2, windows));
+  c.first_keep = rule.beta1;
+  c.first_gain = 1 - rule.beta1;
+  c.second_keep = rule.beta2;
+  c.second_gain = 1 - rule.beta2;
+  c.eps = rule.eps;
+  c.window_gain = 1 / static_cast<double>(rule.window);
+}
+
+template <class T>
+Copy<T> as_copy(const Incoming<T>& values) {
+  if (const auto* exact = std::get_if<0>(&values)) return {*exact, nullptr};
+  return {nullptr, reinterpret_cast<const std::uint16_t*>(std::get<1>(values))};
+}
+
+// Fills `sources`, and returns what the passes over all slices have in common.
+template <class T>
+Pass<T> mixing_pass(const Mix<T>& mix, std::vector<Source<T>>& sources) {
+  Pass<T> pass{};
+  pass.sent = as_copy<T>(mix.sent);
+  for (const Peer<T>& peer : mix.peers) {
+    const Copy<T> values = as_copy<T>(peer.values);
+    if (!values.exact && !values.rounded) reject("peers[", sources.size(), "] has no values");
+    if (values.rounded && !pass.sent.exact && !pass.sent.rounded) {
+      reject("peers[", sources.size(), "] is rounded, so the mix needs the copy that was sent");
+    }
+    require_nonnegative("a peer's weight", peer.weight);
+    require_nonnegative("a peer's scale", peer.scale);
+    sources.push_back({values, static_cast<T>(peer.weight), static_cast<T>(peer.scale)});
+  }
+  pass.sources = sources.data();
+  pass.source_count = std::ssize(sources);
+  if (const auto* exact = std::get_if<0>(&mix.outgoing)) {
+    pass.outgoing = *exact;
+  } else {
+    pass.outgoing_rounded = reinterpret_cast<std::uint16_t*>(std::get<1>(mix.outgoing));
+  }
+  return pass;
+}
+
+template <class T>
+void check_slice(const Slice<T>& slice, Index index, Update update) {
+  const auto require = [&](bool holds, const char* what) {
+    if (!holds) reject("slices[", index, "] needs ", what);
+  };
+  require(slice.size >= 0 && slice.offset >= 0, "a size and an offset of at least 0");
+  if (slice.size == 0) return;
+  require(slice.parameter != nullptr, "a parameter");
+  require(update == Update::kNone || slice.step >= 1, "a step of at least 1");
+  require(update <= Update::kSgd || slice.first != nullptr, "`first` for this rule");
+  require(update < Update::kAdam || slice.second != nullptr, "`second` for this rule");
+  require(update <= Update::kAdam || slice.window_mean != nullptr, "`window_mean` for this rule");
+}
+
+template <class T>
+Pass<T> over(Pass<T> pass, const Slice<T>& slice, Index begin) {
+  const auto from = [begin](auto* array) { return array ? array + begin : nullptr; };
+  pass.count = std::min(kChunk, slice.size - begin);
+  pass.offset = slice.offset + begin;
+  pass.parameter = from(slice.parameter);
+  pass.gradient = from(slice.gradient);
+  pass.first = from(slice.first);
+  pass.second = from(slice.second);
+  pass.window_mean = from(slice.window_mean);
+  return pass;
+}
+
+template <class T>
+double step(std::span<const Slice<T>> slices, const Rule& rule, const Mix<T>& mix,
+            const StepOptions& options, double (*Kernels::*kernel)(const Pass<T>&)) {
+  const Controls controls{options.threads};
+  Context context(controls);
+  std::visit([](const auto& chosen) { check(chosen); }, rule);
+  if (!std::isfinite(options.gradient_scale) || options.gradient_scale <= 0) {
+    reject("gradient_scale is ", options.gradient_scale, ", but must be finite and above 0");
+  }
+  std::vector<Source<T>> sources;
+  const Pass<T> common = mixing_pass(mix, sources);
+
+  struct Chunk {
+    Index slice, begin;
+  };
+  std::vector<Pass<T>> passes(slices.size(), common);
+  std::vector<Chunk> chunks;
+  Index elements = 0;
+  for (Index index = 0; index < std::ssize(slices); ++index) {
+    const Slice<T>& slice = slices[index];
+    const auto set = [&](const auto& chosen) {
+      set_update(passes[index], chosen, slice.step, 1 / options.gradient_scale);
+    };
+    if (slice.gradient) std::visit(set, rule);
+    check_slice(slice, index, passes[index].update);
+    for (Index begin = 0; begin < slice.size; begin += kChunk) chunks.push_back({index, begin});
+    elements += slice.size;
+  }
+
+  // Whoever is free takes the next chunk. Their sums are added in order afterwards.
+  const auto run = kernels_for(context.isa).*kernel;
+  std::vector<double> moved(chunks.size());
+  std::atomic<Index> next{0};
+  context.team.run(context.team.parts_for(elements, kWorthAThread), [&](int /*part*/) {
+    for (Index k = next++; k < std::ssize(chunks); k = next++) {
+      moved[k] = run(over(passes[chunks[k].slice], slices[chunks[k].slice], chunks[k].begin));
+    }
+  });
+  return std::accumulate(moved.begin(), moved.end(), 0.0);
+}
+
+}  // namespace
+
+double fused_step(std::span<const Slice<float>> slices, const Rule& rule, const Mix<float>& mix,
+                  const StepOptions& options) {
+  return step(slices, rule, mix, options, &Kernels::pass_float);
+}
+
+double fused_step(std::span<const Slice<double>> slices, const Rule& rule, const Mix<double>& mix,
+                  const StepOptions& options) {
+  return step(slices, rule, mix, options, &Kernels::pass_double);
+}
+
+}  // namespace longgrain::train

@@ -1,0 +1,137 @@
+#include "base/vec.hpp"
+#include "train/kernels/kernels.hpp"
+
+namespace longgrain::LONGGRAIN_ISA {
+namespace {
+
+using std::int64_t;
+using std::uint16_t;
+using std::uint32_t;
+using train::Pass;
+using train::Update;
+
+// A vector of U with as many lanes as Vec<T>.
+template <class U, class T>
+using Beside = typename VectorOf<U, kLanes<T> * sizeof(U)>::Type;
+
+// The elements that one round of the loop takes: a whole vector, or what is left at the end.
+template <class T, bool kWhole>
+struct Lanes {
+  int64_t at;
+  int64_t count;
+
+  template <class U>
+  [[nodiscard]] Beside<U, T> get(const U* array) const {
+    Beside<U, T> vector{};
+    __builtin_memcpy(&vector, array + at, kWhole ? sizeof(vector) : count * sizeof(U));
+    return vector;
+  }
+
+  template <class U>
+  void put(U* array, Beside<U, T> vector) const {
+    __builtin_memcpy(array + at, &vector, kWhole ? sizeof(vector) : count * sizeof(U));
+  }
+
+  [[nodiscard]] Vec<T> get(const train::Copy<T>& copy) const {
+    if (copy.exact) return get(copy.exact);
+    const auto bits = __builtin_convertvector(get(copy.rounded), Beside<uint32_t, T>) << 16U;
+    return __builtin_convertvector(__builtin_bit_cast(Beside<float, T>, bits), Vec<T>);
+  }
+
+  void put_rounded(uint16_t* array, Vec<T> vector) const {
+    using Bits = Beside<uint32_t, T>;
+    const auto bits = __builtin_bit_cast(Bits, __builtin_convertvector(vector, Beside<float, T>));
+    const Bits nearest = (bits + 0x7fffU + ((bits >> 16U) & 1U)) >> 16U;
+    const auto is_nan =
+        __builtin_bit_cast(Beside<std::int32_t, T>, bits & 0x7fffffffU) > 0x7f800000;
+    put(array, __builtin_convertvector(is_nan ? Bits{} + 0x7fc0U : nearest, Beside<uint16_t, T>));
+  }
+};
+
+template <class T, bool kWhole>
+inline Vec<T> after_sgd(const Pass<T>& pass, Lanes<T, kWhole> lanes, Vec<T> x, Vec<T> g) {
+  const auto& c = pass.coefficients;
+  if (pass.update == Update::kSgd) return x - (c.rate * g);
+  const Vec<T> first = pass.update == Update::kMomentumStart
+                           ? g
+                           : (c.first_keep * lanes.get(pass.first)) + (c.first_gain * g);
+  lanes.put(pass.first, first);
+  return x - (c.rate * ((c.gradient_share * g) + (c.first_share * first)));
+}
+
+template <Update kUpdate, class T, bool kWhole>
+inline Vec<T> after_adam(const Pass<T>& pass, Lanes<T, kWhole> lanes, Vec<T> x, Vec<T> g) {
+  const auto& c = pass.coefficients;
+  const Vec<T> first_kept = c.first_keep * lanes.get(pass.first);
+  const Vec<T> second_kept = c.second_keep * lanes.get(pass.second);
+  const Vec<T> m = first_kept + (c.first_gain * g);
+  const Vec<T> v = second_kept + (c.second_gain * g * g);
+  if constexpr (kUpdate == Update::kAdam) {
+    lanes.put(pass.first, m);
+    lanes.put(pass.second, v);
+  } else {
+    Vec<T> mean = lanes.get(pass.window_mean) + (c.window_gain * g);
+    if (pass.update == Update::kWindowEnd) {
+      lanes.put(pass.first, first_kept + (c.first_gain * mean));
+      lanes.put(pass.second, second_kept + (c.second_gain * mean * mean));
+      mean = Vec<T>{};
+    }
+    lanes.put(pass.window_mean, mean);
+  }
+  return (c.shrink * x) - (c.rate * m / ((square_root<T>(v) * c.root_factor) + c.eps));
+}
+
+// Returns d^2. kUpdate is the first of its family; the branches within one always go the same way.
+template <Update kUpdate, class T, bool kWhole>
+[[gnu::always_inline]] inline Vec<T> advance(const Pass<T>& pass, Lanes<T, kWhole> lanes) {
+  const Lanes<T, kWhole> wire{pass.offset + lanes.at, lanes.count};
+  Vec<T> x = lanes.get(pass.parameter);
+  Vec<T> d{};
+  if (pass.source_count > 0) {
+    const Vec<T> sent = pass.sent.exact || pass.sent.rounded ? wire.get(pass.sent) : x;
+    for (int64_t j = 0; j < pass.source_count; ++j) {
+      const auto& source = pass.sources[j];
+      d += source.weight * ((source.scale * wire.get(source.values)) - sent);
+    }
+    x += d;
+  }
+  if constexpr (kUpdate != Update::kNone) {
+    Vec<T> g = pass.coefficients.gradient_factor * lanes.get(pass.gradient);
+    if (pass.coefficients.l2 != 0) g += pass.coefficients.l2 * x;
+    if constexpr (kUpdate == Update::kSgd) {
+      x = after_sgd(pass, lanes, x, g);
+    } else {
+      x = after_adam<kUpdate>(pass, lanes, x, g);
+    }
+  }
+  lanes.put(pass.parameter, x);
+  if (pass.outgoing) wire.put(pass.outgoing, x);
+  if (pass.outgoing_rounded) wire.put_rounded(pass.outgoing_rounded, x);
+  return d * d;
+}
+
+template <Update kUpdate, class T>
+[[gnu::flatten]] double sweep(const Pass<T>& given) {
+  const Pass<T> pass = given;  // A copy that no store can alias.
+  Vec<T> moved{};
+  int64_t at = 0;
+  for (; at + kLanes<T> <= pass.count; at += kLanes<T>) {
+    moved += advance<kUpdate>(pass, Lanes<T, true>{at, kLanes<T>});
+  }
+  if (at < pass.count) moved += advance<kUpdate>(pass, Lanes<T, false>{at, pass.count - at});
+  return sum_of_lanes<T>(moved);
+}
+
+template <class T>
+double run(const Pass<T>& pass) {
+  if (pass.update == Update::kNone) return sweep<Update::kNone>(pass);
+  if (pass.update < Update::kAdam) return sweep<Update::kSgd>(pass);
+  if (pass.update == Update::kAdam) return sweep<Update::kAdam>(pass);
+  return sweep<Update::kWindowInside>(pass);
+}
+
+}  // namespace
+
+train::Kernels train_kernels() { return {run<float>, run<double>}; }
+
+}  // namespace longgrain::LONGGRAIN_ISA
