@@ -53,13 +53,13 @@ void Monitor::poll() {
 
 Index Monitor::allowance(Index wanted) {
   poll();
-  if (controls_->time_limit && progress_.seconds >= *controls_->time_limit) return 0;
+  if (out_of_time()) return 0;
   return counting_ ? std::clamp<Index>(max_iter_ - progress_.iterations, 0, wanted) : wanted;
 }
 
 Status Monitor::limit_reached() const {
-  const bool late = controls_->time_limit && progress_.seconds >= *controls_->time_limit;
-  return late && progress_.iterations < max_iter_ ? Status::kTimeLimit : Status::kIterationLimit;
+  return out_of_time() && progress_.iterations < max_iter_ ? Status::kTimeLimit
+                                                           : Status::kIterationLimit;
 }
 
 }  // namespace longgrain

@@ -38,7 +38,9 @@ class Monitor {
 
   // Which limit ran out. Meaningful once an allowance has fallen short.
   [[nodiscard]] Status limit_reached() const;
-  [[nodiscard]] bool has_time_limit() const { return controls_->time_limit.has_value(); }
+  [[nodiscard]] bool out_of_time() const {  // As of the latest poll.
+    return controls_->time_limit && progress_.seconds >= *controls_->time_limit;
+  }
   [[nodiscard]] Index iterations() const { return progress_.iterations; }
   [[nodiscard]] double seconds() const;
 

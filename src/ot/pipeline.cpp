@@ -28,7 +28,7 @@ Solved solve_problem(const Problem& problem, const Source<T>& source, Framing fr
     start = start_from_result(problem, *options.warm_start, framing, context);
   const auto run = [&](const Problem& posed) {
     if (start && source.is_geometric && posed.penalty == nullptr) {
-      start = better_of_coarse_and(std::move(*start), posed, context);
+      start = better_of_coarse_and(std::move(*start), posed, context, options.tol.value_or(0));
     }
     return run_method(posed, source.matrix, source.make_iterate, std::move(start), options,
                       context);

@@ -28,7 +28,7 @@ struct Groups {
     double mass;
   };
 
-  // Where the groups' masses came from. Only a solve with a time limit needs these, and a source
+  // Where the groups' masses came from. They let a coarse plan be spread into a fine one. A source
   // may leave them out.
   std::vector<Member> members;
 };

@@ -21,6 +21,6 @@ Start coarse_start(const Problem& problem, Context& context, double tol = 0);
 
 // In a large problem, even a slight change leaves a warm start with errors of long range, and those
 // take far longer to mend than the coarse levels do. Returns the start that proves more.
-Start better_of_coarse_and(Start warm, const Problem& problem, Context& context, double tol = 0);
+Start better_of_coarse_and(Start warm, const Problem& problem, Context& context, double tol);
 
 }  // namespace longgrain::ot

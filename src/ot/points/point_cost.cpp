@@ -73,7 +73,7 @@ void PointCost::prepare(std::span<const double> u, std::span<const double> v,
 }
 
 // Any thread may ask, since the monitor changes only between the waves of a pass.
-bool PointCost::is_late() const { return monitor_->limit_reached() == Status::kTimeLimit; }
+bool PointCost::is_late() const { return monitor_->out_of_time(); }
 
 void PointCost::price(Range block, const PricingJob& job) const {
   std::array<Node, kMostWanted> partners{};
