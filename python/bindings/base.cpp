@@ -12,13 +12,6 @@
 namespace longgrain::bindings {
 namespace {
 
-// Python's own exception goes up through the solver, so a handler's error arrives unchanged.
-bool raise_pending_signal() {
-  const nb::gil_scoped_acquire gil;
-  if (PyErr_CheckSignals() != 0) throw nb::python_error();
-  return false;
-}
-
 // `progress` is borrowed, since the solver copies its controls while it does not hold the GIL.
 Controls make_controls(std::optional<int> threads, std::optional<double> tol,
                        std::optional<std::int64_t> max_iter, std::optional<double> time_limit,

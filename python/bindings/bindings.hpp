@@ -23,6 +23,14 @@ void bind_ot_entropic(nb::module_& module);
 void bind_ot_labelled(nb::module_& module);
 void bind_ot_sparse(nb::module_& module);
 void bind_train(nb::module_& module);
+void bind_train_model(nb::module_& module);
+
+// Python's own exception goes up through the solver, so a handler's error arrives unchanged.
+inline bool raise_pending_signal() {
+  const nb::gil_scoped_acquire gil;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  return false;
+}
 
 template <class T>
 using InputVector = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;

@@ -276,21 +276,21 @@ def fused_step(
     threads: int | None = None,
 ) -> float: ...
 
-# See train/model.hpp. A link is (seconds of latency, bytes per second), and `places` holds each
-# rank's (node, rack). `compute_samples` has no lists, one for all ranks, or one for each.
+# With the nodes taken rack by rack, as `StepModel.choose` assumes.
+def topology_on(name: str, network: Network) -> Topology: ...
+
+# See train/model.hpp. `compute_samples` has no lists, one for all ranks, or one for each.
 class StepModel:
     def __init__(
         self,
+        network: Network,
         *,
-        places: Sequence[tuple[int, int]],
-        within_node: tuple[float, float],
-        between_nodes: tuple[float, float],
-        uplink: tuple[float, float] = ...,
         model_bytes: float,
         compute_seconds: float,
         update_seconds: float = 0.0,
         buckets: int = 1,
         backward_share: float = ...,
+        rounded: bool = False,
         compute_samples: Sequence[Sequence[float]] = (),
     ) -> None: ...
     # A prediction is (seconds a step, seconds of that spent waiting, bytes that a rank sends).

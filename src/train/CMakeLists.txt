@@ -1,10 +1,14 @@
 target_sources(longgrain PRIVATE
   buckets.cpp
+  choose.cpp
+  closed_forms.cpp
   fused.cpp
   kernels/reference.cpp
   matrix_topology.cpp
   mixing_rate.cpp
   named_topologies.cpp
-  topology.cpp)
+  simulator.cpp
+  topology.cpp
+  traffic.cpp)
 
 set(train_simd_sources train/kernels/simd.cpp PARENT_SCOPE)
