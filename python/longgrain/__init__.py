@@ -8,9 +8,19 @@ from longgrain._core import __version__
 from longgrain._summary import ConvergenceWarning, Progress, Status, Summary
 
 if TYPE_CHECKING:
-    from longgrain import io, ot, pot
+    from longgrain import io, ot, pot, train
 
-__all__ = ["ConvergenceWarning", "Progress", "Status", "Summary", "__version__", "io", "ot", "pot"]
+__all__ = [
+    "ConvergenceWarning",
+    "Progress",
+    "Status",
+    "Summary",
+    "__version__",
+    "io",
+    "ot",
+    "pot",
+    "train",
+]
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -1,0 +1,12 @@
+"""Data-parallel training with PyTorch."""
+
+try:
+    import torch  # noqa: F401
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        "longgrain.train needs PyTorch: install longgrain with its `torch` extra", name=error.name
+    ) from error
+
+from longgrain.train._accum_adamw import AccumAdamW
+
+__all__ = ["AccumAdamW"]
