@@ -8,5 +8,7 @@ except ModuleNotFoundError as error:
     ) from error
 
 from longgrain.train._accum_adamw import AccumAdamW
+from longgrain.train._errors import PeerError
+from longgrain.train._gossip import Gossip, GossipStats
 
-__all__ = ["AccumAdamW"]
+__all__ = ["AccumAdamW", "Gossip", "GossipStats", "PeerError"]

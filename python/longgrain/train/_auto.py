@@ -1,0 +1,157 @@
+"""topology="auto": measures, asks the model, and asks again when the timings drift.
+
+Every few rounds the ranks post their timings, and the first rank its decision, in one small sum.
+It is read a window later, so that nobody waits for it and all ranks act in the same round.
+"""
+
+import logging
+import statistics
+import sys
+import time
+from collections import deque
+
+import torch
+
+from longgrain import _core
+from longgrain.train._buckets import Bucket
+from longgrain.train._errors import log
+from longgrain.train._links import Request
+from longgrain.train._probe import probe_network
+from longgrain.train._session import Session
+from longgrain.train._topologies import NAMES, Schedule
+
+_WINDOW = 8  # Rounds between reports.
+_DRIFT = 1.3  # The factor by which a time must change, in two reports running.
+_NOTICEABLE = 0.05  # Of a step.
+_PROBE_SHARE = 0.05  # Of the run, at most, goes on measuring the links again.
+
+# A rank's row of a report holds its compute times, and then these.
+_UPDATE, _TRANSFER, _TOPOLOGY, _PROBE = range(_WINDOW, _WINDOW + 4)
+
+
+class Drift:
+    """Tells when a time has moved away from the first that it saw."""
+
+    def __init__(self) -> None:
+        self._baseline: float | None = None
+        self._strikes = 0
+
+    def seen_in(self, seconds: float, step: float) -> bool:
+        if self._baseline is None:
+            self._baseline = seconds
+        low, high = sorted((seconds, self._baseline))
+        moved = high > _DRIFT * low and high - low > _NOTICEABLE * step
+        self._strikes = self._strikes + 1 if moved else 0
+        return self._strikes >= 2
+
+
+class AutoSchedule(Schedule):
+    def __init__(self, session: Session, buckets: list[Bucket]) -> None:
+        self._session, self._world = session, session.world
+        self.resize(buckets)
+        self._network = session.run(lambda: probe_network(session.links))
+        self._rounds = 0
+        self._computes: deque[float] = deque(maxlen=_WINDOW)
+        self._updates: deque[float] = deque(maxlen=_WINDOW)
+        self._transfers: deque[float] = deque(maxlen=_WINDOW)
+        self._report: torch.Tensor | None = None
+        self._requests: list[Request] = []
+        self._probing = False
+        self._next_probe = 0.0
+        self._compute_drift, self._link_drift = Drift(), Drift()
+        self._settling = 0  # Reports to come that predate the last decision.
+        self._name = self._choose([], 0.0, "from the links alone") if self._world.rank == 0 else ""
+        self._name = session.gather(self._name)[0]
+        super().__init__(_core.topology_on(self._name, self._network))
+
+    def resize(self, buckets: list[Bucket]) -> None:
+        self._model_bytes = sum(bucket.sent.nbytes for bucket in buckets)
+        self._buckets = max(len(buckets), 1)
+        self._rounded = any(bucket.sent.dtype != bucket.sum_dtype for bucket in buckets)
+        self._cause: str | None = "from the first steps"
+
+    def record_step(self, compute: float, update: float) -> None:
+        self._computes.append(compute)
+        self._updates.append(update)
+
+    def record_transfer(self, seconds: float) -> None:
+        self._transfers.append(seconds)
+
+    def begin_round(self) -> None:
+        self._rounds += 1
+        if self._rounds % _WINDOW:
+            return
+        rows = [] if self._report is None else self._report.tolist()
+        if rows:
+            self._probing = bool(rows[0][_PROBE])
+            self.topology = _core.topology_on(NAMES[int(rows[0][_TOPOLOGY])], self._network)
+        probe = self._world.rank == 0 and bool(rows) and self._decide(rows)
+        report = torch.zeros(self._world.size, _PROBE + 1, dtype=torch.float64)
+        own = report[self._world.rank]
+        own[: len(self._computes)] = torch.tensor(self._computes)
+        own[_UPDATE] = statistics.median(self._updates or [0])
+        own[_TRANSFER] = statistics.fmean(self._transfers or [0])
+        own[_TOPOLOGY], own[_PROBE] = NAMES.index(self._name), probe
+        self._report = report.to(self._world.device)
+        self._requests = self._session.links.post_sum(self._report)
+
+    def after_posting(self) -> None:
+        if self._probing:
+            self._probing = False
+            self.pending = self._session.submit(self._probe_again)
+        elif self._rounds % _WINDOW == _WINDOW - 1:
+            requests = self._requests
+            self.pending = self._session.submit(lambda: self._session.links.wait(requests))
+
+    def _decide(self, rows: list[list[float]]) -> bool:
+        """May change `_name`. Returns whether to measure the links again."""
+        samples = [[seconds for seconds in row[:_WINDOW] if seconds > 0] for row in rows]
+        self._settling = max(self._settling - 1, 0)
+        if not all(samples):
+            return False
+        compute = max(statistics.median(own) for own in samples)
+        transfer = statistics.median(row[_TRANSFER] for row in rows)
+        step = max(compute, transfer)
+        if self._compute_drift.seen_in(compute, step):
+            self._cause = self._cause or "since the steps have changed in length"
+        if self._cause:
+            before = self._name
+            self._name = self._choose(samples, max(row[_UPDATE] for row in rows), self._cause)
+            self._cause, self._compute_drift = None, Drift()
+            self._compute_drift.seen_in(compute, step)
+            if self._name != before:
+                self._link_drift, self._settling = Drift(), 3
+        if self._settling or not self._link_drift.seen_in(transfer, step):
+            return False
+        if time.monotonic() < self._next_probe:
+            return False
+        self._link_drift, self._settling = Drift(), 3
+        return True
+
+    def _probe_again(self) -> None:
+        start = time.monotonic()
+        self._network = probe_network(self._session.links)
+        self._next_probe = start + (time.monotonic() - start) / _PROBE_SHARE
+        self._cause = "since the links have changed in speed"
+
+    def _choose(self, samples: list[list[float]], update: float, cause: str) -> str:
+        # The first step's warm-up, or a pause to evaluate, is no straggler.
+        samples = [sorted(own)[:-1] or own for own in samples]
+        name, reason, _ = _core.StepModel(
+            self._network,
+            model_bytes=self._model_bytes,
+            compute_seconds=max(map(statistics.fmean, samples), default=0.0),
+            update_seconds=update,
+            buckets=self._buckets,
+            rounded=self._rounded,
+            compute_samples=samples,
+        ).choose()
+        _announce(f"Gossip chose the {name} topology {cause}: {reason}")
+        return name
+
+
+def _announce(message: str) -> None:
+    if log.hasHandlers() or log.level != logging.NOTSET:
+        log.info(message)
+    else:  # Where nobody has set up logging, it would drop the line.
+        print(message, file=sys.stderr)

@@ -1,0 +1,164 @@
+"""What a checkpoint holds, and how the ranks write and read one together."""
+
+import contextlib
+import secrets
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from longgrain.train import _checkpoint_folder as disk
+from longgrain.train._buckets import Bucket
+from longgrain.train._collectives import on_all_ranks
+from longgrain.train._replica import Replica
+from longgrain.train._rounds import Rounds
+from longgrain.train._session import Session
+
+
+@dataclass(frozen=True)
+class Progress:
+    steps: int
+    extra: Any
+
+
+@dataclass(frozen=True)
+class Loaded:
+    progress: Progress
+    rounds: int
+    exchanged: frozenset[str]
+    sent: list[torch.Tensor] | None
+
+
+def save(folder: Path, session: Session, replica: Replica, rounds: Rounds, own: Progress) -> None:
+    world = session.world
+    token = session.gather(secrets.token_hex(6))[0]
+    # A new folder appears only when it is whole, so that a restart can ask whether it exists.
+    draft = folder if folder.exists() else folder.with_name(f"{folder.name}.partial")
+    path = draft / disk.file_name(world.rank, token)
+    try:
+        digest = on_all_ranks(
+            session, lambda: disk.write_rank(path, _content(replica, rounds, own))
+        )
+    except Exception:
+        with contextlib.suppress(OSError):
+            path.unlink()
+        raise
+    fields = {
+        "token": token,
+        "workers": world.size,
+        "topology": rounds.schedule.topology.name,
+        "rounds": rounds.count,
+        "sha256": session.gather(digest),
+    }
+    # One rank of each host finishes the job, since hosts need not share a disk.
+    leads = world.nodes.index(world.nodes[world.rank]) == world.rank
+    on_all_ranks(session, lambda: disk.write_manifest(draft, world.rank, fields) if leads else None)
+    on_all_ranks(session, lambda: disk.move_into_place(draft, folder, token) if leads else None)
+
+
+def load(folder: Path, session: Session, replica: Replica) -> Loaded:
+    """Nothing changes on any rank unless all have read their part, and it fits."""
+    world = session.world
+    manifest = on_all_ranks(session, lambda: disk.read_manifest(folder))
+    if len(set(session.gather(manifest["token"]))) > 1:
+        raise ValueError(f"the ranks see different checkpoints in {folder}")
+    resized = manifest["workers"] != world.size
+
+    def read() -> dict[str, Any]:
+        content = disk.read_rank(folder, manifest, world.rank % manifest["workers"])
+        _check_fit(folder, content, replica)
+        if resized:
+            content |= _mean_model(folder, manifest) | {"sent": None, "random": None}
+        return content
+
+    content = on_all_ranks(session, read)
+    on_all_ranks(session, lambda: _restore(content, replica))
+    progress = Progress(content["steps"], content["extra"])
+    return Loaded(progress, manifest["rounds"], frozenset(content["exchanged"]), content["sent"])
+
+
+def restore_sent(buckets: list[Bucket], sent: list[torch.Tensor] | None) -> None:
+    """Fills the buckets with what was in flight, or else with the parameters."""
+    if sent and [(b.sent.shape, b.sent.dtype) for b in buckets] == [
+        (s.shape, s.dtype) for s in sent
+    ]:
+        for bucket, values in zip(buckets, sent, strict=True):
+            bucket.sent.copy_(values)
+    else:
+        for bucket in buckets:
+            bucket.pack(bucket.sent)
+
+
+def _content(replica: Replica, rounds: Rounds, own: Progress) -> dict[str, Any]:
+    # What is in flight is a copy of the parameters, unless they have changed since they were sent.
+    is_copy = all(torch.equal(b.pack(torch.empty_like(b.sent)), b.sent) for b in rounds.buckets)
+    device = next(replica.model.parameters()).device
+    return {
+        "model": replica.model.state_dict(),
+        "outsiders": {name: p.detach() for name, p in replica.outsiders().items()},
+        "optimizer": replica.optimizer.state_dict(),
+        "optimizer_type": type(replica.optimizer).__name__,
+        "exchanged": replica.exchanged_names(),
+        "sent": None if is_copy else [bucket.sent for bucket in rounds.buckets],
+        "random": {"cpu": torch.get_rng_state()}
+        | ({"cuda": torch.cuda.get_rng_state(device)} if device.type == "cuda" else {}),
+        "steps": own.steps,
+        "extra": own.extra,
+    }
+
+
+def _restore(content: dict[str, Any], replica: Replica) -> None:
+    replica.model.load_state_dict(content["model"])
+    for name, parameter in replica.outsiders().items():
+        parameter.detach().copy_(content["outsiders"][name])
+    replica.optimizer.load_state_dict(content["optimizer"])
+    if random := content["random"]:
+        torch.set_rng_state(random["cpu"])
+        device = next(replica.model.parameters()).device
+        if device.type == "cuda" and "cuda" in random:
+            torch.cuda.set_rng_state(random["cuda"], device)
+
+
+def _check_fit(folder: Path, content: dict[str, Any], replica: Replica) -> None:
+    def outline(tensors: dict[str, Any], kind: str, groups: list[dict[str, Any]]) -> dict[str, Any]:
+        shapes = {name: f"shape {tuple(getattr(t, 'shape', ()))}" for name, t in tensors.items()}
+        sizes = f"sizes {[len(group['params']) for group in groups]}"
+        return shapes | {"the optimizer": kind, "the parameter groups": sizes}
+
+    saved = outline(
+        content["model"] | content["outsiders"],
+        content["optimizer_type"],
+        content["optimizer"]["param_groups"],
+    )
+    own = outline(
+        replica.model.state_dict() | replica.outsiders(),
+        type(replica.optimizer).__name__,
+        replica.optimizer.param_groups,
+    )
+    for name in saved | own:
+        if saved.get(name) != own.get(name):
+            raise ValueError(
+                f"the checkpoint in {folder} does not fit: for {name} it has "
+                f"{saved.get(name, 'nothing')}, and this run has {own.get(name, 'nothing')}"
+            )
+
+
+def _mean_model(folder: Path, manifest: dict[str, Any]) -> dict[str, Any]:
+    """As averaged() would have given it. One rank's file is in memory at a time."""
+    first = disk.read_rank(folder, manifest, 0)
+    parts = {part: first[part] for part in ("model", "outsiders")}
+    del first
+    totals = {
+        (part, name): value.to(torch.promote_types(value.dtype, torch.float64), copy=True)
+        for part, values in parts.items()
+        for name, value in values.items()
+        if torch.is_tensor(value) and (value.is_floating_point() or value.is_complex())
+    }
+    for rank in range(1, manifest["workers"]):
+        content = disk.read_rank(folder, manifest, rank)
+        for (part, name), total in totals.items():
+            total += content[part][name]
+    for (part, name), total in totals.items():
+        parts[part][name] = (total / manifest["workers"]).to(parts[part][name].dtype)
+    return parts

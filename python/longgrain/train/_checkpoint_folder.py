@@ -1,0 +1,127 @@
+"""A checkpoint on disk: one file for each rank, and a manifest that is written last.
+
+    gossip.json              the format's version, and each rank's file with its SHA-256
+    rank0-1f2e3d4c5b6a.pt    tensors and plain values, which torch.load reads with weights_only
+
+Each save names its files anew, so replacing the manifest switches from one whole set to the next.
+"""
+
+import contextlib
+import hashlib
+import json
+import os
+import pickle
+import re
+from pathlib import Path
+from typing import Any
+
+import torch
+
+MANIFEST = "gossip.json"
+_FORMAT, _VERSION = "longgrain.train.Gossip", 1
+_OUR_FILE = re.compile(r"rank\d+-[0-9a-f]{12}\.(pt|json)")
+
+
+def file_name(rank: int, token: str) -> str:
+    return f"rank{rank}-{token}.pt"
+
+
+def write_rank(path: Path, content: dict[str, Any]) -> str:
+    """Returns the file's digest."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        torch.save(content, file)
+        file.flush()
+        os.fsync(file.fileno())
+    try:
+        torch.load(path, map_location="cpu", weights_only=True, mmap=True)
+    except pickle.UnpicklingError as error:
+        raise ValueError(
+            "extra, and the state of the model and optimizer, must hold only tensors, numbers, "
+            "strings, lists, tuples and dicts, since loading other objects would run their code"
+        ) from error
+    return _digest(path)
+
+
+def read_rank(folder: Path, manifest: dict[str, Any], rank: int) -> dict[str, Any]:
+    path = folder / file_name(rank, manifest["token"])
+    if not path.is_file():
+        raise ValueError(f"the checkpoint in {folder} is incomplete: {path.name} is missing")
+    if _digest(path) != manifest["sha256"][rank]:
+        raise ValueError(f"the checkpoint in {folder} is damaged: {path.name} has been changed")
+    try:
+        content: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True)
+    except pickle.UnpicklingError as error:
+        raise ValueError(f"{path} holds more than tensors and plain values") from error
+    return content
+
+
+def write_manifest(folder: Path, rank: int, fields: dict[str, Any]) -> None:
+    draft = (folder / file_name(rank, fields["token"])).with_suffix(".json")
+    with draft.open("w") as file:
+        json.dump({"format": _FORMAT, "version": _VERSION, **fields}, file, indent=1)
+        file.write("\n")
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(folder / MANIFEST)
+    _sync(folder)
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    if not folder.exists():
+        raise FileNotFoundError(f"there is no checkpoint at {folder}")
+    path = folder / MANIFEST
+    if not path.is_file():
+        raise ValueError(f"{folder} is not a checkpoint of Gossip: it has no {MANIFEST}")
+    try:
+        manifest: dict[str, Any] = json.loads(path.read_bytes())
+        if manifest["format"] != _FORMAT:
+            raise KeyError("format")
+        newer = manifest["version"] > _VERSION
+        if not newer and not _is_whole(manifest):
+            raise KeyError("token")
+    except (KeyError, TypeError, ValueError) as error:
+        raise ValueError(f"{path} is damaged, or is not a manifest of Gossip") from error
+    if newer:
+        raise ValueError(
+            f"{path} has format version {manifest['version']}, and this longgrain reads only up to "
+            f"{_VERSION}: upgrade it"
+        )
+    return manifest
+
+
+def move_into_place(draft: Path, folder: Path, token: str) -> None:
+    """Hosts that share the folder all do this, so another may have been first."""
+    if draft != folder:
+        with contextlib.suppress(FileNotFoundError):
+            draft.rename(folder)
+        _sync(folder.parent)
+    for path in folder.iterdir():
+        if _OUR_FILE.fullmatch(path.name) and token not in path.name:
+            path.unlink(missing_ok=True)
+
+
+def _is_whole(manifest: dict[str, Any]) -> bool:
+    return bool(
+        _OUR_FILE.fullmatch(file_name(0, manifest["token"]))
+        and len(manifest["sha256"]) == manifest["workers"] > 0
+        and isinstance(manifest["rounds"], int)
+        and manifest["rounds"] >= 0
+    )
+
+
+def _digest(path: Path) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()
+
+
+def _sync(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        with contextlib.suppress(OSError):  # Some network file systems refuse.
+            os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,220 @@
+"""Decentralized training, as a wrapper of a PyTorch optimizer."""
+
+import contextlib
+import math
+import os
+import time
+import weakref
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from longgrain.train import _checkpoint
+from longgrain.train._auto import AutoSchedule
+from longgrain.train._buckets import make_buckets
+from longgrain.train._collectives import average, broadcast
+from longgrain.train._fused_gossip import FusedStep, steps_once
+from longgrain.train._replica import Replica, check_pair
+from longgrain.train._rounds import Rounds
+from longgrain.train._session import Session
+from longgrain.train._topologies import Schedule, describe_topology, make_topology, read_topology
+from longgrain.train._world import join, require_same
+from longgrain.train._wrapper import Wrapper
+
+_LONGEST_TIMEOUT = 7 * 24 * 3600
+
+
+@dataclass(frozen=True)
+class GossipStats:
+    """One rank's figures. All but `steps` count from when the optimizer was made."""
+
+    steps: int  # Calls of step(), those before a loaded checkpoint included.
+    idle_steps: int  # Mixes made for ranks that had more batches.
+    wait_seconds: float  # In step(), for the peers' parameters.
+    bytes_sent: int  # Of parameters, for mixing.
+    distance: float  # Euclidean, from the mean model.
+    topology: str
+
+
+class Gossip(Wrapper):
+    """Trains one model on several workers, which average parameters with a few peers each step.
+
+    The exchange runs during the next forward and backward pass. Making it is collective: it starts
+    the process group if there is none, and gives every rank the first one's model.
+
+    Args:
+        model: The plain model, not wrapped in DDP, and already on its device.
+        optimizer: Any torch optimizer of its parameters.
+        topology: "auto", "complete", "ring", "exponential", "aer", or a sequence of doubly
+            stochastic matrices, of which step t uses number t modulo their count.
+        group: The process group whose ranks train together; by default all.
+        timeout: Seconds within which a dead, cut-off or stuck rank raises `PeerError`.
+        wire_dtype: `torch.bfloat16` halves float32 messages. The local weights stay exact.
+    """
+
+    def __init__(
+        self,
+        model: torch.nn.Module,
+        optimizer: torch.optim.Optimizer,
+        *,
+        topology: Any = "auto",
+        group: Any = None,
+        timeout: float = 60,
+        wire_dtype: torch.dtype | None = None,
+    ) -> None:
+        check_pair(model, optimizer)
+        choice = read_topology(topology)
+        if not isinstance(timeout, int | float) or not 0 < timeout <= _LONGEST_TIMEOUT:
+            raise ValueError(f"timeout must be seconds, above 0 and up to a week, not {timeout!r}")
+        if wire_dtype not in (None, torch.bfloat16):
+            raise ValueError(f"wire_dtype must be None or torch.bfloat16, not {wire_dtype!r}")
+        super().__init__(optimizer)
+        self._wire_dtype = wire_dtype
+        self._replica = replica = Replica(model, optimizer)
+        replica.lay_out()
+        settings = {
+            "topology": describe_topology(choice),
+            "wire_dtype": str(wire_dtype),
+            "optimizer": type(optimizer).__name__,
+        }
+        world = join(group, next(model.parameters()).device, settings | replica.facts())
+        auto = choice == "auto"
+        fixed = make_topology("complete" if auto else choice, world.nodes)
+        self._session = session = Session(world, float(timeout))
+        with session.guard():
+            broadcast(session, [*replica.parameters().values(), *replica.buffers().values()])
+            buckets = make_buckets(replica.entries, wire_dtype, world.device)
+            measured = auto and world.size > 2  # With two, all topologies but ring are one.
+            schedule = AutoSchedule(session, buckets) if measured else Schedule(fixed)
+            self._rounds = session.attendant = Rounds(session, schedule, buckets)
+        self._steps = 0
+        self._stepped_at = math.nan
+        self._averaging = False
+        weakref.finalize(self, session.leave).atexit = False
+
+    def step(self, closure: Callable[[], Any] | None = None) -> Any:
+        """Mixes with what the peers sent in their last step, updates, and sends the result."""
+        self._prepare("step()")
+        loss, updating = None, self._unscale()
+        if closure is not None and not steps_once(self.optimizer):
+            # It may call the closure again and again, and all at the unmixed parameters.
+            loss, updating = self.optimizer.step(closure), False
+        elif closure is not None:
+            with torch.enable_grad():
+                loss = closure()
+        rounds = self._rounds
+        start, waited = time.perf_counter(), rounds.wait_seconds
+        with torch.no_grad():
+            if updating and (fused := FusedStep.plan(self.optimizer, self._replica.entries)):
+                rounds.step_each(fused)
+            else:
+                rounds.step_all(self.optimizer.step if updating else lambda: None)
+        self._note_step()
+        self._steps += 1
+        compute, self._stepped_at = start - self._stepped_at, time.perf_counter()
+        if not math.isnan(compute):
+            update = self._stepped_at - start - (rounds.wait_seconds - waited)
+            rounds.schedule.record_step(compute, update)
+        return loss
+
+    @contextlib.contextmanager
+    def averaged(self) -> Iterator[None]:
+        """Collective. Within it the model is the mean of all ranks', to evaluate or export.
+
+        Floating-point buffers are averaged too, and other buffers are the first rank's. Afterwards
+        each rank has its own parameters and buffers back.
+        """
+        with self._meeting("averaged()"):
+            session, replica = self._session, self._replica
+            buffers = list(replica.buffers().values())
+            require_same(session.world.ranks, session.gather(replica.facts()))
+            tensors = [entry.parameter.detach() for entry in replica.entries] + buffers
+            own = [tensor.clone() for tensor in tensors]
+            self._averaging = True
+            try:
+                with session.guard(), torch.no_grad():
+                    average(session, [t for t in tensors if _is_inexact(t)])
+                    broadcast(session, [t for t in tensors if not _is_inexact(t)])
+                yield
+            finally:
+                self._averaging = False
+                for tensor, values in zip(tensors, own, strict=True):
+                    if not torch.equal(tensor, values):
+                        tensor.detach().copy_(values)
+
+    def stats(self) -> GossipStats:
+        """This rank's figures. It is not collective, but takes about a tenth of a second.
+
+        `distance` compares what the ranks last sent, and is estimated from 16,384 of the values.
+        """
+        rounds = self._rounds
+        return GossipStats(
+            steps=self._steps,
+            idle_steps=rounds.idle_count,
+            wait_seconds=rounds.wait_seconds,
+            bytes_sent=rounds.bytes_sent,
+            distance=rounds.sampler.distance(),
+            topology=rounds.schedule.topology.name,
+        )
+
+    def save(self, folder: str | os.PathLike[str], *, extra: Any = None) -> None:
+        """Collective. Replaces the checkpoint in `folder`, wholly or not at all.
+
+        It holds every rank's model, optimizer, exchange and torch random state. `extra` may add
+        this rank's tensors, numbers and strings, in lists and dicts: a scheduler's state, say.
+        """
+        with self._meeting("save()"):
+            own = _checkpoint.Progress(self._steps, extra)
+            _checkpoint.save(Path(folder), self._session, self._replica, self._rounds, own)
+
+    def load(self, folder: str | os.PathLike[str]) -> Any:
+        """Collective. Resumes from a checkpoint, and returns the `extra` that was saved in it.
+
+        With another number of workers, all start from the mean model, and rank r takes the
+        optimizer state and `extra` of the old rank r modulo the old number.
+        """
+        with self._meeting("load()"):
+            saved = _checkpoint.load(Path(folder), self._session, self._replica)
+            self._replica.lay_out(saved.exchanged)
+            self._restart(saved.rounds, saved.sent)
+            self._steps = saved.progress.steps
+            return saved.progress.extra
+
+    def _prepare(self, call: str) -> None:
+        if self._session.failure:
+            raise self._session.failure
+        if self._averaging:
+            raise RuntimeError(f"{call} cannot be called inside averaged()")
+        if self._replica.has_changed():
+            self._meet("a change of the trained parameters")
+            with self._session.guard():
+                newcomers = self._replica.lay_out()
+                facts = self._session.gather(self._replica.facts())
+                require_same(self._session.world.ranks, facts)
+                broadcast(self._session, newcomers)
+                self._restart(self._rounds.count, None)
+
+    @contextlib.contextmanager
+    def _meeting(self, call: str) -> Iterator[None]:
+        self._prepare(call)
+        self._meet(call)
+        with self._session.busy():
+            yield
+
+    def _meet(self, call: str) -> None:
+        self._session.meet(call)
+        self._rounds.settle()
+        self._stepped_at = math.nan
+
+    def _restart(self, count: int, sent: list[torch.Tensor] | None) -> None:
+        buckets = make_buckets(self._replica.entries, self._wire_dtype, self._session.world.device)
+        _checkpoint.restore_sent(buckets, sent)
+        self._rounds.schedule.resize(buckets)
+        self._rounds.restart(buckets, count)
+
+
+def _is_inexact(tensor: torch.Tensor) -> bool:
+    return bool(tensor.is_floating_point() or tensor.is_complex())
