@@ -25,6 +25,9 @@ add_executable(longgrain_tests
   ot/sparse_iterate_test.cpp
   ot/sparse_test.cpp
   ot/tiles_test.cpp
+  train/fused_test.cpp
+  train/model_test.cpp
+  train/topology_test.cpp
   $<TARGET_OBJECTS:longgrain_kernels_wide>)
 longgrain_configure_target(longgrain_tests)
 target_link_libraries(longgrain_tests PRIVATE longgrain GTest::gtest_main)
