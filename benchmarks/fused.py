@@ -50,7 +50,9 @@ class _Worker:
         optimizer, parameters = self.optimizer, self.parameters
         [group] = optimizer.param_groups
         assert all(_fused.fits(p, optimizer.state[p]) for p in parameters)
-        rows = zip(parameters, self.offsets, _fused.begin_step(optimizer, group, parameters), strict=True)
+        rows = zip(
+            parameters, self.offsets, _fused.begin_step(optimizer, group, parameters), strict=True
+        )
         sent = (0 if self.sent is None else self.sent.data_ptr(), False)
         _core.fused_step(
             [(p.numel(), offset, *operands) for p, offset, operands in rows],

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import batch
 import exact
+import fused
 import grids
 import points
 import regularised
@@ -30,6 +31,7 @@ BENCHMARKS: dict[str, Callable[[], object]] = {
     "points-huge": points.huge,
     "memory": exact.memory,
     "dense-step": lambda: subprocess.run([BUILT / "dense_step"], check=True),
+    "fused": fused.speed,
 }
 
 
