@@ -67,7 +67,9 @@ TEST(Topology, IsDoublyStochasticAndMixesForAnyWorkersAndNodes) {
         const Topology topology(kind, nodes);
         for (int step = 0; step < topology.period(); ++step)
           expect_doubly_stochastic(topology, step);
-        EXPECT_LT(std::pow(topology.mixing_rate(), topology.period()), kind == kRing ? 0.999 : 0.6);
+        const double left = std::pow(topology.mixing_rate(), topology.period());
+        EXPECT_LT(left, kind == kRing ? 0.999 : 0.6);
+        EXPECT_TRUE(kind != kExponential || left < 0.5 + 1e-9);
       }
     }
   }
