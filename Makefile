@@ -51,13 +51,14 @@ demo: install
 build = $(BIN)/cmake -S . -B build/$(1) -G Ninja -DLONGGRAIN_WERROR=ON --log-level=WARNING $(2) \
 	&& $(BIN)/cmake --build build/$(1) --target $(3)
 SANITIZED := -DLONGGRAIN_TESTS=ON -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="-O1 -g1"
+WITH_MPI := -DLONGGRAIN_MPI=ON -DMPI_HOME="$(CURDIR)/$(VENV)"
 
 EMULATOR := LONGGRAIN_EMULATOR=$(CURDIR)/build/release/tests/emulator/liblonggrain_emulator.so
 
 test: test-cpp test-python
 
-test-cpp: $(VENV)/build.group
-	$(call build,release,-DLONGGRAIN_TESTS=ON,all)
+test-cpp: $(VENV)/build.group $(VENV)/mpich.group
+	$(call build,release,-DLONGGRAIN_TESTS=ON $(WITH_MPI),all)
 	$(BIN)/ctest --test-dir build/release --output-on-failure
 
 test-python: install $(VENV)/test.group
@@ -89,12 +90,12 @@ FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 # clang-tidy sees the kernels through tests/emulator/backend.cpp. These two need CUDA itself.
 UNLINTABLE = $(if $(shell command -v nvcc),,%/cuda_runtime.cpp %/with_cuda.cpp)
 
-lint: install $(VENV)/lint.group $(VENV)/test.group
+lint: install $(VENV)/lint.group $(VENV)/mpich.group $(VENV)/test.group
 	$(BIN)/clang-format --dry-run --Werror $(CPP_FILES)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/cmake -S . -B build/lint -G Ninja --log-level=WARNING -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
+	$(BIN)/cmake -S . -B build/lint -G Ninja --log-level=WARNING -DCMAKE_EXPORT_COMPILE_COMMANDS=ON $(WITH_MPI) \
 		-DLONGGRAIN_TESTS=ON -DLONGGRAIN_BENCHMARKS=ON -DLONGGRAIN_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python"
 	$(BIN)/python scripts/run_clang_tidy.py build/lint $(filter-out $(UNLINTABLE),$(filter %.cpp,$(CPP_FILES)))
 

@@ -80,6 +80,7 @@ target_sources(longgrain PRIVATE
   ot/warm_start.cpp
   ot/working_set.cpp)
 
+add_subdirectory(comm)
 add_subdirectory(machine)
 add_subdirectory(ot/cuda)
 add_subdirectory(ot/entropic)

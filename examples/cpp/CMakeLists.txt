@@ -1,8 +1,16 @@
 cmake_minimum_required(VERSION 3.20)
 project(deliveries CXX)
 
-find_package(longgrain 0.1 REQUIRED)
+find_package(longgrain 0.1 REQUIRED OPTIONAL_COMPONENTS mpi)
 add_executable(deliveries main.cpp)
 target_link_libraries(deliveries PRIVATE longgrain::longgrain)
 add_executable(own_regulariser own_regulariser.cpp)
 target_link_libraries(own_regulariser PRIVATE longgrain::longgrain)
+add_executable(gossip gossip.cpp)
+target_link_libraries(gossip PRIVATE longgrain::longgrain)
+
+if(longgrain_mpi_FOUND)
+  add_executable(gossip_mpi gossip.cpp)
+  target_compile_definitions(gossip_mpi PRIVATE WITH_MPI)
+  target_link_libraries(gossip_mpi PRIVATE longgrain::mpi)
+endif()

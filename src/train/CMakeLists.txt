@@ -2,11 +2,14 @@ target_sources(longgrain PRIVATE
   buckets.cpp
   choose.cpp
   closed_forms.cpp
+  courier.cpp
   fused.cpp
+  gossip.cpp
   kernels/reference.cpp
   matrix_topology.cpp
   mixing_rate.cpp
   named_topologies.cpp
+  neighbours.cpp
   simulator.cpp
   topology.cpp
   traffic.cpp)

@@ -5,10 +5,17 @@ include(${PROJECT_SOURCE_DIR}/cmake/GoogleTest.cmake)
 longgrain_add_kernel_objects(longgrain_kernels_wide wide 64 FLAGS -O0 -Wno-psabi
                              SOURCES ${LONGGRAIN_SIMD_SOURCES})
 
+# These run on threads in longgrain_tests, and under mpiexec in longgrain_mpi_tests.
+add_library(longgrain_rank_tests OBJECT comm/communicator_test.cpp train/gossip_test.cpp)
+longgrain_configure_target(longgrain_rank_tests)
+target_include_directories(longgrain_rank_tests PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(longgrain_rank_tests PUBLIC longgrain GTest::gtest)
+
 add_executable(longgrain_tests
   base/monitor_test.cpp
   base/resources_test.cpp
   base/team_test.cpp
+  comm/threads_test.cpp
   machine/infer_network_test.cpp
   ot/dense_iterate_test.cpp
   ot/entropic_kernels_test.cpp
@@ -30,7 +37,7 @@ add_executable(longgrain_tests
   train/topology_test.cpp
   $<TARGET_OBJECTS:longgrain_kernels_wide>)
 longgrain_configure_target(longgrain_tests)
-target_link_libraries(longgrain_tests PRIVATE longgrain GTest::gtest_main)
+target_link_libraries(longgrain_tests PRIVATE longgrain longgrain_rank_tests GTest::gtest_main)
 
 include(GoogleTest)
 gtest_discover_tests(longgrain_tests DISCOVERY_MODE PRE_TEST)
@@ -42,12 +49,18 @@ foreach(isa IN LISTS LONGGRAIN_ISAS ITEMS wide)
                    -P ${CMAKE_CURRENT_SOURCE_DIR}/check_kernel_symbols.cmake)
 endforeach()
 
+if(LONGGRAIN_MPI)
+  include(comm/mpi_tests.cmake)
+endif()
+
 add_test(NAME Package.IsFoundByAnotherProject
          COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR} -DPROJECT=${PROJECT_SOURCE_DIR}/examples/cpp
-                 -DCXX=${CMAKE_CXX_COMPILER} -P ${CMAKE_CURRENT_SOURCE_DIR}/check_package.cmake)
+                 -DCXX=${CMAKE_CXX_COMPILER} -DMPI=${LONGGRAIN_MPI} -DMPICXX=${MPI_CXX_COMPILER}
+                 -DMPIEXEC=${MPIEXEC_EXECUTABLE} -P ${CMAKE_CURRENT_SOURCE_DIR}/check_package.cmake)
+set_tests_properties(Package.IsFoundByAnotherProject PROPERTIES ENVIRONMENT "${mpi_environment}")
 
 # Only so that the linter sees how to compile them.
-foreach(name main own_regulariser)
+foreach(name gossip main own_regulariser)
   add_executable(longgrain_example_${name} EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/cpp/${name}.cpp)
   longgrain_configure_target(longgrain_example_${name})
   target_link_libraries(longgrain_example_${name} PRIVATE longgrain)

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "longgrain/comm/communicator.hpp"
+#include "longgrain/machine/profile.hpp"
+
+namespace longgrain::machine {
+
+/// Measures this process alone, as a job of one rank.
+[[nodiscard]] Profile probe();
+
+/// Collective: measures the machines and the network of a job, and gives every rank the same
+/// answer. A link that no two ranks use keeps its default. Racks show only where an uplink holds
+/// traffic back.
+[[nodiscard]] Profile probe(comm::Communicator& communicator);
+
+}  // namespace longgrain::machine
