@@ -8,6 +8,7 @@ from pathlib import Path
 import batch
 import exact
 import fused
+import gossip
 import grids
 import points
 import regularised
@@ -32,6 +33,7 @@ BENCHMARKS: dict[str, Callable[[], object]] = {
     "memory": exact.memory,
     "dense-step": lambda: subprocess.run([BUILT / "dense_step"], check=True),
     "fused": fused.speed,
+    "gossip": gossip.speed,
 }
 
 

@@ -1,3 +1,4 @@
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/tuple.h>
@@ -19,9 +20,11 @@ struct StepModel {
 
 void construct(StepModel* self, const machine::Network& network, double model_bytes,
                double compute_seconds, double update_seconds, int buckets, double backward_share,
-               bool rounded, std::vector<std::vector<double>> compute_samples) {
+               bool rounded, std::optional<int> all_reduce_buckets,
+               std::vector<std::vector<double>> compute_samples) {
   new (self) StepModel{network, {model_bytes, compute_seconds, update_seconds, buckets}};
   self->workload.backward_share = backward_share;
+  self->workload.all_reduce_buckets = all_reduce_buckets;
   // lg.train.Gossip leaves an exact sum over all ranks to the back end.
   if (!rounded) self->workload.of_everyone = train::Reduction::kRing;
   if (!compute_samples.empty()) {
@@ -68,7 +71,7 @@ void bind_train_model(nb::module_& module) {
       .def("__init__", construct, "network"_a, nb::kw_only(), "model_bytes"_a, "compute_seconds"_a,
            "update_seconds"_a = 0.0, "buckets"_a = 1,
            "backward_share"_a = train::Workload{}.backward_share, "rounded"_a = false,
-           "compute_samples"_a = nb::tuple())
+           "all_reduce_buckets"_a = nb::none(), "compute_samples"_a = nb::tuple())
       .def("gossip", gossip, "topology"_a, Released())
       .def("all_reduce", all_reduce, Released())
       .def("choose", choose, "slack"_a = 0.05);

@@ -291,6 +291,7 @@ class StepModel:
         buckets: int = 1,
         backward_share: float = ...,
         rounded: bool = False,
+        all_reduce_buckets: int | None = None,
         compute_samples: Sequence[Sequence[float]] = (),
     ) -> None: ...
     # A prediction is (seconds a step, seconds of that spent waiting, bytes that a rank sends).

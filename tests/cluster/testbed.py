@@ -15,6 +15,7 @@ import functools
 import itertools
 import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from job import Job, Process
 from namespace import Namespace, tool
@@ -23,7 +24,7 @@ GIGABIT = 125e6  # Rates are in bytes per second, each way.
 INTERFACE = "eth0"
 MAX_HOSTS = 250
 
-Command = Sequence[str | os.PathLike[str]]
+Command = Sequence[str | Path]
 
 
 class Cluster:
@@ -74,7 +75,7 @@ class Cluster:
             "PYTHONUNBUFFERED": "1",
         }
         process = Process(
-            self.hosts[host].command(*map(os.fspath, command)),
+            self.hosts[host].command(*map(str, command)),
             {**os.environ, **defaults, **(env or {})},
         )
         self._cleanup.callback(process.close)
