@@ -1,5 +1,6 @@
 """Gossip on several processes equals a serial simulation, whatever the user's loop holds."""
 
+import os
 import warnings
 from dataclasses import replace
 
@@ -253,7 +254,8 @@ def averaging(rank):
         loss_of(model, rank, 9)  # Moves the running statistics.
         with pytest.raises(RuntimeError, match="inside averaged"):
             optimizer.step()
-    with pytest.raises(KeyError), optimizer.averaged():
+    model.register_buffer("cache", torch.zeros(rank))
+    with pytest.raises(KeyError), torch.inference_mode(), optimizer.averaged():
         raise KeyError
     assert model[1].num_batches_tracked == 3
     return before, inside, everything()
@@ -436,3 +438,12 @@ def test_a_bad_option_is_named(options):
 def test_the_optimizer_must_be_the_models():
     with pytest.raises(ValueError, match="none of model's parameters"):
         lg.train.Gossip(Case().build(0)[0], Case().build(0)[1])
+
+
+def alone(rank):
+    del os.environ["RANK"], os.environ["WORLD_SIZE"]
+    return Case(topology="auto").train(rank)
+
+
+def test_it_runs_with_no_launcher():
+    torch.testing.assert_close(run_ranks(alone, 1)[0], Case().simulate([0])[0])

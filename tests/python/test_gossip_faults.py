@@ -76,6 +76,18 @@ def test_a_rank_that_is_lost_at_the_end_does_not_hang_the_exit(tmp_path):
     assert "lost rank 1: no sign of life" in (tmp_path / "log").read_text()
 
 
+def linger(rank, log):
+    logging.basicConfig(filename=log)
+    model, optimizer = Case(options={"timeout": 1}).start(rank)
+    plain_step(model, optimizer, rank, 0, {})
+    time.sleep(1.5 if rank == 0 else 0)
+
+
+def test_other_work_after_training_is_no_fault(tmp_path):
+    run_ranks(linger, 2, tmp_path / "log")
+    assert not (tmp_path / "log").read_text()
+
+
 def call_different_things(rank, folder):
     _, optimizer = Case().start(rank)
     with pytest.raises(lg.train.PeerError) as caught:

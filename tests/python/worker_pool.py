@@ -1,5 +1,6 @@
 """Runs a function on several ranks. They are forked from a server that has imported torch."""
 
+import ctypes
 import multiprocessing
 import os
 import pickle
@@ -11,26 +12,30 @@ from pathlib import Path
 import torch
 import torch.distributed as dist
 
+from testbed import INTERFACE
+
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(["pytest", "torch._dynamo", "longgrain.train._gossip"])
 
 
-def run_ranks(work, count, *arguments, nodes=None, may_fail=(), limit=90):
+def run_ranks(work, count, *arguments, nodes=None, cluster=None, may_fail=(), limit=90):
     """What `work(rank, *arguments)` returns on each rank, after each process has ended.
 
     The process group is left for Gossip to start, as under torchrun. A rank in `may_fail` gives
-    None if it does not return, and is killed once the others have ended.
+    None if it does not return, and is killed once the others have ended. On a `cluster`, rank r runs
+    on host r, and rank 0 has the store.
     """
     store = dist.TCPStore("127.0.0.1", 0, is_master=True, wait_for_workers=False)
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, str(rank)) for rank in range(count)]
-        processes = [
-            _CONTEXT.Process(
-                target=_run_rank,
-                args=(work, arguments, _environment(rank, count, store.port, nodes), paths[rank]),
-            )
-            for rank in range(count)
-        ]
+        processes = []
+        for rank in range(count):
+            environment, host = _environment(rank, count, store.port, nodes), None
+            if cluster:
+                environment |= _on_cluster(cluster, rank)
+                host = cluster.hosts[rank].pid
+            details = work, arguments, environment, host, paths[rank]
+            processes.append(_CONTEXT.Process(target=_run_rank, args=details))
         deadline = time.monotonic() + limit
         try:
             for process in processes:
@@ -62,7 +67,19 @@ def _environment(rank, count, port, nodes):
     }
 
 
-def _run_rank(work, arguments, environment, path):
+def _on_cluster(cluster, rank):
+    return {
+        "GROUP_RANK": str(rank),
+        "MASTER_ADDR": cluster.address(0),
+        "TORCHELASTIC_USE_AGENT_STORE": "False",
+        "GLOO_SOCKET_IFNAME": INTERFACE,
+    }
+
+
+def _run_rank(work, arguments, environment, host, path):
+    if host:
+        with Path(f"/proc/{host}/ns/net").open() as network:
+            assert ctypes.CDLL(None).setns(network.fileno(), 0) == 0
     os.environ.update(environment)
     torch.set_num_threads(1)
     try:

@@ -21,6 +21,7 @@ from longgrain.train._session import Session
 from longgrain.train._topologies import NAMES, Schedule
 
 _WINDOW = 8  # Rounds between reports.
+_DELAY = 3  # Reports from a decision to the first timings that follow it.
 _DRIFT = 1.3  # The factor by which a time must change, in two reports running.
 _NOTICEABLE = 0.05  # Of a step.
 _PROBE_SHARE = 0.05  # Of the run, at most, goes on measuring the links again.
@@ -30,16 +31,15 @@ _UPDATE, _TRANSFER, _TOPOLOGY, _PROBE = range(_WINDOW, _WINDOW + 4)
 
 
 class Drift:
-    """Tells when a time has moved away from the first that it saw."""
+    """Tells when a time has moved away from its `baseline`, which is at first the first seen."""
 
-    def __init__(self) -> None:
-        self._baseline: float | None = None
+    def __init__(self, baseline: float = 0.0) -> None:
+        self.baseline = baseline
         self._strikes = 0
 
     def seen_in(self, seconds: float, step: float) -> bool:
-        if self._baseline is None:
-            self._baseline = seconds
-        low, high = sorted((seconds, self._baseline))
+        self.baseline = self.baseline or seconds
+        low, high = sorted((seconds, self.baseline))
         moved = high > _DRIFT * low and high - low > _NOTICEABLE * step
         self._strikes = self._strikes + 1 if moved else 0
         return self._strikes >= 2
@@ -60,6 +60,7 @@ class AutoSchedule(Schedule):
         self._next_probe = 0.0
         self._compute_drift, self._link_drift = Drift(), Drift()
         self._settling = 0  # Reports to come that predate the last decision.
+        self._unchanged = _DELAY  # Reports since the topology changed.
         self._name = self._choose([], 0.0, "from the links alone") if self._world.rank == 0 else ""
         self._name = session.gather(self._name)[0]
         super().__init__(_core.topology_on(self._name, self._network))
@@ -107,6 +108,7 @@ class AutoSchedule(Schedule):
         """May change `_name`. Returns whether to measure the links again."""
         samples = [[seconds for seconds in row[:_WINDOW] if seconds > 0] for row in rows]
         self._settling = max(self._settling - 1, 0)
+        self._unchanged += 1
         if not all(samples):
             return False
         compute = max(statistics.median(own) for own in samples)
@@ -114,19 +116,28 @@ class AutoSchedule(Schedule):
         step = max(compute, transfer)
         if self._compute_drift.seen_in(compute, step):
             self._cause = self._cause or "since the steps have changed in length"
+        drifted = not self._settling and self._link_drift.seen_in(transfer, step)
+        probe = drifted and time.monotonic() >= self._next_probe
+        if probe:
+            self._link_drift, self._settling = Drift(transfer), _DELAY
         if self._cause:
             before = self._name
+            if self._unchanged >= _DELAY:
+                self._believe(max(row[_TRANSFER] for row in rows))
             self._name = self._choose(samples, max(row[_UPDATE] for row in rows), self._cause)
-            self._cause, self._compute_drift = None, Drift()
-            self._compute_drift.seen_in(compute, step)
+            self._cause, self._compute_drift = None, Drift(compute)
             if self._name != before:
-                self._link_drift, self._settling = Drift(), 3
-        if self._settling or not self._link_drift.seen_in(transfer, step):
-            return False
-        if time.monotonic() < self._next_probe:
-            return False
-        self._link_drift, self._settling = Drift(), 3
-        return True
+                self._link_drift.baseline *= self._exchange(self._name) / self._exchange(before)
+                self._settling, self._unchanged = _DELAY, 0
+        return probe
+
+    def _believe(self, transfer: float) -> None:
+        """A busy host slows the probe. The links are at least as fast as real rounds have been."""
+        if transfer > 0 and (factor := self._exchange(self._name) / transfer) > _DRIFT:
+            old = self._network
+            links = old.within_node, old.between_nodes, old.uplink
+            faster = (_core.Link(link.latency / factor, link.bandwidth * factor) for link in links)
+            self._network = _core.Network(old.places, *faster)
 
     def _probe_again(self) -> None:
         start = time.monotonic()
@@ -137,7 +148,16 @@ class AutoSchedule(Schedule):
     def _choose(self, samples: list[list[float]], update: float, cause: str) -> str:
         # The first step's warm-up, or a pause to evaluate, is no straggler.
         samples = [sorted(own)[:-1] or own for own in samples]
-        name, reason, _ = _core.StepModel(
+        name, reason, _ = self._model(samples, update).choose()
+        _announce(f"Gossip chose a topology {cause}: {reason}")
+        return name
+
+    def _exchange(self, name: str) -> float:
+        """The seconds that a round's messages should take."""
+        return self._model([], 0.0).gossip(_core.topology_on(name, self._network))[0] or 1.0
+
+    def _model(self, samples: list[list[float]], update: float) -> _core.StepModel:
+        return _core.StepModel(
             self._network,
             model_bytes=self._model_bytes,
             compute_seconds=max(map(statistics.fmean, samples), default=0.0),
@@ -145,9 +165,7 @@ class AutoSchedule(Schedule):
             buckets=self._buckets,
             rounded=self._rounded,
             compute_samples=samples,
-        ).choose()
-        _announce(f"Gossip chose the {name} topology {cause}: {reason}")
-        return name
+        )
 
 
 def _announce(message: str) -> None:

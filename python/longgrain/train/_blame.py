@@ -9,9 +9,9 @@ from longgrain.train._world import World
 
 
 def blame_silence(world: World, board: Board, seconds: float) -> PeerError | None:
-    silent = board.silent(seconds)
-    if not silent:
+    if not board.silent(seconds):
         return None
+    silent = board.silent(0.75 * seconds)  # Ranks that were lost together were last heard apart.
     verdict = f"no sign of life for {seconds:.3g} s, so dead or cut off"
     if len(silent) == world.size - 1 > 1:
         verdict += f", unless rank {world.ranks[world.rank]} is cut off itself"
@@ -24,6 +24,10 @@ def blame_stall(world: World, board: Board, awaited: int | None, seconds: float)
         return _blame_store(world, board, awaited)
     if error := blame_silence(world, board, seconds / 2):
         return error
+    if board.statuses[world.rank].leaving:  # The others may just have more to do than train.
+        return _lost(
+            world, [world.rank], f"it finished, and left after {seconds:.3g} s of no steps"
+        )
     peers = {rank: status for rank, status in enumerate(board.statuses) if rank != world.rank}
     if elsewhere := {rank: s for rank, s in peers.items() if not s.waiting and not s.leaving}:
         least = min((status.position, status.rounds) for status in elsewhere.values())

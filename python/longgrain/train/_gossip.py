@@ -21,7 +21,7 @@ from longgrain.train._replica import Replica, check_pair
 from longgrain.train._rounds import Rounds
 from longgrain.train._session import Session
 from longgrain.train._topologies import Schedule, describe_topology, make_topology, read_topology
-from longgrain.train._world import join, require_same
+from longgrain.train._world import join, plain_tensors, require_same
 from longgrain.train._wrapper import Wrapper
 
 _LONGEST_TIMEOUT = 7 * 24 * 3600
@@ -129,13 +129,12 @@ class Gossip(Wrapper):
         """
         with self._meeting("averaged()"):
             session, replica = self._session, self._replica
-            buffers = list(replica.buffers().values())
-            require_same(session.world.ranks, session.gather(replica.facts()))
-            tensors = [entry.parameter.detach() for entry in replica.entries] + buffers
+            tensors = [entry.parameter.detach() for entry in replica.entries]
+            tensors += replica.shared_buffers(session.gather(replica.facts()))
             own = [tensor.clone() for tensor in tensors]
             self._averaging = True
             try:
-                with session.guard(), torch.no_grad():
+                with session.guard(), plain_tensors():
                     average(session, [t for t in tensors if _is_inexact(t)])
                     broadcast(session, [t for t in tensors if not _is_inexact(t)])
                 yield
@@ -176,7 +175,7 @@ class Gossip(Wrapper):
         With another number of workers, all start from the mean model, and rank r takes the
         optimizer state and `extra` of the old rank r modulo the old number.
         """
-        with self._meeting("load()"):
+        with self._meeting("load()"), plain_tensors():
             saved = _checkpoint.load(Path(folder), self._session, self._replica)
             self._replica.lay_out(saved.exchanged)
             self._restart(saved.rounds, saved.sent)
@@ -190,9 +189,9 @@ class Gossip(Wrapper):
             raise RuntimeError(f"{call} cannot be called inside averaged()")
         if self._replica.has_changed():
             self._meet("a change of the trained parameters")
-            with self._session.guard():
+            with self._session.guard(), plain_tensors():
                 newcomers = self._replica.lay_out()
-                facts = self._session.gather(self._replica.facts())
+                facts = self._session.gather(self._replica.parameter_facts())
                 require_same(self._session.world.ranks, facts)
                 broadcast(self._session, newcomers)
                 self._restart(self._rounds.count, None)

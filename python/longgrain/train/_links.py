@@ -4,7 +4,7 @@ import contextlib
 import json
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -39,12 +39,13 @@ class Links:
 
     def connect(self) -> None:
         world = self.world
-        self._group = dist.new_group(
-            list(world.ranks),
-            timeout=_NEVER,
-            backend="nccl" if world.device.type == "cuda" else "gloo",
-            use_local_synchronization=world.size < dist.get_world_size(),
-        )
+        with _keys_under(world.token):
+            self._group = dist.new_group(
+                list(world.ranks),
+                timeout=_NEVER,
+                backend="nccl" if world.device.type == "cuda" else "gloo",
+                use_local_synchronization=world.size < dist.get_world_size(),
+            )
         self.barrier()  # NCCL needs all ranks in a group's first call.
 
     def post(
@@ -137,3 +138,15 @@ class Links:
         except (KeyError, RuntimeError, ValueError):
             return False
         return True
+
+
+@contextlib.contextmanager
+def _keys_under(token: str) -> Iterator[None]:
+    """After a restart, new_group() would read the dead workers' addresses, and it takes no store."""
+    stores, default = dist.distributed_c10d._world.pg_map, dist.group.WORLD
+    backend, store = stores[default]
+    stores[default] = backend, dist.PrefixStore(token, store)
+    try:
+        yield
+    finally:
+        stores[default] = backend, store

@@ -51,8 +51,20 @@ class Replica:
         named = self.model.named_buffers()
         return {name: buffer for name, buffer in named if buffer.layout == torch.strided}
 
+    def shared_buffers(self, everyones: list[dict[str, str]]) -> list[torch.Tensor]:
+        """Given all ranks' facts, leaves out those that have grown apart, as a cache may."""
+        return [
+            buffer
+            for name, buffer in sorted(self.buffers().items(), key=lambda named: named[0])
+            if len({facts.get(f"buffer {name}") for facts in everyones}) == 1
+        ]
+
     def facts(self) -> dict[str, str]:
-        """What must be the same on all ranks, in words."""
+        """What must be the same on all ranks at the start, in words."""
+        buffers = {f"buffer {name}": f"({_describe(b)})" for name, b in self.buffers().items()}
+        return self.parameter_facts() | buffers
+
+    def parameter_facts(self) -> dict[str, str]:
         entries = {entry.parameter: entry for entry in self.entries}
         facts = {}
         for name, parameter in self.parameters().items():
@@ -61,7 +73,7 @@ class Replica:
                 order = "" if parameter.is_contiguous() else f" with axes in the order {entry.axes}"
                 role = f"trained in group {entry.group}{order}"
             facts[f"parameter {name}"] = f"({_describe(parameter)}, {role})"
-        return facts | {f"buffer {name}": f"({_describe(b)})" for name, b in self.buffers().items()}
+        return facts
 
     def _trained(self) -> list[tuple[int, torch.Tensor]]:
         return [

@@ -5,15 +5,13 @@ import threading
 import time
 from collections.abc import Callable
 
-import torch
-
 from longgrain.train._buckets import Bucket, Peers
 from longgrain.train._distance import Sampler
 from longgrain.train._session import Session
 from longgrain.train._topologies import Schedule
 from longgrain.train._transfer import Transfer
 from longgrain.train._waiter import Job
-from longgrain.train._world import on_device
+from longgrain.train._world import on_device, plain_tensors
 
 
 class Rounds:
@@ -74,7 +72,7 @@ class Rounds:
             return False
         try:
             if self.count < rounds and self._has_arrived():
-                with torch.no_grad(), on_device(self._session.world.device):
+                with plain_tensors(), on_device(self._session.world.device):
                     self._advance(lambda number, bucket: bucket.mix_idly(self._receive(number)))
                 self.idle_count += 1
             return self.count >= rounds and self._has_arrived()

@@ -197,6 +197,11 @@ class Session:
             self._wake.wait(tick * max(1, self.world.size / 8))
         if self.failure:
             self._spread(self.failure)
+        else:
+            # The store may end with a process, so none may go until all have stopped reading it.
+            last = self.submit(self.links.barrier)
+            with self._changed:
+                self._changed.wait_for(lambda: last.done or self._waiter.fault, self._grace)
         self._end()
 
     def _publish(self) -> Status:
@@ -259,4 +264,6 @@ def _leave_all() -> None:
                 session.wait_for_all_to_leave()
         except PeerError as error:
             session.fail(error)
-            log.error("while waiting for the other ranks to finish: %s", error)
+            peers = zip(session.world.ranks, session.board.statuses, strict=True)
+            if not all(status.leaving for rank, status in peers if rank in error.ranks):
+                log.error("while waiting for the other ranks to finish: %s", error)

@@ -4,6 +4,8 @@ import contextlib
 import os
 import secrets
 import socket
+import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
@@ -68,13 +70,40 @@ def on_device(device: torch.device) -> contextlib.AbstractContextManager[Any]:
     return torch.cuda.device(device) if device.type == "cuda" else contextlib.nullcontext()
 
 
+@contextlib.contextmanager
+def plain_tensors() -> Iterator[None]:
+    """Tensors made in the user's inference mode could not be changed later, or by our threads."""
+    with torch.inference_mode(False), torch.no_grad():
+        yield
+
+
 def _start_default_group(device: torch.device) -> None:
     backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" and dist.is_nccl_available() else "gloo"
     if "RANK" in os.environ or "WORLD_SIZE" in os.environ:
         store, rank, size = next(dist.rendezvous("env://"))
-        # torchrun's store outlives a restart, and with it the addresses of the dead workers.
-        attempt = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")
-        store = dist.PrefixStore(f"longgrain/attempt{attempt}", store)
+        store = _fresh_corner(dist.PrefixStore("longgrain", store), rank, size)
     else:
         store, rank, size = dist.HashStore(), 0, 1
     dist.init_process_group(backend, store=store, rank=rank, world_size=size)
+
+
+def _fresh_corner(store: Any, rank: int, size: int) -> Any:
+    """A part of the store that no earlier attempt has used.
+
+    torchrun's store outlives a restart, and with it the addresses of the dead workers. Its hosts
+    count restarts apart, so rank 0 hands a new name to each rank, in reply to one that is new too.
+    """
+    name = secrets.token_hex(8)
+    if rank > 0:
+        store.set(f"hello{rank}", name)
+        name = store.get(f"reply{name}").decode()
+        store.add(f"joined{name}", 1)
+        return dist.PrefixStore(name, store)
+    deadline = time.monotonic() + dist.default_pg_timeout.total_seconds()
+    while store.add(f"joined{name}", 0) < size - 1:
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"not all of the {size} ranks have started")
+        for hello in store.multi_get([f"hello{peer}" for peer in range(1, size)]):
+            store.set(f"reply{hello.decode()}", name)
+        time.sleep(0.01)
+    return dist.PrefixStore(name, store)
