@@ -10,6 +10,7 @@ import exact
 import fused
 import gossip
 import grids
+import learning
 import points
 import regularised
 import sinkhorn
@@ -30,6 +31,7 @@ BENCHMARKS: dict[str, Callable[[], object]] = {
     "points": points.growth,
     "points-pot": points.race,
     "points-huge": points.huge,
+    "learning": learning.beside_ddp,
     "memory": exact.memory,
     "dense-step": lambda: subprocess.run([BUILT / "dense_step"], check=True),
     "fused": fused.speed,

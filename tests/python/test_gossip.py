@@ -1,8 +1,10 @@
 """Gossip on several processes equals a serial simulation, whatever the user's loop holds."""
 
 import os
+import time
 import warnings
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -12,6 +14,7 @@ from torch import nn
 
 import longgrain as lg
 from gossip_cases import Case, adamw, flat, loss_of, plain_step, sgd
+from longgrain import _core
 from worker_pool import run_ranks
 
 
@@ -209,7 +212,22 @@ def cases_for(count):
 
 def train_all(rank, count):
     warnings.simplefilter("error")
-    return {name: case.train(rank) for name, case in cases_for(count).items()}
+    answers = {"fused": set(), "posted": set()}
+    post = dist.batch_isend_irecv
+
+    def note_and_post(batch):
+        answers["posted"].add(" ".join(dict.fromkeys(call.op.__name__ for call in batch)))
+        return post(batch)
+
+    for name, case in cases_for(count).items():
+        with (
+            mock.patch.object(_core, "fused_step", wraps=_core.fused_step) as fused_step,
+            mock.patch.object(dist, "batch_isend_irecv", note_and_post),
+        ):
+            answers[name] = case.train(rank)
+        if any(call.kwargs.get("peers") for call in fused_step.call_args_list):
+            answers["fused"].add(name)
+    return answers
 
 
 NODES = {1: [0], 2: [0, 1], 3: [0, 1, 2], 4: [0, 0, 0, 1], 5: [0, 0, 0, 1, 2]}
@@ -233,6 +251,18 @@ def test_a_run_equals_the_serial_recurrence(trained, count, name):
     case = cases_for(count)[name]
     for ranks, expected in zip(trained(count), case.simulate(NODES[count]), strict=True):
         torch.testing.assert_close(ranks[name], expected, rtol=0, atol=case.tolerance)
+
+
+def test_only_what_the_fused_pass_cannot_do_is_left_to_torch(trained):
+    assert cases_for(4).keys() - trained(4)[0]["fused"] == {
+        *("amsgrad", "RMSprop", "gaps", "sparse SGD", "SparseAdam"),
+        *("bfloat16 parameters", "bfloat16 in a group"),
+    }
+
+
+def test_receives_and_sends_are_one_batch_in_that_order(trained):
+    """Separate calls would deadlock NCCL."""
+    assert all(answers["posted"] == {"irecv isend"} for answers in trained(4))
 
 
 def use_the_interface(rank):
@@ -271,6 +301,7 @@ def counting(rank):
         "wide": Case(wide, steps=2),
     }.items():
         model, optimizer = case.start(rank)
+        time.sleep(0.5 if (rank, name) == (0, "ring") else 0)
         for step in range(case.steps):
             plain_step(model, optimizer, rank, step, {})
         dist.barrier()
@@ -371,6 +402,7 @@ def test_one_rank_can_ask_for_stats(used):
     values, first_layer = 6 * 9 + 9 + 9 * 6 + 6, 6 * 9 + 9
     assert (stats["ring"].steps, stats["ring"].idle_steps) == (7, 0)
     assert stats["ring"].topology == "ring"
+    assert stats["ring"].wait_seconds > 0.05
     assert stats["ring"].bytes_sent == 7 * 8 * values
     assert stats["complete"].bytes_sent == 7 * 8 * values * 3 // 2
     assert stats["rounded"].bytes_sent == 7 * 2 * values

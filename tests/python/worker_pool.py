@@ -22,8 +22,8 @@ def run_ranks(work, count, *arguments, nodes=None, cluster=None, may_fail=(), li
     """What `work(rank, *arguments)` returns on each rank, after each process has ended.
 
     The process group is left for Gossip to start, as under torchrun. A rank in `may_fail` gives
-    None if it does not return, and is killed once the others have ended. On a `cluster`, rank r runs
-    on host r, and rank 0 has the store.
+    None if it does not return, and is killed once the others have ended. On a `cluster`, rank r
+    runs on host r, and rank 0 has the store.
     """
     store = dist.TCPStore("127.0.0.1", 0, is_master=True, wait_for_workers=False)
     with tempfile.TemporaryDirectory() as folder:

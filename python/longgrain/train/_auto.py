@@ -24,7 +24,7 @@ _WINDOW = 8  # Rounds between reports.
 _DELAY = 3  # Reports from a decision to the first timings that follow it.
 _DRIFT = 1.3  # The factor by which a time must change, in two reports running.
 _NOTICEABLE = 0.05  # Of a step.
-_PROBE_SHARE = 0.05  # Of the run, at most, goes on measuring the links again.
+_SHARE = 0.02  # Of the run, at most, goes on measuring the links again, and on asking the model.
 
 # A rank's row of a report holds its compute times, and then these.
 _UPDATE, _TRANSFER, _TOPOLOGY, _PROBE = range(_WINDOW, _WINDOW + 4)
@@ -53,15 +53,17 @@ class AutoSchedule(Schedule):
         self._rounds = 0
         self._computes: deque[float] = deque(maxlen=_WINDOW)
         self._updates: deque[float] = deque(maxlen=_WINDOW)
-        self._transfers: deque[float] = deque(maxlen=_WINDOW)
+        self._transfers: deque[tuple[int, float]] = deque(maxlen=_WINDOW)
         self._report: torch.Tensor | None = None
         self._requests: list[Request] = []
         self._probing = False
-        self._next_probe = 0.0
+        self._next_probe = self._next_choice = 0.0
         self._compute_drift, self._link_drift = Drift(), Drift()
         self._settling = 0  # Reports to come that predate the last decision.
         self._unchanged = _DELAY  # Reports since the topology changed.
-        self._name = self._choose([], 0.0, "from the links alone") if self._world.rank == 0 else ""
+        self._name = ""
+        if self._world.rank == 0:
+            self._name = self._choose([], 0.0, "from the links alone")
         self._name = session.gather(self._name)[0]
         super().__init__(_core.topology_on(self._name, self._network))
 
@@ -75,8 +77,8 @@ class AutoSchedule(Schedule):
         self._computes.append(compute)
         self._updates.append(update)
 
-    def record_transfer(self, seconds: float) -> None:
-        self._transfers.append(seconds)
+    def record_transfer(self, phase: int, seconds: float) -> None:
+        self._transfers.append((phase, seconds))
 
     def begin_round(self) -> None:
         self._rounds += 1
@@ -91,7 +93,9 @@ class AutoSchedule(Schedule):
         own = report[self._world.rank]
         own[: len(self._computes)] = torch.tensor(self._computes)
         own[_UPDATE] = statistics.median(self._updates or [0])
-        own[_TRANSFER] = statistics.fmean(self._transfers or [0])
+        # Each phase's quickest round is the least likely to have waited for a straggler.
+        quickest = dict(sorted(self._transfers.copy(), reverse=True))
+        own[_TRANSFER] = statistics.fmean(quickest.values() or [0])
         own[_TOPOLOGY], own[_PROBE] = NAMES.index(self._name), probe
         self._report = report.to(self._world.device)
         self._requests = self._session.links.post_sum(self._report)
@@ -114,7 +118,7 @@ class AutoSchedule(Schedule):
         compute = max(statistics.median(own) for own in samples)
         transfer = statistics.median(row[_TRANSFER] for row in rows)
         step = max(compute, transfer)
-        if self._compute_drift.seen_in(compute, step):
+        if self._compute_drift.seen_in(compute, step) and time.monotonic() >= self._next_choice:
             self._cause = self._cause or "since the steps have changed in length"
         drifted = not self._settling and self._link_drift.seen_in(transfer, step)
         probe = drifted and time.monotonic() >= self._next_probe
@@ -142,14 +146,16 @@ class AutoSchedule(Schedule):
     def _probe_again(self) -> None:
         start = time.monotonic()
         self._network = probe_network(self._session.links)
-        self._next_probe = start + (time.monotonic() - start) / _PROBE_SHARE
+        self._next_probe = _due_again(start)
         self._cause = "since the links have changed in speed"
 
     def _choose(self, samples: list[list[float]], update: float, cause: str) -> str:
         # The first step's warm-up, or a pause to evaluate, is no straggler.
         samples = [sorted(own)[:-1] or own for own in samples]
+        start = time.monotonic()
         name, reason, _ = self._model(samples, update).choose()
-        _announce(f"Gossip chose a topology {cause}: {reason}")
+        self._next_choice = _due_again(start)
+        _announce(f"Gossip chose a topology {cause}: {reason}", is_news=name != self._name)
         return name
 
     def _exchange(self, name: str) -> float:
@@ -168,8 +174,23 @@ class AutoSchedule(Schedule):
         )
 
 
-def _announce(message: str) -> None:
+def _due_again(start: float) -> float:
+    return start + (time.monotonic() - start) / _SHARE
+
+
+def make_auto_schedule(session: Session, buckets: list[Bucket]) -> Schedule:
+    world = session.world
+    if world.size > 2:
+        return AutoSchedule(session, buckets)
+    if world.rank == 0:
+        _announce(
+            "Gossip chose a topology: complete, since no other is cheaper for under 3 workers"
+        )
+    return Schedule(_core.Topology("complete", world.nodes))
+
+
+def _announce(message: str, *, is_news: bool = True) -> None:
     if log.hasHandlers() or log.level != logging.NOTSET:
         log.info(message)
-    else:  # Where nobody has set up logging, it would drop the line.
+    elif is_news:  # Where nobody has set up logging, it would drop the line.
         print(message, file=sys.stderr)

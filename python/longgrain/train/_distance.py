@@ -19,6 +19,8 @@ class Sampler:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._places: list[tuple[torch.Tensor, torch.Tensor]] = []
+        self._answers: list[bytes] = []
+        self._answered = 0
 
     def use(self, buckets: list[Bucket]) -> None:
         share = min(1.0, _SAMPLE / max(1, sum(len(bucket.sent) for bucket in buckets)))
@@ -31,11 +33,18 @@ class Sampler:
         self._places = places
 
     def answer(self) -> None:
-        session = self._session
-        asked = [status.questions for status in session.board.statuses]
-        if asked != session.status.answered and any(asked):
-            session.board.store.set(f"sample{session.world.rank}", self._sample().tobytes())
-            session.status.answered = asked
+        """On the session's thread, which alone may wait for the store."""
+        session, own = self._session, self._session.status
+        statuses, store, rank = session.board.statuses, session.board.store, session.world.rank
+        asked = [status.questions for status in statuses]
+        if asked != own.answered and any(asked):
+            store.set(f"sample{rank}", self._sample().tobytes())
+            own.answered = asked
+            session.wake()
+        answered = min(status.answered[rank] if status.answered else 0 for status in statuses)
+        if answered > self._answered:
+            self._answers = store.multi_get([f"sample{peer}" for peer in range(len(statuses))])
+            self._answered = answered
 
     def distance(self) -> float:
         session, rank = self._session, self._session.world.rank
@@ -43,12 +52,8 @@ class Sampler:
             return 0.0
         session.status.questions += 1
         session.wake()
-        asked = session.status.questions
-        session.wait(
-            lambda: all(s.answered and s.answered[rank] >= asked for s in session.board.statuses)
-        )
-        keys = [f"sample{peer}" for peer in range(session.world.size)]
-        answers = session.run(lambda: session.board.store.multi_get(keys))
+        session.wait(lambda: self._answered >= session.status.questions)
+        answers = self._answers
         # A peer that has not yet taken on newly trained parameters cannot be compared.
         alike = [np.frombuffer(answer) for answer in answers if len(answer) == len(answers[rank])]
         return float(np.linalg.norm(np.mean(np.frombuffer(answers[rank]) - alike, axis=0)))

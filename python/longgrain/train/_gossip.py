@@ -13,7 +13,7 @@ from typing import Any
 import torch
 
 from longgrain.train import _checkpoint
-from longgrain.train._auto import AutoSchedule
+from longgrain.train._auto import make_auto_schedule
 from longgrain.train._buckets import make_buckets
 from longgrain.train._collectives import average, broadcast
 from longgrain.train._fused_gossip import FusedStep, steps_once
@@ -81,14 +81,12 @@ class Gossip(Wrapper):
             "optimizer": type(optimizer).__name__,
         }
         world = join(group, next(model.parameters()).device, settings | replica.facts())
-        auto = choice == "auto"
-        fixed = make_topology("complete" if auto else choice, world.nodes)
+        fixed = None if choice == "auto" else make_topology(choice, world.nodes)
         self._session = session = Session(world, float(timeout))
         with session.guard():
             broadcast(session, [*replica.parameters().values(), *replica.buffers().values()])
             buckets = make_buckets(replica.entries, wire_dtype, world.device)
-            measured = auto and world.size > 2  # With two, all topologies but ring are one.
-            schedule = AutoSchedule(session, buckets) if measured else Schedule(fixed)
+            schedule = make_auto_schedule(session, buckets) if fixed is None else Schedule(fixed)
             self._rounds = session.attendant = Rounds(session, schedule, buckets)
         self._steps = 0
         self._stepped_at = math.nan

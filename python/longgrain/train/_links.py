@@ -142,7 +142,7 @@ class Links:
 
 @contextlib.contextmanager
 def _keys_under(token: str) -> Iterator[None]:
-    """After a restart, new_group() would read the dead workers' addresses, and it takes no store."""
+    """new_group() takes no store, and after a restart would read the dead workers' addresses."""
     stores, default = dist.distributed_c10d._world.pg_map, dist.group.WORLD
     backend, store = stores[default]
     stores[default] = backend, dist.PrefixStore(token, store)

@@ -28,7 +28,7 @@ class Rounds:
         self.idle_count = self.bytes_sent = 0
         self.wait_seconds = 0.0
         self._flight: list[tuple[Transfer, Job]] = []
-        self._posted_at = 0.0
+        self._phase, self._posted_at = 0, 0.0
         for bucket in buckets:
             bucket.pack(bucket.sent)
         self.restart(buckets, 0)
@@ -113,6 +113,7 @@ class Rounds:
     def _post(self, number: int, count: int) -> Transfer:
         if number == 0:
             self._plan = self.schedule.topology.exchange(count, self._session.world.rank)
+            self._phase = count % self.schedule.topology.period
             self._posted_at = time.perf_counter()
         transfer = Transfer(self._session.links, self.buckets[number], self._plan, number)
         self.bytes_sent += transfer.bytes
@@ -125,7 +126,7 @@ class Rounds:
             if transfer.relays:
                 submit(transfer.relay)
         self._flight = [(transfer, submit(transfer.finish)) for transfer in transfers]
-        submit(functools.partial(self._record_transfer, self._posted_at))
+        submit(functools.partial(self._record_transfer, self._phase, self._posted_at))
 
-    def _record_transfer(self, posted_at: float) -> None:
-        self.schedule.record_transfer(time.perf_counter() - posted_at)
+    def _record_transfer(self, phase: int, posted_at: float) -> None:
+        self.schedule.record_transfer(phase, time.perf_counter() - posted_at)

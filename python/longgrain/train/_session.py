@@ -220,8 +220,8 @@ class Session:
 
     def _attend(self, own: Status) -> None:
         statuses = self.board.statuses
-        if self.attendant:
-            self.attendant.answer()
+        if (attendant := self.attendant) and not self.board.broken:
+            attendant.answer()
         if not all(status.leaving for status in statuses):
             self._catch_up([status for status in statuses if status.position < own.position])
         elif not self._farewell and self._catch_up(statuses):

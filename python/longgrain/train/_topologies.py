@@ -66,8 +66,8 @@ class Schedule:
     def record_step(self, compute: float, update: float) -> None:
         """Seconds before and in a step, waiting apart."""
 
-    def record_transfer(self, seconds: float) -> None:
-        """From a round's first message to its last."""
+    def record_transfer(self, phase: int, seconds: float) -> None:
+        """From a round's first message to its last. `phase` is its place in the period."""
 
     def resize(self, buckets: list[Bucket]) -> None:
         """What a round carries."""
