@@ -33,7 +33,7 @@ class FlatOptimizer {
 
     Slice<T> slice = mixed;
     slice.gradient = gradient.data();
-    const bool has_momentum = !adam && std::get<Sgd>(rule).momentum != 0;
+    const bool has_momentum = adam == nullptr && std::get<Sgd>(rule).momentum != 0;
     if (has_momentum && first_.empty()) updates_ = 0;  // Its buffer starts as this gradient.
     if (adam || has_momentum) slice.first = allocated(first_);
     if (adam) slice.second = allocated(second_);

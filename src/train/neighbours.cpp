@@ -49,6 +49,7 @@ void Neighbours<T>::exchange(Index step, Range bucket) {
     return;
   }
   std::vector<comm::Request> requests;
+  requests.reserve(phase.exchange.receives_from.size() + phase.exchange.sends_to.size());
   for (const int from : phase.exchange.receives_from) {
     requests.push_back(group_.receive(part(incoming_[requests.size()]), from));
   }
