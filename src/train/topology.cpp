@@ -106,11 +106,11 @@ Topology::Topology(TopologyKind kind, int workers)
 
 Topology::Topology(std::span<const MatrixView<double>> matrices, std::span<const int> nodes) {
   if (matrices.empty()) reject("topology is empty, but must hold at least one mixing matrix");
-  const Index count = nodes.empty() ? matrices[0].rows : std::ssize(nodes);
-  const std::vector<int> alone = each_alone(count, kMaxMatrixWorkers);
+  const Index workers = nodes.empty() ? matrices[0].rows : std::ssize(nodes);
+  const std::vector<int> alone = each_alone(workers, kMaxMatrixWorkers);
   const Lists by_node = ranks_by_node(nodes.empty() ? alone : nodes);
   tables_ = std::make_shared<Tables>(
-      Tables{TopologyKind::kMatrices, static_cast<int>(count), matrix_phases(matrices, by_node)});
+      Tables{TopologyKind::kMatrices, static_cast<int>(workers), matrix_phases(matrices, by_node)});
 }
 
 TopologyKind Topology::kind() const { return tables_->kind; }

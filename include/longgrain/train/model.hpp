@@ -40,9 +40,9 @@ struct Workload {
   double model_bytes = 0;      ///< As they travel, so half as many in bfloat16.
   double compute_seconds = 0;  ///< Forward and backward.
   double update_seconds = 0;
-  int buckets = 1;                            ///< Gossip's.
-  Reduction of_groups = Reduction::kParts;    ///< A ring follows `Exchange::group`.
-  Reduction of_everyone = Reduction::kParts;  ///< A ring follows the ranks, as Gloo's does.
+  int buckets = 1;                           ///< Gossip's.
+  Reduction of_groups = Reduction::kRing;    ///< A ring follows `Exchange::group`.
+  Reduction of_everyone = Reduction::kRing;  ///< A ring follows the ranks, as Gloo's does.
 
   double backward_share = 2.0 / 3;  ///< Of the compute time. All-reduce can overlap only this.
   std::optional<int> all_reduce_buckets;  ///< By default one for each 25 MiB, as in DDP.

@@ -132,6 +132,7 @@ double run(const Pass<T>& pass) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(misc-use-internal-linkage)
 train::Kernels train_kernels() { return {run<float>, run<double>}; }
 
 }  // namespace longgrain::LONGGRAIN_ISA

@@ -119,6 +119,7 @@ TEST(FusedStep, RoundedCopiesKeepTheMeanAndUpdatesFarBelowTheirPrecision) {
     for (int rank = 0; rank < kWorkers; ++rank) {
       const Exchange exchange = topology.exchange(step, rank);
       std::vector<Peer<double>> peers;
+      peers.reserve(exchange.weights.size());
       for (std::size_t k = 0; k < exchange.weights.size(); ++k) {
         peers.push_back({received[exchange.receives_from[k]].data(), exchange.weights[k]});
       }

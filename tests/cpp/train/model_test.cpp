@@ -65,7 +65,8 @@ TEST(StepModel, TheSimulatorMeetsTheClosedFormWithLatencyToo) {
   for (const Topology& topology : {Topology(kRing, 6), Topology(kComplete, 5), directed}) {
     for (const double latency : {1e-3, 0.1, 0.5}) {
       for (const int buckets : {1, 4}) {
-        const Workload workload{kBytes, 0.19, 0.02, buckets};
+        Workload workload{kBytes, 0.19, 0.02, buckets};
+        if (buckets > 1) workload.of_everyone = Reduction::kParts;
         const Network network = cluster(topology.workers(), {latency, kGigabit.bandwidth});
         EXPECT_NEAR(simulate_gossip(topology, workload, network, with({}, 400)).step_seconds,
                     predict_gossip(topology, workload, network).step_seconds, 1e-9);
@@ -89,6 +90,7 @@ TEST(StepModel, IsWithin15PercentOfMeasuredTimes) {
 TEST(StepModel, FlowsShareAnInterfaceAndAnUplink) {
   Workload workload{kBytes};
   const Network nodes = cluster(8, kGigabit, 4);
+  workload.of_everyone = Reduction::kParts;
   const Prediction parts = predict_gossip({kComplete, 8}, workload, nodes);
   EXPECT_DOUBLE_EQ(parts.step_seconds, 4 * 0.2);
   workload.of_everyone = Reduction::kRing;
@@ -152,7 +154,10 @@ TEST(ChooseTopology, TakesTheBestMixingOfTheFast) {
   EXPECT_EQ(choose_topology(workload, cluster(1), options).kind, kComplete);
   EXPECT_EQ(choose_topology(workload, cluster(4, {0, 125e8}), options).kind, kComplete);
   EXPECT_EQ(choose_topology(workload, cluster(16), options).kind, kExponential);
-  EXPECT_EQ(choose_topology(workload, cluster(32, kGigabit, 8), options).kind, kRing);
+  EXPECT_EQ(choose_topology(workload, cluster(32, kGigabit, 8), options).kind, kAer);
+  Workload in_parts = workload;
+  in_parts.of_groups = Reduction::kParts;
+  EXPECT_EQ(choose_topology(in_parts, cluster(32, kGigabit, 8), options).kind, kRing);
   EXPECT_EQ(choose_topology(workload, cluster(4), options, 0.3).kind, kComplete);
 
   const Choice choice = choose_topology(workload, cluster(4), options);
