@@ -63,7 +63,7 @@ class Scenario:
 
 SCENARIOS = (
     Scenario("1 Gbit/s"),
-    Scenario("stragglers", mean_delay=COMPUTE / 4, steps=16),
+    Scenario("stragglers", mean_delay=COMPUTE / 4, steps=12),
     Scenario("two racks", racks=(0, 0, 1, 1)),
     Scenario("10 Gbit/s", rate=10 * GIGABIT),
 )
