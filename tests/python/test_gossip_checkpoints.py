@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -88,6 +89,26 @@ def test_a_resumed_run_equals_an_unbroken_one_bit_for_bit(saved):
             unbroken, saving, _ = first[name]
             assert torch.equal(saving, unbroken), name
             assert torch.equal(resumed[name], unbroken), name
+
+
+def roll_back(rank, folder):
+    model, optimizer = Case().start(rank)
+    ends = []
+    optimizer.save(folder)
+    for _ in range(4):
+        for step in range(9):
+            plain_step(model, optimizer, rank, step, {})
+        ends.append(flat(model))
+        optimizer.load(folder)
+        time.sleep(0.1 * rank)
+        torch.distributed.barrier()
+    return ends, optimizer.stats().idle_steps
+
+
+def test_a_run_can_go_back_to_an_earlier_checkpoint(tmp_path):
+    for ends, idle_steps in run_ranks(roll_back, 2, tmp_path):
+        assert all(torch.equal(end, ends[0]) for end in ends)
+        assert idle_steps == 0
 
 
 def test_a_save_replaces_the_last(saved):

@@ -28,6 +28,7 @@ class Rounds:
         self.idle_count = self.bytes_sent = 0
         self.wait_seconds = 0.0
         self._flight: list[tuple[Transfer, Job]] = []
+        self._offset = 0
         self._phase, self._posted_at = 0, 0.0
         for bucket in buckets:
             bucket.pack(bucket.sent)
@@ -35,7 +36,8 @@ class Rounds:
 
     @property
     def count(self) -> int:
-        return self._session.status.rounds
+        """It jumps at a load, where that on the board must not: peers would try to catch up."""
+        return self._session.status.rounds + self._offset
 
     def restart(self, buckets: list[Bucket], count: int) -> None:
         """Posts round `count` from the buckets' `sent`. All ranks do, with nothing in flight."""
@@ -44,7 +46,7 @@ class Rounds:
             self.sampler.use(buckets)
             if count:
                 self._await([self._post(number, count) for number in range(len(buckets))])
-            self._session.status.rounds = count
+            self._offset = count - self._session.status.rounds
 
     def step_each(self, update: Callable[[Bucket, Peers], None]) -> None:
         """`update` mixes one bucket, steps it and fills its `sent`."""
@@ -71,11 +73,11 @@ class Rounds:
         if not self.lock.acquire(blocking=False):
             return False
         try:
-            if self.count < rounds and self._has_arrived():
+            if self._session.status.rounds < rounds and self._has_arrived():
                 with plain_tensors(), on_device(self._session.world.device):
                     self._advance(lambda number, bucket: bucket.mix_idly(self._receive(number)))
                 self.idle_count += 1
-            return self.count >= rounds and self._has_arrived()
+            return self._session.status.rounds >= rounds and self._has_arrived()
         finally:
             self.lock.release()
 
