@@ -101,9 +101,10 @@ def _race(problem: Transport, label: object, scale: Scale) -> None:
     times = [_ours(problem, allowed, "cuda", method, scale) for method in METHODS]
     times.append(_ours(problem, allowed, "cpu", "auto", scale))
     cells: list[object] = [time if time < np.inf else "too slow" for time in times]
+    is_good = partial(problem.is_near, optimum=optimum, error=RELATIVE_ERROR)
     best = min(times[: len(METHODS)])
     for settings in (drots, sinkhorns) if problem.labels is None else (drots,):
-        peer = fastest(settings(), lambda plan: problem.objective(plan) <= allowed, scale.patience)
+        peer = fastest(settings(), is_good, scale.patience)
         if peer is None:
             cells += ["too slow", f"over {1e3 * scale.patience / best:.3g}"]
         else:
@@ -140,7 +141,8 @@ def _print_race_heading(title: str, label: str, peers: tuple[str, ...], scale: S
     print(
         f"\n## {title}\n\nTime in ms to a feasible plan within {RELATIVE_ERROR:g} of the optimum, "
         f"in float32. We also prove it. A peer gets its best setting, and {scale.patience:g} s for "
-        "a run. Ratios are to our fastest method on the GPU.\n"
+        "a run, and its plan may miss the marginals by as much. Ratios are to our fastest method "
+        "on the GPU.\n"
     )
     titles = (title for peer in peers for title in (f"{peer} in PyTorch", "times faster"))
     print_heading(label, *METHODS, "CPU", *titles)

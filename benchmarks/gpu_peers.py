@@ -32,6 +32,17 @@ class Transport:
         plan *= (b / plan.sum(0).clamp(min=1e-300)).clamp(max=1)
         spare, room = (a - plan.sum(1)).clamp(min=0), (b - plan.sum(0)).clamp(min=0)
         plan.addr_(spare, room / room.sum().clamp(min=1e-300))
+        return self._value(plan)
+
+    def is_near(self, plan: Tensor, optimum: float, error: float) -> bool:
+        """Either once made feasible, or as it stands if its marginals are that near too."""
+        if self.objective(plan) <= optimum * (1 + error):
+            return True
+        plan = plan.double()
+        missed = (plan.sum(1) - self.a).abs().sum() + (plan.sum(0) - self.b).abs().sum()
+        return float(missed) <= error and abs(self._value(plan) - optimum) <= error * optimum
+
+    def _value(self, plan: Tensor) -> float:
         value = (plan * self.cost).sum()
         if self.labels is not None:
             value += self.w * (self.classes().double() @ plan.square()).sqrt().sum()

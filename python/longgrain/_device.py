@@ -23,7 +23,7 @@ def choose_device(
     """The GPU to run on, which is known to work, or None for the CPU.
 
     Args:
-        device: The caller's option. None follows `arrays`, and never fails.
+        device: The caller's option. None follows `arrays`, if their GPU can be used.
         others: Arrays that only tell which GPU a plain "cuda" means.
         obstacle: What about this call keeps it from a GPU, if anything does.
     """
@@ -165,7 +165,7 @@ def _opened(index: int) -> _core.CudaDevice:
 def _if_usable(index: int) -> _core.CudaDevice | None:
     try:
         return _opened(index)
-    except ValueError:
+    except (ValueError, MemoryError):
         return None
     except RuntimeError as error:
         warnings.warn(f"solving on the CPU, since {error}", stacklevel=2)

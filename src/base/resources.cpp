@@ -91,8 +91,9 @@ double available_bytes() {
 
 }  // namespace
 
-std::string gibibytes(double bytes) {
-  return concat(std::round(bytes / 0x1p30 * 100) / 100, " GiB");
+std::string describe_bytes(double bytes) {
+  const bool small = bytes < 0x1p26;
+  return concat(std::round(bytes / (small ? 0x1p20 : 0x1p30) * 100) / 100, small ? " MiB" : " GiB");
 }
 
 CgroupLimits read_cgroup_limits(const fs::path& mount, fs::path group) {
@@ -133,8 +134,8 @@ void require_memory(double bytes, std::string_view what, std::string_view way_ou
   if (bytes < kTooSmallToCheck) return;
   const double available = available_bytes();
   if (bytes > available) {
-    throw OutOfMemory(concat(what, " needs ", gibibytes(bytes), ", but ", gibibytes(available),
-                             " is available; ", way_out));
+    throw OutOfMemory(concat(what, " needs ", describe_bytes(bytes), ", but ",
+                             describe_bytes(available), " is available; ", way_out));
   }
 }
 

@@ -15,7 +15,7 @@ int available_cores();
 // "<what> needs 12 GiB, but 3 GiB is available; <way_out>".
 void require_memory(double bytes, std::string_view what, std::string_view way_out);
 
-std::string gibibytes(double bytes);  // Such as "1.25 GiB".
+std::string describe_bytes(double bytes);  // Such as "1.25 GiB".
 
 struct CgroupLimits {
   std::optional<double> cores;

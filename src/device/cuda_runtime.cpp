@@ -1,6 +1,7 @@
 #include "device/cuda_runtime.hpp"
 
 #include <cuda_runtime_api.h>
+#include <dlfcn.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -35,7 +36,19 @@ void check(cudaError_t status, const char* action) {
   throw std::runtime_error(message);
 }
 
+// Whether the process has started that device. Only the driver can tell without starting it.
+bool is_started(int index) noexcept {
+  using GetState = int (*)(int device, unsigned* flags, int* active);
+  static void* const driver = dlopen("libcuda.so.1", RTLD_LAZY);
+  static const auto get_state = reinterpret_cast<GetState>(
+      driver == nullptr ? nullptr : dlsym(driver, "cuDevicePrimaryCtxGetState"));
+  unsigned flags = 0;
+  int active = 1;
+  return get_state == nullptr || get_state(index, &flags, &active) != 0 || active != 0;
+}
+
 // Makes a device current for a while. The choice belongs to the thread, and so to our caller too.
+// It does not go back to a device that was never used, since that would start it and take memory.
 class Current {
  public:
   explicit Current(int index) noexcept : status_(cudaGetDevice(&previous_)) {
@@ -48,7 +61,7 @@ class Current {
   Current& operator=(const Current&) = delete;
   Current& operator=(Current&&) = delete;
   ~Current() {
-    if (changed_) failed(cudaSetDevice(previous_));
+    if (changed_ && is_started(previous_)) failed(cudaSetDevice(previous_));
   }
 
   [[nodiscard]] cudaError_t status() const { return status_; }

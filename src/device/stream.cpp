@@ -33,8 +33,8 @@ std::unique_ptr<void, Release> Stream::allocate_bytes(double bytes, Purpose purp
 }
 
 void Stream::refuse(double bytes, Purpose purpose) const {
-  throw OutOfMemory(concat(purpose.what, " needs ", gibibytes(bytes), " on ", name(), ", but ",
-                           gibibytes(free_bytes()), " is free; ", purpose.way_out));
+  throw OutOfMemory(concat(purpose.what, " needs ", describe_bytes(bytes), " on ", name(), ", but ",
+                           describe_bytes(free_bytes()), " is free; ", purpose.way_out));
 }
 
 }  // namespace longgrain::device

@@ -142,7 +142,10 @@ std::optional<Start> start_from_result(const Problem& problem, const Result& ear
     }
     start.plan.clear();
   }
-  if (is_misleading(problem, start, context)) return std::nullopt;
+  // Offsets leave row minima of at most 0. With none, as for points, the minima may be any size.
+  const bool has_offsets =
+      std::ranges::any_of(problem.cost->row_offsets(), [](double offset) { return offset != 0; });
+  if (is_misleading(problem, start, has_offsets ? 0 : kInfinity, context)) return std::nullopt;
   return start;
 }
 

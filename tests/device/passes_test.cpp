@@ -41,7 +41,7 @@ DEVICE_TEST(transforms_have_the_bits_of_the_reference) {
   });
 }
 
-DEVICE_TEST(listings_equal_the_reference_ahead_or_row_by_row) {
+DEVICE_TEST(listings_equal_the_reference) {
   on_ragged_shapes([](auto& twins) {
     const auto [u, v] = twins.random_potentials(-0.1, 0.3);
     const ListedPairs expected = list_below(*twins.host, u, v, twins.context);
@@ -50,13 +50,6 @@ DEVICE_TEST(listings_equal_the_reference_ahead_or_row_by_row) {
       CHECK(std::ranges::equal(found.row(i).columns, expected.row(i).columns));
       CHECK(std::ranges::equal(found.row(i).costs, expected.row(i).costs));
     }
-    PairList alone;
-    PairList wanted;
-    twins.device->prepare({}, v, twins.context);
-    twins.device->list_below(0, 0.7, v, alone);
-    twins.host->list_below(0, 0.7, v, wanted);
-    CHECK(alone.columns == wanted.columns);
-    CHECK(alone.costs == wanted.costs);
   });
 }
 

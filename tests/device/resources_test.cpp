@@ -71,6 +71,17 @@ DEVICE_TEST(points_need_no_room_for_their_matrix_and_are_not_copied_to_the_host)
   CHECK(emulator::counters.downloaded_bytes < 1000);
 }
 
+DEVICE_TEST(rounding_under_capacities_takes_no_launch_for_each_row) {
+  Resident given(300, 301);
+  const double limit = 4.0 / (300 * 301);
+  given.options.reg = {Capacity{row_major(&limit, 1, 1)}};
+  given.options.max_iter = 1;
+  static_cast<void>(solve(Resident(2, 3).cost, {}, {}, Resident(2, 3).options));
+  const Index before = emulator::counters.launches;
+  CHECK(solve(given.cost, {}, {}, given.options).summary.status == Status::kIterationLimit);
+  CHECK(emulator::counters.launches - before < 100);
+}
+
 DEVICE_TEST(a_solve_runs_on_the_callers_device_and_stream) {
   Resident given(5, 6, 1);
   int stream = 0;

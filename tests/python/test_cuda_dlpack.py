@@ -121,6 +121,23 @@ def test_the_choice_of_device(emulator):
         lg.ot.solve(cost, device="cuda:0")
 
 
+@pytest.mark.parametrize(
+    ("shape", "device"), [((1025,), "cpu"), ((16385, 2), "cpu"), ((9,), "cuda:0")]
+)
+def test_large_clouds_in_few_dimensions_are_left_to_the_cpu(emulator, shape, device):
+    x = np.random.default_rng(0).integers(5, size=shape).astype(float)
+    result = lg.ot.solve_points(emulator.array(x), emulator.array(x + 1))
+    assert result.summary.device == device
+    assert result.value == pytest.approx(len(shape))
+
+
+def test_points_whose_matrix_cannot_fit_refuse_weighted_l1(emulator):
+    x = emulator.array(np.random.default_rng(0).random((200, 2)))
+    emulator.controls.memory_bytes = 500_000
+    with pytest.raises(MemoryError, match="WeightedL1 needs the matrix"):
+        lg.ot.solve_points(x, x, reg=lg.ot.WeightedL1(1.0))
+
+
 def test_arrays_on_a_gpu_that_cannot_be_used_go_through_the_host(emulator):
     cost = emulator.array(COST)
     emulator.controls.devices = 0

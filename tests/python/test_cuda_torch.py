@@ -141,7 +141,7 @@ def test_a_loss_with_points_on_the_host(pretence):
 )
 def test_values_of_a_matrix(pretence, value):
     inputs = random(9, 8), weights(9)
-    assert_as_on_the_cpu(pretence, value, *inputs, most_crossing=20, rtol=1e-5, atol=1e-6)
+    assert_as_on_the_cpu(pretence, value, *inputs, most_crossing=40, rtol=1e-5, atol=1e-6)
 
 
 @pytest.mark.parametrize("fewest_pairs", [0, 10**6])
@@ -178,6 +178,15 @@ def test_pair(batched, dtype):
     for own, expected in zip(ours, lg.ot.pair(x, y, batched=batched), strict=True):
         assert own.device == GPU
         assert_close(own, expected)
+
+
+def test_a_batch_gives_each_problem_its_own_potentials():
+    costs = [torch.rand(shape, dtype=torch.float64) for shape in ((3, 3), (2, 5), (4, 4))]
+    for result, cost in zip(lg.ot.solve_batch([c.to("cuda:0") for c in costs]), costs, strict=True):
+        assert str(result.u.device) == str(result.v.device) == "cuda:0"
+        u, v = result.u.cpu(), result.v.cpu()
+        assert float(u.mean() + v.mean()) == pytest.approx(float(result.value))
+        assert (u[:, None] + v <= cost + 1e-12).all()
 
 
 def test_the_adapter_follows_its_samples():

@@ -308,3 +308,11 @@ def test_no_time_still_gives_a_feasible_plan(method):
 def test_float32_points_far_from_the_origin(metric, far):
     x = np.array([[far, far]], np.float32)
     assert lg.ot.solve_points(x, x + np.float32([1, 0]), metric=metric).value == 1
+
+
+def test_large_column_constants_do_not_pass_any_plan_for_a_tie():
+    rng = np.random.default_rng(0)
+    cost = rng.random((300, 300)) + 3e13 * (1 + rng.random(300))
+    with pytest.warns(lg.ConvergenceWarning):
+        result = lg.ot.solve(cost, tol=1e-6, time_limit=0)
+    assert result.summary.status == "time_limit"

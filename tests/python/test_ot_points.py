@@ -74,6 +74,24 @@ def test_regularised_and_partial_transport_and_warm_starts(metric, mass, quadrat
     assert again.summary.iterations < result.summary.iterations
 
 
+@pytest.mark.parametrize("reg", [None, lg.ot.Quadratic(1e-4)])
+def test_hurried_searches_earn_no_tolerance(reg):
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(2, 5000, 3))
+    x /= np.linalg.norm(x, axis=1, keepdims=True)
+    with pytest.warns(lg.ConvergenceWarning):
+        result = lg.ot.solve_points(x, 1e-4 * y, reg=reg, tol=0.01, time_limit=1e-9)
+    assert result.summary.status == "time_limit"
+
+
+def test_a_misleading_warm_start_is_dropped_between_far_clouds():
+    rng = np.random.default_rng(0)
+    x, y = rng.random((2, 2100, 2))
+    costs = PointCosts(x, y + 1e3, "euclidean")
+    warm = lg.ot.solve(costs, warm_start=(np.zeros(2100), rng.normal(size=2100)))
+    assert warm.summary.iterations == lg.ot.solve(costs).summary.iterations
+
+
 @pytest.mark.parametrize("mass", [None, 0.7])
 def test_points_with_no_mass_add_no_regularised_steps(mass):
     rng = np.random.default_rng(3)

@@ -13,7 +13,7 @@ from longgrain.ot._device_costs import DeviceCosts, device_batch, gpu_for_costs
 from longgrain.ot._inputs import weight_vectors
 from longgrain.ot._point_costs import PointCosts
 from longgrain.ot._regularisers import Regulariser, capacity_precision, objective, terms
-from longgrain.ot._result import Result, in_format, make_result
+from longgrain.ot._result import Result, all_in_format, make_result
 from longgrain.ot._sparse_costs import SparseCosts, filled_costs, sparse_costs, stays_sparse
 from longgrain.ot._tensors import dense_cost, tensor_format, untraced
 
@@ -98,7 +98,7 @@ def solve_batch(
         first = results[short[0]]
         subject = f"{len(short)} of {len(results)} problems were cut short; problem {short[0]} "
         warn_if_cut_short(first.summary, first.gap, subject)
-    return [in_format(result, output) for result in results]
+    return all_in_format(results, output)
 
 
 def _read_costs(cost: Any, reg: object, method: object) -> Any:

@@ -1,5 +1,6 @@
 """Costs for a solve on a GPU: a matrix or two sets of points, wherever they lie."""
 
+import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ from longgrain.ot._points import point_sets, shaped_sets
 from longgrain.ot._regularisers import Entropic, Regulariser
 
 _ABOUT_A_POINT = re.compile(r"(problem \d+: )?[xy]\[")
+_MOST_PAIRS_BY_DIMENSIONS = {1: 2**20, 2: 2**28, 3: 2**28, 4: 2**28}
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +76,10 @@ def gpu_for_costs(
 def gpu_for_points(
     points: Sequence[Any], weights: Sequence[Any], options: dict[str, Any]
 ) -> _core.CudaDevice | None:
-    return choose_device(options.get("device"), points, weights, _obstacle(options.get("reg")))
+    device = options.get("device")
+    if device is None and _suits_the_cpu(points):
+        return None
+    return choose_device(device, points, weights, _obstacle(options.get("reg")))
 
 
 def device_matrix(cost: Any, gpu: _core.CudaDevice) -> DeviceCosts:
@@ -134,6 +139,16 @@ def _matrix(cost: Any, gpu: _core.CudaDevice) -> Operand:
     if len(matrix.shape) != 2:
         raise ValueError(f"cost has shape {matrix.shape}, but must be a matrix")
     return matrix
+
+
+def _suits_the_cpu(points: Sequence[Any]) -> bool:
+    """A GPU reads every pair in each pass, where the CPU can sort a line or prune a tree."""
+    shapes = [tuple(getattr(side, "shape", ())) for side in points]
+    if not shapes or not all(shapes):
+        return False
+    sets = [shape[-2:] if len(shape) > 1 else (*shape, 1) for shape in shapes]
+    most_pairs = _MOST_PAIRS_BY_DIMENSIONS.get(sets[0][1], math.inf)
+    return bool(math.prod(size for size, _ in sets) > most_pairs)
 
 
 def _obstacle(reg: object) -> str | None:

@@ -96,6 +96,18 @@ def in_format(result: Result, output: TensorFormat | None) -> Result:
     return replace(result, u=u, v=v, _format=output)
 
 
+def all_in_format(results: list[Result], output: TensorFormat | None) -> list[Result]:
+    """As `in_format`, with one copy to a GPU for them all."""
+    if not results or output is None or str(output.device) == "cpu":
+        return [in_format(result, output) for result in results]
+    sides = [side for result in results for side in result._potentials]
+    tensors = output.dense(np.concatenate(sides)).split([len(side) for side in sides])
+    return [
+        replace(result, u=u, v=v, _format=output)
+        for result, u, v in zip(results, tensors[::2], tensors[1::2], strict=True)
+    ]
+
+
 def shipments(result: Result) -> tuple[NDArray[np.int64], NDArray[np.int64], Floats]:
     """The row, column and mass of each entry of a sparse plan, row by row."""
     row_start, column, mass = result._compressed

@@ -22,6 +22,7 @@ class BorderedCost final : public CostSource {
                Context& context) const override {
     inner_->prepare(u, v, context);
   }
+  [[nodiscard]] bool may_settle() const override { return inner_->may_settle(); }
   [[nodiscard]] device::Stream* stream() const override { return inner_->stream(); }
   void run_ahead(const Pass& pass, Context& context) const override {
     inner_->run_ahead(pass, context);

@@ -94,6 +94,10 @@ class CostSource {
   virtual void prepare(std::span<const double> /*u*/, std::span<const double> /*v*/,
                        Context& /*context*/) const {}
 
+  // Whether a transform may be only a lower bound: by some roundings among ties, and by any amount
+  // once time is up.
+  [[nodiscard]] virtual bool may_settle() const { return false; }
+
   // For costs on a device. It makes a pass whole, after `prepare`, and the calls for blocks only
   // hand out its results. Steps on a working set run on the same stream.
   [[nodiscard]] virtual device::Stream* stream() const { return nullptr; }

@@ -107,20 +107,11 @@ void DeviceCost<T>::price(Range block, const PricingJob& job) const {
 }
 
 template <class T>
-void DeviceCost<T>::list_below(Index i, double u, std::span<const double> v,
+void DeviceCost<T>::list_below(Index i, double /*u*/, std::span<const double> /*v*/,
                                PairList& pairs) const {
-  if (!listed_.starts.empty()) {
-    const Range at{listed_.starts[i], listed_.starts[i + 1]};
-    pairs.append(std::span(listed_.pairs.columns).subspan(at.begin, at.size()),
-                 std::span(listed_.pairs.costs).subspan(at.begin, at.size()));
-    return;
-  }
-  std::vector<Arc> row(columns());
-  for (Node j = 0; j < columns(); ++j) row[j] = {.row = static_cast<Node>(i), .column = j};
-  gather(row);
-  for (const Arc& arc : row) {
-    if (arc.cost - v[arc.column] < u) pairs.append({&arc.column, 1}, {&arc.cost, 1});
-  }
+  const Range at{listed_.starts[i], listed_.starts[i + 1]};
+  pairs.append(std::span(listed_.pairs.columns).subspan(at.begin, at.size()),
+               std::span(listed_.pairs.costs).subspan(at.begin, at.size()));
 }
 
 template <class T>

@@ -26,10 +26,6 @@ class DeviceCost final : public CostSource {
   [[nodiscard]] std::span<const double> row_offsets() const override { return offsets_; }
   [[nodiscard]] device::Stream* stream() const override { return stream_; }
 
-  void prepare(std::span<const double> /*u*/, std::span<const double> /*v*/,
-               Context& /*context*/) const override {
-    listed_ = {};
-  }
   void run_ahead(const Pass& pass, Context& context) const override;
   void price(Range block, const PricingJob& job) const override;
   void list_below(Index i, double u, std::span<const double> v, PairList& pairs) const override;
@@ -51,7 +47,7 @@ class DeviceCost final : public CostSource {
   };
 
   struct Listed {
-    std::vector<Index> starts;  // Empty if the rows were not listed ahead.
+    std::vector<Index> starts;
     PairList pairs;
   };
 

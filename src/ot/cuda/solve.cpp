@@ -135,8 +135,10 @@ Result solve_panels(std::unique_ptr<Panels<T>> panels, std::span<const double> a
         task);
   }
   if (!whole) {
-    reject("reg has WeightedL1, but that needs the cost matrix, which would not fit on ",
-           stream.name());
+    throw OutOfMemory(
+        concat("WeightedL1 needs the matrix of distances, but that would take over a quarter of "
+               "what is free on ",
+               stream.name(), "; free some of its memory, or solve on the CPU"));
   }
   return on_device(solve_surcharged(DeviceMatrix<T>(*whole, stream), task), task);
 }

@@ -156,22 +156,21 @@ Start Levels::start_from_coarser(const Problem& problem) {
     start.cost_scale = probe_scale(problem, start.potentials, context);
   }
   // Where most pairs have a huge cost, the coarse problem may have had to use some.
-  if (is_misleading(problem, start, context)) return cold_start(problem, context);
+  if (is_misleading(problem, start, 0, context)) return cold_start(problem, context);
   if (linear_) adopt_fallback_if_tied(problem, start);
   return start;
 }
 
 }  // namespace
 
-bool is_misleading(const Problem& problem, const Start& start, Context& context) {
+bool is_misleading(const Problem& problem, const Start& start, double enough, Context& context) {
   constexpr double kMostDigitsLost = 1e13;
   constexpr double kFarBelow = 256;
   const double raw_scale = probe_scale(problem, zero_potentials(problem), context);
   const double size = mean_magnitude(problem, start.potentials) + start.cost_scale;
   if (size > kMostDigitsLost * raw_scale) return true;
   const double bound = lower_bound(problem, start.potentials) + (kFarBelow * raw_scale);
-  // The offsets leave row minima of at most 0, so a bound above 0 needs no pass to compare.
-  return bound < 0 && bound < lower_bound(problem, minima_potentials(problem, context));
+  return bound < enough && bound < lower_bound(problem, minima_potentials(problem, context));
 }
 
 Start cold_start(const Problem& problem, Context& context) {

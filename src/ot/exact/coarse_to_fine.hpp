@@ -8,8 +8,9 @@ namespace longgrain::ot {
 constexpr Index kSlowSimplexNodes = 10'000;
 
 // Whether feasible potentials are far worse than none: huge beside the differences between costs,
-// or proving much less than the row and column minima do.
-bool is_misleading(const Problem& problem, const Start& start, Context& context);
+// or proving much less than the row and column minima do. The minima take two passes, which are
+// spared if the potentials prove `enough`.
+bool is_misleading(const Problem& problem, const Start& start, double enough, Context& context);
 
 // The row and column minima.
 Start cold_start(const Problem& problem, Context& context);

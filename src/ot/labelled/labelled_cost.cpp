@@ -107,6 +107,10 @@ class LabelledCost final : public CostSource {
   [[nodiscard]] Index rows() const override { return clouds_.x.size(); }
   [[nodiscard]] Index columns() const override { return clouds_.y.size(); }
   [[nodiscard]] std::span<const double> row_offsets() const override { return offsets_; }
+  [[nodiscard]] bool may_settle() const override {
+    return std::ranges::any_of(rectangles_,
+                               [](const Rectangle& own) { return own.cost->may_settle(); });
+  }
 
   void prepare(std::span<const double> u, std::span<const double> v,
                Context& context) const override {

@@ -64,6 +64,7 @@ Certifier::Certifier(const Problem& problem, double tol, Context& context)
       context_(&context),
       tol_(tol),
       minima_(minima_potentials(problem, context)),
+      minima_are_rough_(problem.cost->may_settle() && context.monitor.out_of_time()),
       best_{.potentials = minima_} {}
 
 void Certifier::offer_flows(std::span<const Arc> arcs, const Potentials& potentials,
@@ -165,10 +166,10 @@ double Certifier::rounding_floor() const {
 double Certifier::relative_gap() const {
   constexpr double kTie = 64;  // Floors. So far may a search among ties leave the minima too low.
   if (best_.plan.empty()) return kInfinity;
-  if (problem_.penalty == nullptr && plan_height_ <= kTie * rounding_floor()) return 0;
-  return gap_ <= rounding_floor() + (4 * kEpsilon * plan_height_)
-             ? 0
-             : gap_ / std::max(plan_height_, gap_);
+  const bool ties = problem_.penalty == nullptr && problem_.cost->may_settle() &&
+                    plan_height_ <= kTie * rounding_floor();
+  if (ties || gap_ <= rounding_floor() + (4 * kEpsilon * plan_height_)) return 0;
+  return minima_are_rough_ ? 1 : gap_ / std::max(plan_height_, gap_);
 }
 
 Certifier::Forecast Certifier::forecast(std::span<const Arc> arcs, double cost_scale) const {

@@ -90,6 +90,7 @@ class Certifier {
   Context* context_;
   double tol_;
   Potentials minima_;
+  bool minima_are_rough_;  // Then they may be far too low, and heights above them too large.
   Solution best_;
   double bound_height_ = 0;  // Both less the minima.
   double plan_height_ = kInfinity;

@@ -154,29 +154,42 @@ class Rounder {
     const Index wanted = first_wanted << std::min<std::uint64_t>(passes_, 28);
     const Buckets<Shipment> known =
         bucket_sort(flow_.pairs(), problem_.rows(), [](const Shipment& pair) { return pair.row; });
-    problem_.cost->prepare({}, across.v, *context_);
     std::vector<Node> known_to(problem_.columns(), -1);
     std::vector<Arc> pairs;
-    for (Node i = 0; i < problem_.rows(); ++i) {
-      if (across.u[i] == kAbsent) continue;
-      context_->monitor.poll();
+    for_each_listed_row(across, limit, [&](Node i, ListedPairs::Row listed) {
       for (const Shipment& pair : known[i]) known_to[pair.column] = i;
-      PairList listed;
-      problem_.cost->list_below(i, std::min(across.u[i] + limit, 8 * kLargestCost), across.v,
-                                listed);
       const Index first = std::ssize(pairs);
       for (std::size_t k = 0; k < listed.columns.size(); ++k) {
         const Arc arc{i, listed.columns[k], listed.costs[k], 0};
         if (known_to[arc.column] == i || arc.cost >= kLargestCost) continue;
         if (problem_.penalty->capacity(i, arc.column) > 0) pairs.push_back(arc);
       }
-      if (std::ssize(pairs) - first <= wanted) continue;
+      if (std::ssize(pairs) - first <= wanted) return;
       std::ranges::nth_element(pairs.begin() + first, pairs.begin() + first + wanted, pairs.end(),
                                {}, [&](const Arc& arc) { return arc.reduced_cost(across); });
       pairs.resize(first + wanted);
-    }
+    });
     require_support_memory(std::ssize(pairs));
     return pairs;
+  }
+
+  // The pairs whose reduced cost is under `limit` may be all, so they come some rows at a time.
+  template <class Visit>
+  void for_each_listed_row(const Potentials& across, double limit, const Visit& visit) {
+    constexpr Index kPairsAtOnce = Index{1} << 19;
+    std::vector<Node> rows;
+    for (Node i = 0; i < problem_.rows(); ++i) {
+      if (across.u[i] != kAbsent) rows.push_back(i);
+    }
+    const std::size_t batch = std::max<Index>(16, kPairsAtOnce / problem_.columns());
+    for (std::span<const Node> left = rows; !left.empty();) {
+      const std::span<const Node> some = left.first(std::min(batch, left.size()));
+      left = left.subspan(some.size());
+      std::vector<double> u(problem_.rows(), kAbsent);
+      for (const Node i : some) u[i] = std::min(across.u[i] + limit, 8 * kLargestCost);
+      const ListedPairs listed = list_below(*problem_.cost, u, across.v, *context_);
+      for (const Node i : some) visit(i, listed.row(i));
+    }
   }
 
   Problem problem_;

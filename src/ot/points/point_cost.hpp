@@ -20,6 +20,7 @@ class PointCost final : public CostSource {
   [[nodiscard]] Index rows() const override { return std::ssize(offsets_); }
   [[nodiscard]] Index columns() const override { return columns_.cloud().size(); }
   [[nodiscard]] std::span<const double> row_offsets() const override { return offsets_; }
+  [[nodiscard]] bool may_settle() const override { return true; }
 
   void prepare(std::span<const double> u, std::span<const double> v,
                Context& context) const override;
