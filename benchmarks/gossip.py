@@ -23,7 +23,7 @@ MARK = "report: "
 LATENCY = 50e-6  # What the model is told. The test bed adds none to the kernel's.
 GOSSIP_BUCKETS = 16  # What lg.train.Gossip aims at.
 WARM_UP = 3
-AUTO_WARM_UP = 12  # "auto" chooses again once it has timed eight steps.
+AUTO_WARM_UP = 24 + WARM_UP  # The choice that "auto" makes from timed steps starts at step 24.
 TRAINED = 0.5  # Alone, a rank's loss on the others' data would stay near 1.
 
 # A peer's setting is its bucket size in MiB, and only its best is shown.
@@ -45,7 +45,7 @@ class Scenario:
     rate: float = GIGABIT  # Of each host's link, and of the uplinks.
     racks: tuple[int, ...] = (0,) * HOSTS
     mean_delay: float = 0
-    steps: int = 8
+    steps: int = 16
 
     def computes(self, warm_up: int) -> list[list[float]]:
         """Each rank's compute times. Every side is timed on the same ones."""
@@ -63,7 +63,7 @@ class Scenario:
 
 SCENARIOS = (
     Scenario("1 Gbit/s"),
-    Scenario("stragglers", mean_delay=COMPUTE / 4, steps=12),
+    Scenario("stragglers", mean_delay=COMPUTE / 4, steps=24),
     Scenario("two racks", racks=(0, 0, 1, 1)),
     Scenario("10 Gbit/s", rate=10 * GIGABIT),
 )
