@@ -4,6 +4,7 @@ import os
 import time
 import warnings
 from dataclasses import replace
+from datetime import timedelta
 from unittest import mock
 
 import numpy as np
@@ -15,6 +16,8 @@ from torch import nn
 import longgrain as lg
 from gossip_cases import Case, adamw, flat, loss_of, plain_step, sgd
 from longgrain import _core
+from longgrain.train import _auto
+from longgrain.train._overlap import find_overlap
 from worker_pool import run_ranks
 
 
@@ -291,6 +294,27 @@ def averaging(rank):
     return before, inside, everything()
 
 
+def averaging_the_rest(rank):
+    """Layer 0 is trained here, 1 by a second Gossip and 2 by hand. Layer 3 is frozen."""
+    model = nn.Sequential(*(nn.Linear(6, 6) for _ in range(4))).double()
+    model[2:].requires_grad_(False)
+    first, second = (lg.train.Gossip(model, sgd(model[at]), topology="ring") for at in (0, 1))
+    for step in range(3):
+        plain_step(model, first, rank, step, {})
+        second.step()
+        model[2].weight.lerp_(model[0].weight.detach(), 0.5)
+    before, version = flat(model), model[3].weight._version
+    with first.averaged():
+        inside = flat(model)
+        with second.averaged():
+            torch.testing.assert_close(flat(model), inside)
+        torch.testing.assert_close(flat(model), inside)
+        with pytest.raises(RuntimeError, match="inside averaged"):
+            second.step()
+    assert model[3].weight._version == version
+    return before, inside, flat(model)
+
+
 def counting(rank):
     answers = {}
     for name, case in {
@@ -348,6 +372,17 @@ def in_halves(rank):
     return replace(Case(), options={"group": halves[rank % 2]}).train(rank // 2)
 
 
+def beside_a_bystander(rank):
+    """The ranks of a group make two optimizers that the last rank never hears of."""
+    three = dist.new_group([0, 1, 2])
+    if rank < 3:
+        for _, optimizer in [Case(options={"group": three}).start(rank) for _ in range(2)]:
+            optimizer.step()
+    total = torch.ones(1)
+    dist.all_reduce(total, group=dist.new_group(timeout=timedelta(seconds=20)))
+    return int(total)
+
+
 def hooked(rank):
     model, optimizer = Case().start(rank)
     calls = []
@@ -381,7 +416,10 @@ def refusals(rank):
     }
 
 
-INTERFACE = averaging, counting, tiny_steps, searching, hooked, refusals, in_halves
+INTERFACE = (
+    *(averaging, averaging_the_rest, counting, tiny_steps, searching, hooked, refusals),
+    *(in_halves, beside_a_bystander),
+)
 
 
 @pytest.fixture(scope="module")
@@ -395,6 +433,18 @@ def test_averaged_lends_the_mean_of_parameters_and_buffers(used):
     assert before.std(dim=0)[-12:].min() > 1e-4
     torch.testing.assert_close(inside, before.mean(dim=0).expand_as(inside))
     assert torch.equal(after, before)
+
+
+def test_averaged_includes_what_this_optimizer_does_not_train(used):
+    before, inside, after = map(torch.stack, zip(*used["averaging_the_rest"], strict=True))
+    assert before.view(4, 4, -1).std(dim=0)[:3].amax(dim=1).min() > 1e-4
+    torch.testing.assert_close(inside, before.mean(dim=0).expand_as(inside))
+    assert torch.equal(inside[:, -42:], before[:, -42:])
+    assert torch.equal(after, before)
+
+
+def test_a_group_leaves_later_groups_of_all_ranks_working(used):
+    assert used["beside_a_bystander"] == [4] * 4
 
 
 def test_one_rank_can_ask_for_stats(used):
@@ -470,6 +520,28 @@ def test_a_bad_option_is_named(options):
 def test_the_optimizer_must_be_the_models():
     with pytest.raises(ValueError, match="none of model's parameters"):
         lg.train.Gossip(Case().build(0)[0], Case().build(0)[1])
+
+
+@pytest.mark.parametrize("view", [torch.t, torch.detach, lambda weight: weight[2, 1:]])
+def test_parameters_that_share_memory_are_refused(view):
+    model = nn.Linear(3, 3)
+    model.alias = nn.Parameter(view(model.weight))
+    with pytest.raises(ValueError, match="weight and alias share memory"):
+        lg.train.Gossip(model, sgd(model))
+
+
+def test_disjoint_views_of_one_buffer_share_no_memory():
+    whole = torch.zeros(4, 6)
+    assert find_overlap([whole[0], whole[1:, ::2], whole[1:, 1::2], whole[:0]]) is None
+
+
+def test_auto_counts_a_straggler_but_not_a_pause_of_all_ranks():
+    samples = [[1.0] * 7 + [50.0] for _ in range(4)]
+    assert _auto.without_pauses(samples) == [[1.0] * 7] * 4
+    for rank, own in enumerate(samples):
+        own[rank] = 4.5
+    assert _auto.without_pauses(samples) == [own[:7] for own in samples]
+    assert _auto.slowest_compute(_auto.without_pauses(samples)) == 3
 
 
 def alone(rank):

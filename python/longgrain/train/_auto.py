@@ -9,6 +9,7 @@ import statistics
 import sys
 import time
 from collections import deque
+from itertools import compress, zip_longest
 
 import torch
 
@@ -43,6 +44,18 @@ class Drift:
         moved = high > _DRIFT * low and high - low > _NOTICEABLE * step
         self._strikes = self._strikes + 1 if moved else 0
         return self._strikes >= 2
+
+
+def without_pauses(samples: list[list[float]]) -> list[list[float]]:
+    """A step that is long on all ranks, such as one that evaluates, shows no straggler."""
+    limit = _DRIFT * max(map(statistics.median, samples))
+    usual = [min(step) <= limit for step in zip_longest(*samples, fillvalue=0.0)]
+    return [list(compress(own, usual)) for own in samples]
+
+
+def slowest_compute(samples: list[list[float]]) -> float:
+    """The mean time of each step's slowest rank. Unlike a median, it grows with stragglers."""
+    return statistics.fmean(map(max, zip_longest(*samples, fillvalue=0.0)))
 
 
 class AutoSchedule(Schedule):
@@ -115,7 +128,8 @@ class AutoSchedule(Schedule):
         self._unchanged += 1
         if not all(samples):
             return False
-        compute = max(statistics.median(own) for own in samples)
+        samples = without_pauses(samples)
+        compute = slowest_compute(samples)
         transfer = statistics.median(row[_TRANSFER] for row in rows)
         step = max(compute, transfer)
         if self._compute_drift.seen_in(compute, step) and time.monotonic() >= self._next_choice:
@@ -150,8 +164,6 @@ class AutoSchedule(Schedule):
         self._cause = "since the links have changed in speed"
 
     def _choose(self, samples: list[list[float]], update: float, cause: str) -> str:
-        # The first step's warm-up, or a pause to evaluate, is no straggler.
-        samples = [sorted(own)[:-1] or own for own in samples]
         start = time.monotonic()
         name, reason, _ = self._model(samples, update).choose()
         self._next_choice = _due_again(start)

@@ -12,10 +12,10 @@ from typing import Any
 
 import torch
 
-from longgrain.train import _checkpoint
+from longgrain.train import _checkpoint, _mean_model
 from longgrain.train._auto import make_auto_schedule
 from longgrain.train._buckets import make_buckets
-from longgrain.train._collectives import average, broadcast
+from longgrain.train._collectives import broadcast
 from longgrain.train._fused_gossip import FusedStep, steps_once
 from longgrain.train._replica import Replica, check_pair
 from longgrain.train._rounds import Rounds
@@ -122,38 +122,33 @@ class Gossip(Wrapper):
     def averaged(self) -> Iterator[None]:
         """Collective. Within it the model is the mean of all ranks', to evaluate or export.
 
-        Floating-point buffers are averaged too, and other buffers are the first rank's. Afterwards
-        each rank has its own parameters and buffers back.
+        That includes parameters that this optimizer does not train, and floating-point buffers.
+        Other buffers are the first rank's. Afterwards each rank has its own values back.
         """
-        with self._meeting("averaged()"):
-            session, replica = self._session, self._replica
-            tensors = [entry.parameter.detach() for entry in replica.entries]
-            tensors += replica.shared_buffers(session.gather(replica.facts()))
-            own = [tensor.clone() for tensor in tensors]
+        if self._averaging:
+            raise RuntimeError("averaged() cannot be called inside averaged()")
+        _mean_model.take_back(self._replica)
+        with self._meeting("averaged()"), _mean_model.lend(self._session, self._replica):
             self._averaging = True
             try:
-                with session.guard(), plain_tensors():
-                    average(session, [t for t in tensors if _is_inexact(t)])
-                    broadcast(session, [t for t in tensors if not _is_inexact(t)])
                 yield
             finally:
                 self._averaging = False
-                for tensor, values in zip(tensors, own, strict=True):
-                    if not torch.equal(tensor, values):
-                        tensor.detach().copy_(values)
 
     def stats(self) -> GossipStats:
         """This rank's figures. It is not collective, but takes about a tenth of a second.
 
         `distance` compares what the ranks last sent, and is estimated from 16,384 of the values.
         """
-        rounds = self._rounds
+        rounds, start = self._rounds, time.perf_counter()
+        distance = rounds.sampler.distance()
+        self._stepped_at += time.perf_counter() - start  # This wait is no part of a step.
         return GossipStats(
             steps=self._steps,
             idle_steps=rounds.idle_count,
             wait_seconds=rounds.wait_seconds,
             bytes_sent=rounds.bytes_sent,
-            distance=rounds.sampler.distance(),
+            distance=distance,
             topology=rounds.schedule.topology.name,
         )
 
@@ -183,7 +178,7 @@ class Gossip(Wrapper):
     def _prepare(self, call: str) -> None:
         if self._session.failure:
             raise self._session.failure
-        if self._averaging:
+        if call != "averaged()" and (self._averaging or _mean_model.holds_means(self._replica)):
             raise RuntimeError(f"{call} cannot be called inside averaged()")
         if self._replica.has_changed():
             self._meet("a change of the trained parameters")
@@ -211,7 +206,3 @@ class Gossip(Wrapper):
         _checkpoint.restore_sent(buckets, sent)
         self._rounds.schedule.resize(buckets)
         self._rounds.restart(buckets, count)
-
-
-def _is_inexact(tensor: torch.Tensor) -> bool:
-    return bool(tensor.is_floating_point() or tensor.is_complex())

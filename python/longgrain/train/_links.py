@@ -39,7 +39,7 @@ class Links:
 
     def connect(self) -> None:
         world = self.world
-        with _keys_under(world.token):
+        with _keys_under(world.token), _uncounted(world):
             self._group = dist.new_group(
                 list(world.ranks),
                 timeout=_NEVER,
@@ -138,6 +138,20 @@ class Links:
         except (KeyError, RuntimeError, ValueError):
             return False
         return True
+
+
+@contextlib.contextmanager
+def _uncounted(world: World) -> Iterator[None]:
+    """torch names groups by a count, which must stay equal to that of the ranks outside ours."""
+    if world.size == dist.get_world_size():
+        yield
+        return
+    state = dist.distributed_c10d._world
+    count, state.group_count = state.group_count, int(world.token, 16)
+    try:
+        yield
+    finally:
+        state.group_count = count
 
 
 @contextlib.contextmanager

@@ -5,6 +5,7 @@ from typing import Any
 import torch
 
 from longgrain.train._buckets import Entry, memory_order
+from longgrain.train._overlap import find_overlap
 
 
 class Replica:
@@ -24,6 +25,7 @@ class Replica:
 
     def lay_out(self, also: frozenset[str] = frozenset()) -> list[torch.Tensor]:
         """Makes `entries` anew, with the parameters named in `also`. Returns the newcomers."""
+        self._refuse_aliases()
         before = self._exchanged
         self._exchanged = before | {p for name, p in self.parameters().items() if name in also}
         self._layout = self._current_layout()
@@ -74,6 +76,15 @@ class Replica:
                 role = f"trained in group {entry.group}{order}"
             facts[f"parameter {name}"] = f"({_describe(parameter)}, {role})"
         return facts
+
+    def _refuse_aliases(self) -> None:
+        """Values that two parameters hold would be mixed twice."""
+        if pair := find_overlap(parameter for _, parameter in self._trained()):
+            first, second = (name for name, p in self.parameters().items() if p in set(pair))
+            raise ValueError(
+                f"the trained parameters {first} and {second} share memory: tie them by using one "
+                "Parameter in both places, and take any view of it in forward()"
+            )
 
     def _trained(self) -> list[tuple[int, torch.Tensor]]:
         return [
