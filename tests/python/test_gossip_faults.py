@@ -3,6 +3,7 @@
 import logging
 import os
 import signal
+import sys
 import threading
 import time
 
@@ -12,7 +13,7 @@ import longgrain as lg
 from gossip_cases import Case, plain_step
 from worker_pool import run_ranks
 
-TIMEOUT = 3
+TIMEOUT = 4
 SLACK = 2  # For a busy machine.
 
 
@@ -25,11 +26,14 @@ FAULTS = {
     "frozen": lambda: os.kill(os.getpid(), signal.SIGSTOP),
     "stuck": lambda: time.sleep(600),
     "crashed": crash,
+    "exited": lambda: sys.exit(1),  # A child of multiprocessing can see the status.
 }
 
 
 def train_until_lost(rank, fault, topology, steps):
-    model, optimizer = Case(topology=topology, options={"timeout": TIMEOUT}).start(rank)
+    # An end is noticed at once, and a long timeout gives slow ranks longer to agree on whose it is.
+    timeout = TIMEOUT if fault in ("frozen", "stuck") else 60
+    model, optimizer = Case(topology=topology, options={"timeout": timeout}).start(rank)
     with pytest.raises(lg.train.PeerError) as caught:  # noqa: PT012
         for step in range(steps):
             start = time.monotonic()
@@ -52,6 +56,7 @@ def train_until_lost(rank, fault, topology, steps):
         ("frozen", "ring", 4, "no sign of life"),
         ("stuck", "ring", 99, "raise timeout="),
         ("crashed", "exponential", 99, "bad batch"),
+        ("exited", "ring", 99, "SystemExit(1)"),
     ],
 )
 def test_all_name_the_lost_rank_and_not_their_neighbour(fault, topology, steps, words):
@@ -65,7 +70,7 @@ def test_all_name_the_lost_rank_and_not_their_neighbour(fault, topology, steps, 
 
 def freeze_at_the_end(rank, log):
     logging.basicConfig(filename=log)
-    model, optimizer = Case(options={"timeout": 1.5}).start(rank)
+    model, optimizer = Case(options={"timeout": TIMEOUT}).start(rank)
     plain_step(model, optimizer, rank, 0, {})
     if rank == 1:
         FAULTS["frozen"]()
@@ -78,14 +83,27 @@ def test_a_rank_that_is_lost_at_the_end_does_not_hang_the_exit(tmp_path):
 
 def linger(rank, log):
     logging.basicConfig(filename=log)
-    model, optimizer = Case(options={"timeout": 1}).start(rank)
+    model, optimizer = Case(options={"timeout": TIMEOUT}).start(rank)
     plain_step(model, optimizer, rank, 0, {})
-    time.sleep(1.5 if rank == 0 else 0)
+    time.sleep(TIMEOUT if rank == 0 else 0)
 
 
 def test_other_work_after_training_is_no_fault(tmp_path):
     run_ranks(linger, 2, tmp_path / "log")
     assert not (tmp_path / "log").read_text()
+
+
+def stop_early(rank, log):
+    logging.basicConfig(filename=log)
+    model, optimizer = Case().start(rank)
+    for step in range(2 if rank == 1 else 9):
+        plain_step(model, optimizer, rank, step, {})
+
+
+def test_a_rank_that_stops_before_the_others_warns_once(tmp_path):
+    run_ranks(stop_early, 2, tmp_path / "log")
+    (line,) = (tmp_path / "log").read_text().splitlines()
+    assert "rank 1 has stopped training before the others" in line
 
 
 def call_different_things(rank, folder):

@@ -7,7 +7,7 @@ import torch
 import torch.distributed as dist
 
 import longgrain as lg
-from gossip_cases import Case, flat, plain_step
+from gossip_cases import Case, flat, plain_step, sgd
 from worker_pool import run_ranks
 
 BATCHES = [2, 7, 0, 5]
@@ -73,6 +73,37 @@ def test_a_rank_in_one_optimizers_call_mixes_for_another(waited):
         assert all(map(torch.equal, answers["two models"], waited[0]["two models"]))
 
 
+def wait_in_each_back_end(rank):
+    """A second Gloo stands in for NCCL."""
+    dist.Backend.register_backend("second", dist.ProcessGroupGloo, devices=["cuda"])
+    dist.init_process_group("cpu:gloo,cuda:second")
+    model, optimizer = Case(options={"timeout": 10}).start(rank)
+    for device in ("cpu", "cuda"):
+        epoch(model, optimizer, rank)
+        dist.group.WORLD._get_backend(torch.device(device)).barrier().wait()
+    return optimizer.stats().steps
+
+
+def test_a_collective_of_either_back_end_ends_an_epoch():
+    assert run_ranks(wait_in_each_back_end, 2) == [2 * count for count in BATCHES[:2]]
+
+
+def nest_two_optimizers(rank):
+    model, _ = Case().build(0)
+    first, second = (lg.train.Gossip(model, sgd(model[at]), topology="ring") for at in (0, 2))
+    epoch(model, second, rank)
+    with first.averaged(), second.averaged():
+        mean = flat(model)
+    return mean, flat(model)
+
+
+def test_idle_mixes_outlive_an_enclosing_averaged():
+    means, owns = map(torch.stack, zip(*run_ranks(nest_two_optimizers, 2), strict=True))
+    expected = Case(optimizer=lambda model: sgd(model[2])).simulate([0, 0], BATCHES)
+    torch.testing.assert_close(owns, torch.stack(expected), rtol=0, atol=1e-12)
+    torch.testing.assert_close(means[0], owns.mean(dim=0), rtol=0, atol=1e-12)
+
+
 KEPT = []
 
 
@@ -92,9 +123,9 @@ def test_a_rank_that_has_finished_mixes_until_all_have():
 
 
 def evaluate_at_length(rank):
-    model, optimizer = Case(options={"timeout": 1.5}).start(rank)
+    model, optimizer = Case(options={"timeout": 3}).start(rank)
     with optimizer.averaged():
-        time.sleep(2 if rank == 0 else 0)
+        time.sleep(3.2 if rank == 0 else 0)
     epoch(model, optimizer, rank)
     if rank == 1:
         with pytest.raises(lg.train.PeerError, match=r"averaged.*rank 0 has finished"):

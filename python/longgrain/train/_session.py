@@ -56,10 +56,16 @@ class Session:
         self._changed = threading.Condition()
         self._wake, self._ended = threading.Event(), threading.Event()
         self._waiter = Waiter(world.device, self._changed)
-        self._user_groups = {world.group, dist.group.WORLD}
+        # A group's own count is that of just one back end, and it may have Gloo beside NCCL.
+        self._user_backends = {
+            group._get_backend(device)
+            for group in (world.group, dist.group.WORLD)
+            for device in group._device_types
+        }
         self._calls_before = self._count_calls()
         self._entering = threading.Lock()
         self._farewell: Job | None = None
+        self._warned = False
         self._process = os.getpid()
         _open_sessions.append(self)
         # Unlike atexit, this also runs in the children of multiprocessing.
@@ -172,7 +178,7 @@ class Session:
         return blame_silence(world, board, self._patience)
 
     def _count_calls(self) -> int:
-        theirs = sum(int(group._get_sequence_number_for_group()) for group in self._user_groups)
+        theirs = sum(int(each._get_sequence_number_for_group()) for each in self._user_backends)
         return theirs + _meetings_by_ranks[self.world.ranks]
 
     def _catch_up(self, peers: list[Status]) -> bool:
@@ -222,10 +228,23 @@ class Session:
         statuses = self.board.statuses
         if (attendant := self.attendant) and not self.board.broken:
             attendant.answer()
+        if own.leaving and any(status.rounds > own.rounds for status in statuses):
+            self._warn_of_leaving()
         if not all(status.leaving for status in statuses):
             self._catch_up([status for status in statuses if status.position < own.position])
         elif not self._farewell and self._catch_up(statuses):
             self._farewell = self.submit(self.links.barrier)
+
+    def _warn_of_leaving(self) -> None:
+        """Python hides the status of sys.exit() from exit handlers, so this may be a failure."""
+        if not self._warned:
+            self._warned = True
+            log.warning(
+                "rank %d has stopped training before the others, which go on without its data. It "
+                "will mix for them until they finish. To stop them all, raise an exception rather "
+                "than call sys.exit()",
+                self.world.ranks[self.world.rank],
+            )
 
     def _spread(self, failure: PeerError) -> None:
         """Stays until the living have read it, since the store may end with this process."""
