@@ -8,8 +8,10 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import torch
@@ -17,6 +19,7 @@ from torch import nn
 
 import longgrain as lg
 from gossip_cases import Case, adamw, flat, plain_step
+from longgrain.train import _checkpoint_folder
 from worker_pool import run_ranks
 
 STORED = Path(__file__).parent / "fixtures" / "gossip_v1"  # Made by `write_fixture`.
@@ -237,7 +240,7 @@ class Fatal:
 
 
 def die_in_a_save(rank, folder):
-    _, optimizer = Case(options={"timeout": 4}).start(rank)
+    _, optimizer = Case(options={"timeout": 8}).start(rank)
     optimizer.save(folder / "old", extra="whole")
     with pytest.raises(lg.train.PeerError, match="rank 1"):
         optimizer.save(folder / "old", extra=rank and Fatal())
@@ -250,6 +253,38 @@ def load_extra(rank, folder):
 def test_a_death_during_a_save_leaves_the_last_checkpoint(tmp_path):
     run_ranks(die_in_a_save, 2, tmp_path, may_fail=[1])
     assert run_ranks(load_extra, 1, tmp_path / "old") == ["whole"]
+
+
+def save_on_two_hosts(rank, folder):
+    """Each save stops on one host at one stage, which leaves the disks as a death there would."""
+    model, optimizer = Case().start(rank)
+    own, loaded = folder / f"host{rank}", []
+    for step, (host, stage) in enumerate(STOPS):
+        plain_step(model, optimizer, rank, step, {})
+        stop = mock.patch.object(_checkpoint_folder, stage, side_effect=OSError("stopped"))
+        with stop if rank == host else nullcontext(), pytest.raises(OSError, match="stopped"):
+            optimizer.save(own, extra=step)
+        loaded.append(optimizer.load(own))
+    optimizer.save(own)
+    with pytest.raises(ValueError, match="rank 1 has no such folder"):
+        optimizer.load(folder / "absent" if rank else own)
+    return loaded, len(list(own.iterdir()))
+
+
+STOPS = [
+    (1, "move_into_place"),
+    (0, "switch_manifest"),
+    (1, "switch_manifest"),
+    (0, "stage_manifest"),
+    (0, "switch_manifest"),
+    (0, "move_into_place"),
+    (1, "switch_manifest"),
+]
+
+
+def test_hosts_with_their_own_folders_agree_wherever_a_save_stops(tmp_path):
+    answers = run_ranks(save_on_two_hosts, 2, tmp_path, nodes=[0, 1])
+    assert answers == [([0, 1, 2, 2, 4, 5, 6], 2)] * 2
 
 
 ELASTIC = """

@@ -11,6 +11,7 @@ import torch
 from longgrain.train import _checkpoint_folder as disk
 from longgrain.train._buckets import Bucket
 from longgrain.train._collectives import on_all_ranks
+from longgrain.train._mean_model import is_inexact
 from longgrain.train._replica import Replica
 from longgrain.train._rounds import Rounds
 from longgrain.train._session import Session
@@ -33,8 +34,7 @@ class Loaded:
 def save(folder: Path, session: Session, replica: Replica, rounds: Rounds, own: Progress) -> None:
     world = session.world
     token = session.gather(secrets.token_hex(6))[0]
-    # A new folder appears only when it is whole, so that a restart can ask whether it exists.
-    draft = folder if folder.exists() else folder.with_name(f"{folder.name}.partial")
+    draft = disk.place_of(folder)
     path = draft / disk.file_name(world.rank, token)
     try:
         digest = on_all_ranks(
@@ -53,23 +53,22 @@ def save(folder: Path, session: Session, replica: Replica, rounds: Rounds, own: 
     }
     # One rank of each host finishes the job, since hosts need not share a disk.
     leads = world.nodes.index(world.nodes[world.rank]) == world.rank
-    on_all_ranks(session, lambda: disk.write_manifest(draft, world.rank, fields) if leads else None)
+    on_all_ranks(session, lambda: disk.stage_manifest(draft, world.rank, fields) if leads else None)
+    on_all_ranks(session, lambda: disk.switch_manifest(draft, world.rank, token) if leads else None)
     on_all_ranks(session, lambda: disk.move_into_place(draft, folder, token) if leads else None)
 
 
 def load(folder: Path, session: Session, replica: Replica) -> Loaded:
     """Nothing changes on any rank unless all have read their part, and it fits."""
     world = session.world
-    manifest = on_all_ranks(session, lambda: disk.read_manifest(folder))
-    if len(set(session.gather(manifest["token"]))) > 1:
-        raise ValueError(f"the ranks see different checkpoints in {folder}")
+    place, manifest = disk.place_of(folder), _agree_on_manifest(folder, session)
     resized = manifest["workers"] != world.size
 
     def read() -> dict[str, Any]:
-        content = disk.read_rank(folder, manifest, world.rank % manifest["workers"])
+        content = disk.read_rank(place, manifest, world.rank % manifest["workers"])
         _check_fit(folder, content, replica)
         if resized:
-            content |= _mean_model(folder, manifest) | {"sent": None, "random": None}
+            content |= _mean_model(place, manifest) | {"sent": None, "random": None}
         return content
 
     content = on_all_ranks(session, read)
@@ -88,6 +87,26 @@ def restore_sent(buckets: list[Bucket], sent: list[torch.Tensor] | None) -> None
     else:
         for bucket in buckets:
             bucket.pack(bucket.sent)
+
+
+def _agree_on_manifest(folder: Path, session: Session) -> dict[str, Any]:
+    """The latest save that every rank holds, and to which some host has switched."""
+    saves = on_all_ranks(session, lambda: disk.whole_saves(folder))
+    current = None
+    with contextlib.suppress(OSError, ValueError):
+        current = disk.read_manifest(disk.place_of(folder))["token"]
+    present, currents, held = zip(
+        *session.gather([folder.exists(), current, [*saves]]), strict=True
+    )
+    if any(present) and (tokens := set(currents).intersection(*held)):
+        return saves[max(tokens, key=lambda token: (saves[token]["rounds"], token))]
+    if any(present) and not all(present):
+        rank = session.world.ranks[present.index(False)]
+        raise ValueError(
+            f"the checkpoint in {folder} is incomplete: rank {rank} has no such folder"
+        )
+    on_all_ranks(session, lambda: disk.read_manifest(folder))
+    raise ValueError(f"the ranks see different checkpoints in {folder}")
 
 
 def _content(replica: Replica, rounds: Rounds, own: Progress) -> dict[str, Any]:
@@ -153,12 +172,17 @@ def _mean_model(folder: Path, manifest: dict[str, Any]) -> dict[str, Any]:
         (part, name): value.to(torch.promote_types(value.dtype, torch.float64), copy=True)
         for part, values in parts.items()
         for name, value in values.items()
-        if torch.is_tensor(value) and (value.is_floating_point() or value.is_complex())
+        if torch.is_tensor(value) and is_inexact(value)
     }
+    differing = set()  # The rest are frozen, and a sum could round them.
     for rank in range(1, manifest["workers"]):
         content = disk.read_rank(folder, manifest, rank)
         for (part, name), total in totals.items():
             total += content[part][name]
-    for (part, name), total in totals.items():
-        parts[part][name] = (total / manifest["workers"]).to(parts[part][name].dtype)
+            if total.layout != torch.strided or not torch.equal(
+                content[part][name], parts[part][name]
+            ):
+                differing.add((part, name))
+    for part, name in differing:
+        parts[part][name] = (totals[part, name] / manifest["workers"]).to(parts[part][name].dtype)
     return parts

@@ -4,6 +4,8 @@
     rank0-1f2e3d4c5b6a.pt    tensors and plain values, which torch.load reads with weights_only
 
 Each save names its files anew, so replacing the manifest switches from one whole set to the next.
+Hosts with folders of their own cannot switch at one instant. So all first stage the manifest, as
+rank0-1f2e3d4c5b6a.json, and once any host has switched, a staged one is as good on the others.
 """
 
 import contextlib
@@ -56,15 +58,34 @@ def read_rank(folder: Path, manifest: dict[str, Any], rank: int) -> dict[str, An
     return content
 
 
-def write_manifest(folder: Path, rank: int, fields: dict[str, Any]) -> None:
-    draft = (folder / file_name(rank, fields["token"])).with_suffix(".json")
-    with draft.open("w") as file:
+def place_of(folder: Path) -> Path:
+    """A new folder appears only when it is whole, so that a restart can ask whether it exists."""
+    return folder if folder.exists() else folder.with_name(f"{folder.name}.partial")
+
+
+def stage_manifest(folder: Path, rank: int, fields: dict[str, Any]) -> None:
+    with _staged(folder, rank, fields["token"]).open("w") as file:
         json.dump({"format": _FORMAT, "version": _VERSION, **fields}, file, indent=1)
         file.write("\n")
         file.flush()
         os.fsync(file.fileno())
-    draft.replace(folder / MANIFEST)
     _sync(folder)
+
+
+def switch_manifest(folder: Path, rank: int, token: str) -> None:
+    _staged(folder, rank, token).replace(folder / MANIFEST)
+    _sync(folder)
+
+
+def whole_saves(folder: Path) -> dict[str, dict[str, Any]]:
+    """The manifest of each save that this host has written in full, by its token."""
+    saves = {}
+    place = place_of(folder)
+    for path in (*place.glob("rank*.json"), place / MANIFEST):
+        with contextlib.suppress(OSError, ValueError):
+            manifest = _parse_manifest(path)
+            saves[manifest["token"]] = manifest
+    return saves
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -73,6 +94,10 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     path = folder / MANIFEST
     if not path.is_file():
         raise ValueError(f"{folder} is not a checkpoint of Gossip: it has no {MANIFEST}")
+    return _parse_manifest(path)
+
+
+def _parse_manifest(path: Path) -> dict[str, Any]:
     try:
         manifest: dict[str, Any] = json.loads(path.read_bytes())
         if manifest["format"] != _FORMAT:
@@ -99,6 +124,10 @@ def move_into_place(draft: Path, folder: Path, token: str) -> None:
     for path in folder.iterdir():
         if _OUR_FILE.fullmatch(path.name) and token not in path.name:
             path.unlink(missing_ok=True)
+
+
+def _staged(folder: Path, rank: int, token: str) -> Path:
+    return (folder / file_name(rank, token)).with_suffix(".json")
 
 
 def _is_whole(manifest: dict[str, Any]) -> bool:
