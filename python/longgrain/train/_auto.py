@@ -95,6 +95,10 @@ class AutoSchedule(Schedule):
 
     def begin_round(self) -> None:
         self._rounds += 1
+        if self._rounds % _WINDOW == _WINDOW - 1:
+            # Ahead of this round's transfers, or the next round would wait for all of them at once.
+            requests = self._requests
+            self.pending = self._session.submit(lambda: self._session.links.wait(requests))
         if self._rounds % _WINDOW:
             return
         rows = [] if self._report is None else self._report.tolist()
@@ -117,9 +121,6 @@ class AutoSchedule(Schedule):
         if self._probing:
             self._probing = False
             self.pending = self._session.submit(self._probe_again)
-        elif self._rounds % _WINDOW == _WINDOW - 1:
-            requests = self._requests
-            self.pending = self._session.submit(lambda: self._session.links.wait(requests))
 
     def _decide(self, rows: list[list[float]]) -> bool:
         """May change `_name`. Returns whether to measure the links again."""
