@@ -1,11 +1,15 @@
 """A lost rank becomes an error that names it, on every other rank, within the timeout."""
 
+import atexit
+import contextlib
+import gc
 import logging
 import os
 import signal
 import sys
 import threading
 import time
+import weakref
 
 import pytest
 
@@ -104,6 +108,26 @@ def test_a_rank_that_stops_before_the_others_warns_once(tmp_path):
     run_ranks(stop_early, 2, tmp_path / "log")
     (line,) = (tmp_path / "log").read_text().splitlines()
     assert "rank 1 has stopped training before the others" in line
+
+
+def lose_the_store(rank):
+    model, optimizer = Case(options={"timeout": TIMEOUT}).start(rank)
+    if rank == 1:
+        FAULTS["stuck"]()
+    optimizer._session.board.refresh = lambda _: FAULTS["stuck"]()
+    with contextlib.suppress(lg.train.PeerError):
+        for step in range(3):
+            plain_step(model, optimizer, rank, step, {})
+    rounds = weakref.ref(optimizer._rounds)
+    del optimizer
+    atexit._run_exitfuncs()
+    gc.collect()
+    return rounds() is None
+
+
+def test_a_thread_stuck_on_the_store_keeps_nothing_of_the_core_past_the_exit():
+    """nanobind would print a page of warnings after the error."""
+    assert run_ranks(lose_the_store, 2, may_fail=[1])[0]
 
 
 def call_different_things(rank, folder):

@@ -5,6 +5,7 @@ is further through those calls than a peer, yet has mixed less often, has run ou
 the peer needs it. A background thread then mixes for it. With equal steps this never happens.
 """
 
+import atexit
 import collections
 import contextlib
 import dataclasses
@@ -164,6 +165,14 @@ class Session:
         self._wake.set()
         self._watcher.join(self._grace)
         self._end()
+        if self._watcher.is_alive():
+            atexit.register(self._forget)
+
+    def _forget(self) -> None:
+        """A thread stuck on the store keeps us past the exit, and nanobind would report leaks."""
+        if self.failure:
+            self.failure = PeerError(str(self.failure), self.failure.ranks)  # With no frames.
+        self._waiter.forget()
 
     def _judge(self, start: float) -> Exception | None:
         now, world, board, waiter = time.monotonic(), self.world, self.board, self._waiter

@@ -41,6 +41,11 @@ class Waiter:
         self._jobs.put(None)
         self._thread.join(1)
 
+    def forget(self) -> None:
+        """After `stop`, drops the jobs that never ran, and the frames of the one that raised."""
+        self._jobs = queue.SimpleQueue()
+        self.fault = RuntimeError("the session has ended")
+
     def _run(self) -> None:
         with on_device(self._device), torch.no_grad():
             while self.fault is None and (job := self._jobs.get()) and job.work:
