@@ -56,7 +56,7 @@ struct Penalised : Twins<T> {
 };
 
 template <class T>
-constexpr double kRounding = 400 * static_cast<double>(std::numeric_limits<T>::epsilon());
+constexpr double kRounding = 400.0 * std::numeric_limits<T>::epsilon();
 
 std::vector<double> as_matrix(std::span<const Arc> arcs, const Problem& problem) {
   std::vector<double> x(problem.rows() * problem.columns());
