@@ -23,7 +23,7 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 WORKERS = 4
 STEPS = 600
 SEEDS = 0, 1, 2
-RATES = 0.003, 0.01, 0.03
+RATES = 0.003, 0.01, 0.03, 0.1
 TOPOLOGY = "exponential"  # One peer a step. "auto" would find the links free, and mix all.
 
 Runs = dict[str, dict[float, list["Curve"]]]  # By method and rate, one for each seed.

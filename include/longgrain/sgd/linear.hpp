@@ -1,0 +1,89 @@
+// Linear models. With scores z_i = W'x_i + b, they minimise
+//
+//   sum_i weight_i loss(z_i, y_i) + l2 / 2 |W|^2 + l1 |W|_1.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "longgrain/base/matrix_view.hpp"
+#include "longgrain/base/sparse_view.hpp"
+#include "longgrain/sgd/engine.hpp"
+
+namespace longgrain::sgd {
+
+enum class Loss : std::uint8_t {
+  kLogistic,      ///< log(1 + exp(-y z)), for y of -1 or 1.
+  kHinge,         ///< max(0, 1 - y z), for y of -1 or 1.
+  kSquaredHinge,  ///< Its square.
+  kSquared,       ///< (z - y)^2 / 2.
+  kMultinomial,   ///< log sum_k exp(z_k) - z_y, for y from 0 to `classes` - 1.
+};
+
+enum class Intercept : std::uint8_t {
+  kNone,
+  kFree,
+  kPenalised,  ///< As the weight of a feature that is `intercept_scaling` in every row.
+};
+
+enum class Solver : std::uint8_t {
+  kAuto,
+  kHogwild,  ///< Plain SGD. It gets near the optimum, and stops as `minimize` does.
+  kDual,     ///< Dual coordinate descent.
+  kSaga,     ///< Sparse proximal SAGA, for all losses but the hinge.
+};
+
+/// A row for each sample. A sparse row may list its columns in any order, but each only once.
+using Samples = std::variant<SparseView<double, std::int32_t>, SparseView<double, std::int64_t>,
+                             SparseView<float, std::int32_t>, SparseView<float, std::int64_t>,
+                             MatrixView<double>, MatrixView<float>>;
+
+struct LinearModel {
+  /// Features x outputs, row by row. kMultinomial has an output for each class, and the rest one.
+  std::vector<double> weights;
+  std::vector<double> intercepts;  ///< One for each output.
+};
+
+/// `tol` is the duality gap, relative to the objective, at which to stop: by default 1e-6, or
+/// rounding error where that takes only milliseconds. `step` and `decay` are for kHogwild.
+struct LinearOptions : Options {
+  Loss loss = Loss::kLogistic;
+  int classes = 0;  ///< For kMultinomial.
+  double l2 = 1;
+  double l1 = 0;
+  Intercept intercept = Intercept::kFree;
+  double intercept_scaling = 1;
+  Solver solver = Solver::kAuto;
+  std::span<const double> sample_weights;  ///< Empty for all ones.
+  const LinearModel* warm_start = nullptr;
+};
+
+struct LinearResult : Report {
+  LinearModel model;
+  /// The objective minus a proven lower bound. With no penalty there is no useful bound, and the
+  /// solve stops on `residual` instead.
+  double gap = 0;
+  double residual = 0;  ///< The least subgradient's largest entry, over that at W = 0.
+};
+
+[[nodiscard]] LinearResult fit(const Samples& x, std::span<const double> y,
+                               const LinearOptions& options = {});
+
+/// A model that learns from a stream, and all that it remembers. It starts empty.
+struct OnlineModel {
+  LinearModel model;
+  std::vector<double>
+      squared_gradients;  ///< Their sums: those of the weights, then the intercepts.
+  double weight_seen = 0;
+};
+
+/// One epoch of SGD over a batch, with a step size for each weight. `l2` and `l1` are those of the
+/// whole stream so far. The report's objective is the batch's loss. If it throws, `online` is as it
+/// was.
+Report fit_batch(const Samples& x, std::span<const double> y, OnlineModel& online,
+                 const LinearOptions& options = {});
+
+}  // namespace longgrain::sgd
