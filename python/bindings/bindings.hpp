@@ -2,6 +2,8 @@
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
 
 #include <memory>
 #include <span>
@@ -9,6 +11,7 @@
 #include <vector>
 
 #include "longgrain/base/matrix_view.hpp"
+#include "longgrain/base/summary.hpp"
 
 namespace longgrain::bindings {
 
@@ -52,6 +55,11 @@ template <class T>
 MatrixView<T> as_view(const InputMatrix<T>& array) {
   return {array.data(), static_cast<std::int64_t>(array.shape(0)),
           static_cast<std::int64_t>(array.shape(1)), array.stride(0), array.stride(1)};
+}
+
+inline nb::tuple summary_tuple(const Summary& summary) {
+  return nb::make_tuple(to_string(summary.status), summary.iterations, summary.seconds,
+                        summary.method, summary.device, summary.threads);
 }
 
 // Hands the vector's memory to NumPy.

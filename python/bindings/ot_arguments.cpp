@@ -44,16 +44,13 @@ ot::Plan to_plan(const PlanArrays& arrays, std::size_t columns) {
 }
 
 nb::tuple to_python(ot::Result result) {
-  const Summary& summary = result.summary;
-  return nb::make_tuple(
-      result.value, result.cost, result.gap, to_numpy(std::move(result.u)),
-      to_numpy(std::move(result.v)),
-      nb::make_tuple(to_numpy(std::move(result.plan.row_start)),
-                     to_numpy(std::move(result.plan.column)),
-                     to_numpy(std::move(result.plan.mass))),
-      nb::make_tuple(to_string(summary.status), summary.iterations, summary.seconds, summary.method,
-                     summary.device, summary.threads),
-      result.mass_price, std::move(result.entropic_plan));
+  return nb::make_tuple(result.value, result.cost, result.gap, to_numpy(std::move(result.u)),
+                        to_numpy(std::move(result.v)),
+                        nb::make_tuple(to_numpy(std::move(result.plan.row_start)),
+                                       to_numpy(std::move(result.plan.column)),
+                                       to_numpy(std::move(result.plan.mass))),
+                        summary_tuple(result.summary), result.mass_price,
+                        std::move(result.entropic_plan));
 }
 
 nb::list to_python(std::vector<ot::Result> results) {

@@ -14,6 +14,17 @@ _Term: TypeAlias = tuple[str, float, NDArray[np.int64] | None, _Floats | None]
 _Objective: TypeAlias = tuple[list[_Term], float | None, tuple[float, float] | None]
 _Points: TypeAlias = tuple[_Floats, _Floats, str]
 _Costs: TypeAlias = NDArray[np.floating[Any]] | _Points
+_SparseArrays: TypeAlias = tuple[NDArray[Any], NDArray[Any], NDArray[Any], int]
+_Samples: TypeAlias = _SparseArrays | NDArray[np.floating[Any]]
+_EngineOptions: TypeAlias = tuple[str, int, float | None, float]
+_Report: TypeAlias = tuple[
+    _Summary,
+    float,
+    float | None,
+    tuple[int, float, float],
+    tuple[float, int],
+    list[tuple[int, float, float]],
+]
 
 __version__: str
 FEWEST_BLAS_DIMENSIONS: int

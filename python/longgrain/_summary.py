@@ -31,6 +31,10 @@ class Summary:
     threads: int
 
 
+def make_summary(fields: tuple[str, int, float, str, str, int]) -> Summary:
+    return Summary(Status(fields[0]), *fields[1:])
+
+
 def is_cut_short(summary: Summary) -> bool:
     return summary.status not in (Status.OPTIMAL, Status.CONVERGED)
 

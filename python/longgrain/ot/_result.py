@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from longgrain import _core
 from longgrain._arrays import Floats, float64_array, real_array
-from longgrain._summary import Status, Summary
+from longgrain._summary import Summary, make_summary
 from longgrain.ot._entropic import EntropicPlan
 from longgrain.ot._tensors import TensorFormat, tensor_format, untraced
 
@@ -83,7 +83,7 @@ class Result:
 
 def make_result(solved: "_core._Solved", costs: Any) -> Result:
     value, cost, gap, u, v, plan, used, mass_price, entropic = solved
-    summary = Summary(Status(used[0]), *used[1:])
+    summary = make_summary(used)
     dense = None if entropic is None or costs is None else EntropicPlan(entropic, costs)
     return Result(value, cost, gap, u, v, summary, mass_price, plan, dense, (u, v))
 
