@@ -8,7 +8,7 @@ from longgrain._core import __version__
 from longgrain._summary import ConvergenceWarning, Progress, Status, Summary
 
 if TYPE_CHECKING:
-    from longgrain import io, ot, pot, train
+    from longgrain import io, ot, pot, sgd, train
 
 __all__ = [
     "ConvergenceWarning",
@@ -19,6 +19,7 @@ __all__ = [
     "io",
     "ot",
     "pot",
+    "sgd",
     "train",
 ]
 

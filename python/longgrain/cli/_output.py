@@ -1,17 +1,18 @@
 """Output files, which are written whole or not at all."""
 
 import os
-import secrets
-import shutil
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import BinaryIO
+
+from longgrain._atomic_file import atomic_file as atomic_file
 
 
 def check_output(path: Path, suffixes: Collection[str], others: Iterable[Path | None]) -> None:
-    """Refuses, before any work is done, a file that could not be written or would destroy input."""
-    if path.suffix.lower() not in suffixes:
+    """Refuses, before any work is done, a file that could not be written or would destroy input.
+
+    With no `suffixes`, any name will do.
+    """
+    if suffixes and path.suffix.lower() not in suffixes:
         raise ValueError(f"{path}: the name must end in one of {', '.join(suffixes)}")
     target = path.resolve()
     if not target.parent.is_dir():
@@ -22,24 +23,6 @@ def check_output(path: Path, suffixes: Collection[str], others: Iterable[Path | 
         raise ValueError(f"{path}: permission denied")
     if any(other is not None and other.resolve() == target for other in others):
         raise ValueError(f"{path}: this is also an input; choose another name")
-
-
-@contextmanager
-def atomic_file(path: Path) -> Iterator[BinaryIO]:
-    target = path.resolve()
-    partial = target.with_name(f".longgrain-{secrets.token_hex(8)}.partial")
-    try:
-        with partial.open("xb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        if target.exists():
-            shutil.copymode(target, partial)
-        partial.replace(target)
-    except OSError as error:
-        raise OSError(f"{path}: {error.strerror or error}") from None
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def as_text(name: str) -> str:

@@ -1,0 +1,25 @@
+"""Lock-free stochastic gradient descent on sparse problems."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from longgrain.sgd._store import load as load
+
+# Each name loads on first use, since scikit-learn takes a second to import. A model file may name
+# only the estimators and dataclasses that are listed here.
+_MODULES = {
+    "load": "_store",
+}
+
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__
