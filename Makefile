@@ -10,7 +10,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 CPP_FILES = $(shell find include src python/bindings tests benchmarks examples -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: help demo test test-cpp test-python test-full sanitize spills gpu-check lint format bench install clean
+.PHONY: help demo test test-cpp test-python test-full sanitize fuzz spills gpu-check lint format bench install clean
 .NOTPARALLEL:
 
 help:
@@ -18,6 +18,7 @@ help:
 	@echo "make test        the C++ and Python tests"
 	@echo "make test-full   those, the sanitizers, every CUDA architecture, and every way of installing"
 	@echo "make sanitize    the C++ tests under the address, undefined-behaviour and thread sanitizers"
+	@echo "make fuzz        the svmlight and Matrix Market parsers under libFuzzer (needs clang-19)"
 	@echo "make gpu-check   on a machine with a GPU: build, test and time the CUDA back end, offline"
 	@echo "make lint        clang-format, clang-tidy, ruff and mypy (make format mends the layout)"
 	@echo "make bench       the benchmarks, beside their peers (NAME=exact, for example, runs one)"
@@ -75,6 +76,28 @@ sanitize: $(VENV)/build.group
 	$(call build,thread,$(SANITIZED) -DLONGGRAIN_SANITIZE=thread,longgrain_tests device_tests)
 	$(FIXED_ADDRESSES) build/thread/tests/cpp/longgrain_tests --gtest_brief=1 --gtest_filter='*Thread*'
 	$(FIXED_ADDRESSES) $(BIN)/ctest --test-dir build/thread/tests/device --output-on-failure
+
+FUZZ_CXX ?= clang++-19
+FUZZ_SECONDS ?= 25
+FUZZ_FLAGS := -std=c++20 -O1 -g1 -Iinclude -Isrc -Itests/cpp -D_GLIBCXX_ASSERTIONS -fno-sanitize-recover=all \
+	-fsanitize=fuzzer,address,undefined,float-cast-overflow
+FUZZ_OBJECTS := $(patsubst %.cpp,build/fuzz/%.o,$(wildcard src/io/*.cpp) \
+	$(addprefix src/base/,isa.cpp monitor.cpp resources.cpp team.cpp))
+.SECONDARY: $(FUZZ_OBJECTS) build/fuzz/svmlight.fuzzer build/fuzz/matrix_market.fuzzer
+-include $(FUZZ_OBJECTS:.o=.d)
+
+build/fuzz/%.o: %.cpp
+	@mkdir -p $(@D)
+	$(FUZZ_CXX) $(FUZZ_FLAGS) -MMD -MP -c $< -o $@
+
+build/fuzz/%.fuzzer: tests/cpp/io/fuzz.cpp tests/cpp/io/outcomes.hpp $(FUZZ_OBJECTS)
+	$(FUZZ_CXX) $(FUZZ_FLAGS) $(if $(filter svmlight,$*),-DLONGGRAIN_FUZZ_SVMLIGHT) $< $(FUZZ_OBJECTS) -o $@
+
+fuzz: fuzz-svmlight fuzz-matrix_market
+fuzz-%: build/fuzz/%.fuzzer
+	@mkdir -p build/fuzz/corpus/$*
+	$< -max_total_time=$(FUZZ_SECONDS) -max_len=400 -verbosity=0 -print_final_stats=1 \
+		-artifact_prefix=build/fuzz/$*- build/fuzz/corpus/$* tests/cpp/io/corpus/$*
 
 spills: $(VENV)/build.group
 	$(call build,spills,-DLONGGRAIN_CUDA=ON,longgrain_check_spills)

@@ -19,6 +19,7 @@ namespace nb = nanobind;
 
 void bind_base(nb::module_& module);
 void bind_device(nb::module_& module);
+void bind_io(nb::module_& module);
 void bind_machine(nb::module_& module);
 void bind_ot(nb::module_& module);
 void bind_ot_cuda(nb::module_& module);

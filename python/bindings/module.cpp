@@ -4,6 +4,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): nano
   module.attr("__version__") = LONGGRAIN_VERSION;
   longgrain::bindings::bind_base(module);
   longgrain::bindings::bind_device(module);
+  longgrain::bindings::bind_io(module);
   longgrain::bindings::bind_machine(module);
   longgrain::bindings::bind_ot(module);
   longgrain::bindings::bind_ot_cuda(module);

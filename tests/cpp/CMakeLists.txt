@@ -16,6 +16,7 @@ add_executable(longgrain_tests
   base/resources_test.cpp
   base/team_test.cpp
   comm/threads_test.cpp
+  io/readers_test.cpp
   machine/infer_network_test.cpp
   ot/dense_iterate_test.cpp
   ot/entropic_kernels_test.cpp
@@ -38,6 +39,8 @@ add_executable(longgrain_tests
   $<TARGET_OBJECTS:longgrain_kernels_wide>)
 longgrain_configure_target(longgrain_tests)
 target_link_libraries(longgrain_tests PRIVATE longgrain longgrain_rank_tests GTest::gtest_main)
+set_source_files_properties(io/readers_test.cpp PROPERTIES
+                            COMPILE_DEFINITIONS LONGGRAIN_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 
 include(GoogleTest)
 gtest_discover_tests(longgrain_tests DISCOVERY_MODE PRE_TEST)
@@ -65,3 +68,6 @@ foreach(name gossip main own_regulariser)
   longgrain_configure_target(longgrain_example_${name})
   target_link_libraries(longgrain_example_${name} PRIVATE longgrain)
 endforeach()
+add_library(longgrain_fuzz_harness OBJECT EXCLUDE_FROM_ALL io/fuzz.cpp)
+longgrain_configure_target(longgrain_fuzz_harness)
+target_include_directories(longgrain_fuzz_harness PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})

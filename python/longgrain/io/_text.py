@@ -1,22 +1,26 @@
 """From a file's bytes to its lines of text."""
 
 import codecs
-import gzip
+import importlib
+import io
 import re
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from longgrain import _core
 
 MAX_BYTES = 2**32
-_GZIP = b"\x1f\x8b"
+# By the module that unpacks each. Some builds of Python lack one, so they are imported on need.
+_PACKINGS = {"gzip": rb"\x1f\x8b", "bz2": rb"BZh[1-9](1AY&SY|\x17rE8P)", "lzma": rb"\xfd7zXZ\x00"}
 _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),  # It begins with UTF-16's mark, so it comes first.
     (codecs.BOM_UTF32_BE, "utf-32"),
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
-_OTHER_FORMATS = {
+OTHER_FORMATS = {
     b"PK\x03\x04": "a zip archive or an Excel workbook",
     b"\xd0\xcf\x11\xe0": "an Excel workbook",
     b"\x93NUMPY": "a NumPy array",
@@ -30,7 +34,7 @@ _OTHER_FORMATS = {
 
 def read_lines(path: Path, encoding: str | None) -> list[str]:
     data = _read_bytes(path)
-    for magic, kind in _OTHER_FORMATS.items():
+    for magic, kind in OTHER_FORMATS.items():
         if data.startswith(magic):
             raise ValueError(f"{path}: this is {kind}, not a text table; save it as CSV")
     text = _decode(path, data, encoding).removeprefix("\ufeff").rstrip("\x00\x1a")
@@ -39,19 +43,34 @@ def read_lines(path: Path, encoding: str | None) -> list[str]:
     return text.replace("\x00", "\ufffd").replace("\r\n", "\n").replace("\r", "\n").split("\n")
 
 
-def _read_bytes(path: Path) -> bytes:
+@contextmanager
+def open_unpacked(path: Path) -> Iterator[tuple[io.BufferedIOBase, int]]:
+    """The file's bytes, decompressed if need be, and their number, or 0 if that is not known."""
     with path.open("rb") as file:
-        packed = file.peek(2).startswith(_GZIP)
-        if not packed:
-            _require_room(path, path.stat().st_size)
-        stream = gzip.GzipFile(fileobj=file) if packed else file
-        data = bytearray()
+        head = file.peek(10)
+        packing = next((name for name, mark in _PACKINGS.items() if re.match(mark, head)), None)
+        if packing is None:
+            yield file, path.stat().st_size
+            return
+        module = importlib.import_module(packing)
         try:
-            while block := stream.read(2**26):
-                data += block
-                _require_room(path, len(data))
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise ValueError(f"{path}: the gzip data is damaged or cut short ({error})") from None
+            with module.open(file) as stream:
+                yield stream, 0
+        except (OSError, EOFError, zlib.error, getattr(module, "LZMAError", EOFError)) as error:
+            if getattr(error, "errno", None) is not None:  # The disk's fault, not the data's.
+                raise
+            raise ValueError(
+                f"{path}: the {packing} data is damaged or cut short ({error})"
+            ) from None
+
+
+def _read_bytes(path: Path) -> bytes:
+    data = bytearray()
+    with open_unpacked(path) as (stream, size):
+        _require_room(path, size)
+        while block := stream.read(2**26):
+            data += block
+            _require_room(path, len(data))
     return bytes(data)
 
 
@@ -62,7 +81,7 @@ def _require_room(path: Path, size: int) -> None:
 
 
 def _decode(path: Path, data: bytes, encoding: str | None) -> str:
-    encoding = encoding or _unicode_encoding(data)
+    encoding = encoding or unicode_encoding(data)
     try:
         return data.decode(encoding or "utf-8")
     except LookupError:
@@ -77,7 +96,7 @@ def _decode(path: Path, data: bytes, encoding: str | None) -> str:
         return data.decode("latin-1")
 
 
-def _unicode_encoding(data: bytes) -> str | None:
+def unicode_encoding(data: bytes) -> str | None:
     for mark, encoding in _BYTE_ORDER_MARKS:
         if data.startswith(mark):
             return encoding

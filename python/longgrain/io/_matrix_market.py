@@ -1,0 +1,42 @@
+"""The Matrix Market exchange format."""
+
+from contextlib import closing
+from typing import Any
+
+from longgrain import _core
+from longgrain._controls import controls
+from longgrain.io._source import PathLike, Source, as_csr_array
+
+
+def read_matrix_market(path: PathLike, *, threads: int | None = None) -> Any:
+    """Reads a real matrix: a float64 csr_array, or a NumPy array if the file's format is `array`.
+
+    The file may be compressed. A symmetric or skew-symmetric matrix comes back whole, a pattern
+    holds ones, and entries that are listed twice are added.
+
+    Raises:
+        ValueError: The file breaks the format. The message gives the line and the cause.
+    """
+    with (
+        closing(Source(path, "Matrix Market")) as source,
+        controls(threads, None, None, None, False) as chosen,
+    ):
+        sparse, dense = _core.read_matrix_market(source, chosen)
+    if sparse is not None:
+        return as_csr_array(sparse)
+    assert dense is not None
+    values, rows, columns = dense
+    return values.reshape(rows, columns)
+
+
+def is_matrix_market(path: PathLike) -> bool:
+    """Whether the name or the first line says so. A pipe is judged by its name alone."""
+    with closing(Source(path, "text")) as source:
+        if {".mtx", ".mm"} & {suffix.lower() for suffix in source.path.suffixes[-2:]}:
+            return True
+        if not source.path.is_file():
+            return False
+        head = bytearray(256)
+        source.read(memoryview(head))
+    start = head.removeprefix(b"\xef\xbb\xbf").lstrip()
+    return start.startswith(b"%") and start.lstrip(b"% ").lower().startswith(b"matrixmarket")

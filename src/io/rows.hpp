@@ -1,0 +1,54 @@
+// What both readers do to the arrays that they fill.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <tuple>
+#include <vector>
+
+#include "base/huge_pages.hpp"
+#include "base/index.hpp"
+
+namespace longgrain::io {
+
+constexpr Index kMostNarrow = std::numeric_limits<std::int32_t>::max();
+
+// Page faults would otherwise cost a third as much as parsing.
+template <class T>
+void reserve_in_huge_pages(std::vector<T>& values, Index size) {
+  std::vector<T> larger;
+  larger.reserve(size);
+  advise_huge_pages(larger.data(), sizeof(T) * larger.capacity());
+  larger.assign(values.begin(), values.end());
+  values.swap(larger);
+}
+
+// Sorts a row by column. Entries of one column keep their order, so their sum has one value.
+class RowSorter {
+ public:
+  template <class Integer>
+  void sort(std::span<Integer> column, std::span<double> value) {
+    entries_.clear();
+    for (Index at = 0; at < std::ssize(column); ++at)
+      entries_.push_back({column[at], at, value[at]});
+    std::ranges::sort(entries_, [](const Entry& first, const Entry& second) {
+      return std::tie(first.column, first.place) < std::tie(second.column, second.place);
+    });
+    for (Index at = 0; at < std::ssize(column); ++at) {
+      column[at] = static_cast<Integer>(entries_[at].column);
+      value[at] = entries_[at].value;
+    }
+  }
+
+ private:
+  struct Entry {
+    Index column;
+    Index place;
+    double value;
+  };
+  std::vector<Entry> entries_;
+};
+
+}  // namespace longgrain::io
