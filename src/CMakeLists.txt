@@ -88,6 +88,7 @@ add_subdirectory(ot/entropic)
 add_subdirectory(ot/labelled)
 add_subdirectory(ot/sparse)
 add_subdirectory(ot/tiles)
+add_subdirectory(sgd)
 add_subdirectory(train)
 
 set(simd_sources

@@ -6,6 +6,8 @@ add_executable(deliveries main.cpp)
 target_link_libraries(deliveries PRIVATE longgrain::longgrain)
 add_executable(own_regulariser own_regulariser.cpp)
 target_link_libraries(own_regulariser PRIVATE longgrain::longgrain)
+add_executable(own_terms own_terms.cpp)
+target_link_libraries(own_terms PRIVATE longgrain::longgrain)
 add_executable(gossip gossip.cpp)
 target_link_libraries(gossip PRIVATE longgrain::longgrain)
 

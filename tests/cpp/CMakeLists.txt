@@ -63,7 +63,7 @@ add_test(NAME Package.IsFoundByAnotherProject
 set_tests_properties(Package.IsFoundByAnotherProject PROPERTIES ENVIRONMENT "${mpi_environment}")
 
 # Only so that the linter sees how to compile them.
-foreach(name gossip main own_regulariser)
+foreach(name gossip main own_regulariser own_terms)
   add_executable(longgrain_example_${name} EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/cpp/${name}.cpp)
   longgrain_configure_target(longgrain_example_${name})
   target_link_libraries(longgrain_example_${name} PRIVATE longgrain)
