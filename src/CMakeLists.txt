@@ -89,10 +89,12 @@ add_subdirectory(ot/labelled)
 add_subdirectory(ot/sparse)
 add_subdirectory(ot/tiles)
 add_subdirectory(sgd)
+add_subdirectory(spmm)
 add_subdirectory(train)
 
 set(simd_sources
   ${entropic_simd_sources}
+  ${spmm_simd_sources}
   ${tiles_simd_sources}
   ${train_simd_sources}
   ot/kernels/simd/dense_step.cpp

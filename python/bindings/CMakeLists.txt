@@ -4,7 +4,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS
-                    base.cpp device.cpp machine.cpp module.cpp ot.cpp ot_arguments.cpp ot_cuda.cpp
+                    base.cpp comm.cpp device.cpp machine.cpp module.cpp ot.cpp ot_arguments.cpp ot_cuda.cpp
                     ot_entropic.cpp ot_labelled.cpp ot_sparse.cpp train.cpp train_model.cpp)
 target_sources(_core PRIVATE io.cpp)
 longgrain_configure_target(_core)

@@ -18,6 +18,7 @@ namespace longgrain::bindings {
 namespace nb = nanobind;
 
 void bind_base(nb::module_& module);
+void bind_comm(nb::module_& module);
 void bind_device(nb::module_& module);
 void bind_io(nb::module_& module);
 void bind_machine(nb::module_& module);

@@ -4,7 +4,8 @@ target_sources(longgrain PRIVATE
   request.cpp
   share.cpp
   switchboard.cpp
-  threads.cpp)
+  threads.cpp
+  together.cpp)
 
 # A target of its own, so that only the programs that ask for MPI link one.
 if(LONGGRAIN_MPI)

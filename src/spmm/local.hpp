@@ -27,6 +27,12 @@ template <class T, class Integer>
 void multiply_sparse(Context& context, const SparseView<T, Integer>& a, MatrixView<T> b,
                      Output<T> c, const Poll& poll = {}, const Integer* row_of = nullptr);
 
+// The same for an A whose column numbers have not been checked. It checks each run of rows as it
+// comes to it, which saves a pass through memory.
+template <class T, class Integer>
+void check_and_multiply(Context& context, const SparseView<T, Integer>& a, MatrixView<T> b,
+                        Output<T> c);
+
 // The same through BLAS, or through the sparse kernel if there is none. Any strides.
 template <class T>
 void multiply_dense(Context& context, MatrixView<T> a, MatrixView<T> b, Output<T> c,

@@ -10,6 +10,7 @@ import typer
 
 from longgrain import ConvergenceWarning, __version__
 from longgrain.cli._ot import ot
+from longgrain.cli._ranks import COLLECTIVE_COMMANDS, mute_other_ranks
 from longgrain.cli._recolor import recolor
 from longgrain.cli._report import BAD_INPUT, FAILED, printable
 
@@ -34,7 +35,10 @@ def _top_level(
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Exits with 0 if solved, 1 if not converged or failed, and 2 for bad input."""
+    muted = False
     try:
+        if next(iter(sys.argv[1:] if arguments is None else arguments), "") in COLLECTIVE_COMMANDS:
+            muted = mute_other_ranks()
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # The report says so itself.
             status = app(arguments, prog_name="longgrain", standalone_mode=False)
@@ -44,19 +48,18 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     except BrokenPipeError:  # The reader has left. Keep Python from complaining as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(FAILED)
-    except typer.TyperException as error:
-        _fail(BAD_INPUT, getattr(error, "format_message", error.__str__)())
-    except ValueError as error:
-        _fail(BAD_INPUT, str(error))
-    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
-        _fail(BAD_INPUT, f"{error.filename}: {error.strerror}")
-    except (MemoryError, OSError) as error:
-        _fail(FAILED, str(error) or "out of memory")
-    except RuntimeError as error:  # A GPU has failed.
-        _fail(FAILED, str(error))
+    except (typer.TyperException, ValueError, MemoryError, OSError, RuntimeError) as error:
+        status, message = _failure(error)
+        if not muted:  # The first rank has the same error.
+            print(printable(f"longgrain: {message}", sys.stderr), file=sys.stderr)
     sys.exit(status or 0)
 
 
-def _fail(status: int, message: str) -> NoReturn:
-    print(printable(f"longgrain: {message}", sys.stderr), file=sys.stderr)
-    sys.exit(status)
+def _failure(error: Exception) -> tuple[int, str]:
+    if isinstance(error, typer.TyperException | ValueError):
+        return BAD_INPUT, getattr(error, "format_message", error.__str__)()
+    if isinstance(
+        error, FileNotFoundError | IsADirectoryError | NotADirectoryError | PermissionError
+    ):
+        return BAD_INPUT, f"{error.filename}: {error.strerror}"
+    return FAILED, str(error) or ("out of memory" if isinstance(error, MemoryError) else "failed")
