@@ -7,6 +7,7 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS
                     base.cpp comm.cpp device.cpp machine.cpp module.cpp ot.cpp ot_arguments.cpp ot_cuda.cpp
                     ot_entropic.cpp ot_labelled.cpp ot_sparse.cpp train.cpp train_model.cpp)
 target_sources(_core PRIVATE io.cpp)
+target_sources(_core PRIVATE sgd_linear.cpp)
 longgrain_configure_target(_core)
 target_link_libraries(_core PRIVATE longgrain)
 target_compile_definitions(_core PRIVATE LONGGRAIN_VERSION="${PROJECT_VERSION}")

@@ -31,6 +31,29 @@ FEWEST_BLAS_DIMENSIONS: int
 
 class Controls: ...
 class EntropicPlan: ...
+class Diverged(ArithmeticError): ...
+
+def sgd_fit(
+    x: _Samples,
+    y: _Floats,
+    weights: _Floats | None,
+    objective: tuple[Any, ...],
+    solver: str,
+    warm_start: tuple[_Floats, _Floats] | None,
+    engine: _EngineOptions,
+    controls: Controls,
+) -> tuple[_Floats, _Floats, float, float, _Report]: ...
+def sgd_fit_batch(
+    x: _Samples,
+    y: _Floats,
+    weights: _Floats | None,
+    objective: tuple[Any, ...],
+    model: tuple[_Floats, _Floats],
+    feature_sums: _Floats,
+    weight_seen: float,
+    engine: _EngineOptions,
+    controls: Controls,
+) -> tuple[_Floats, _Floats, _Floats, float, _Report]: ...
 
 class ArrayView:
     def __init__(self, array: object) -> None: ...

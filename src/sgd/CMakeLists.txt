@@ -7,3 +7,4 @@ target_sources(longgrain PRIVATE
   scheduler_async.cpp
   scheduler_rounds.cpp
   sharing.cpp)
+add_subdirectory(linear)

@@ -182,7 +182,8 @@ Report minimize(const Terms& terms, std::span<double> x, const Options& options)
                  .term_size = term_size,
                  .overhead = 30 + (5 * term_size),
                  .usage = usage,
-                 .all_squares = touches},
+                 .all_squares = touches,
+                 .gain = kPlainSgdGain},
                 values, options, context, report);
   std::ranges::copy(values, x.begin());
   close_summary(report.summary, "hogwild", context);

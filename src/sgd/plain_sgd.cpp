@@ -108,8 +108,6 @@ class ScheduledDescent final : public Descent {
 
 void run_plain_sgd(GradientSteps& steps, Workload workload, std::span<double> values,
                    const Options& options, Context& context, Report& report) {
-  constexpr double kTypicalGain = 0.2;  // The first epoch's is higher, and the later ones' lower.
-  workload.gain = kTypicalGain;
   workload.tuned_step = true;
   ScheduledDescent descent(steps, workload, values, options, context);
   descend(descent, options, context.monitor, report);

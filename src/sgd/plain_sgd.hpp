@@ -10,6 +10,9 @@
 
 namespace longgrain::sgd {
 
+// A typical Workload::gain. The first epoch's is higher, and the later ones' are lower.
+constexpr double kPlainSgdGain = 0.2;
+
 class GradientSteps : public Steps {
  public:
   [[nodiscard]] virtual double value(Index term, int part, const OwnView& view) = 0;

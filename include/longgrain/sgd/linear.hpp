@@ -30,7 +30,7 @@ enum class Intercept : std::uint8_t {
 };
 
 enum class Solver : std::uint8_t {
-  kAuto,
+  kAuto,     ///< kDual with an L2 penalty and else kSaga. Newton's method takes over if they crawl.
   kHogwild,  ///< Plain SGD. It gets near the optimum, and stops as `minimize` does.
   kDual,     ///< Dual coordinate descent.
   kSaga,     ///< Sparse proximal SAGA, for all losses but the hinge.
@@ -66,7 +66,9 @@ struct LinearResult : Report {
   /// The objective minus a proven lower bound. With no penalty there is no useful bound, and the
   /// solve stops on `residual` instead.
   double gap = 0;
-  double residual = 0;  ///< The least subgradient's largest entry, over that at W = 0.
+  /// The largest violation of a condition for the optimum, over the size that its terms have at the
+  /// best constant model.
+  double residual = 0;
 };
 
 [[nodiscard]] LinearResult fit(const Samples& x, std::span<const double> y,
@@ -75,8 +77,7 @@ struct LinearResult : Report {
 /// A model that learns from a stream, and all that it remembers. It starts empty.
 struct OnlineModel {
   LinearModel model;
-  std::vector<double>
-      squared_gradients;  ///< Their sums: those of the weights, then the intercepts.
+  std::vector<double> feature_sums;  ///< What sets the step sizes. Empty before the first batch.
   double weight_seen = 0;
 };
 
