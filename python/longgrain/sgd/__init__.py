@@ -4,11 +4,17 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from longgrain.sgd._report import Checkpoint as Checkpoint
+    from longgrain.sgd._report import Conflicts as Conflicts
+    from longgrain.sgd._report import Staleness as Staleness
     from longgrain.sgd._store import load as load
 
 # Each name loads on first use, since scikit-learn takes a second to import. A model file may name
-# only the estimators and dataclasses that are listed here.
+# only the estimators and records that are listed here.
 _MODULES = {
+    "Checkpoint": "_report",
+    "Conflicts": "_report",
+    "Staleness": "_report",
     "load": "_store",
 }
 

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from longgrain import sgd
+from longgrain._arrays import is_sparse
 from longgrain._summary import Status, Summary
 from longgrain.sgd._archive import PLAIN_KINDS
 
@@ -31,6 +33,9 @@ def encode(value: Any, arrays: list[NDArray[Any]]) -> Any:
         return {"float": str(value)}
     if value is None or isinstance(value, bool | int | float | str):
         return value
+    if _is_record(type(value)):
+        fields = value._asdict() if isinstance(value, tuple) else vars(value)  # type: ignore[attr-defined]
+        return {"record": [type(value).__name__, {k: encode(v, arrays) for k, v in fields.items()}]}
     if isinstance(value, list | tuple):
         entries = [encode(entry, arrays) for entry in value]
         return entries if isinstance(value, list) else {"tuple": entries}
@@ -41,9 +46,9 @@ def encode(value: Any, arrays: list[NDArray[Any]]) -> Any:
         return {"array": len(arrays) - 1}
     if isinstance(value, np.ndarray) and value.dtype.kind in "OT" and value.ndim == 1:
         return {"objects": encode(value.tolist(), arrays)}
-    if dataclasses.is_dataclass(value) and type(value).__module__.startswith("longgrain."):
-        fields = {f.name: encode(getattr(value, f.name), arrays) for f in dataclasses.fields(value)}
-        return {"record": [type(value).__name__, fields]}
+    if is_sparse(value):
+        rows = value.tocsr()
+        return {"csr": encode([rows.data, rows.indices, rows.indptr, rows.shape], arrays)}
     raise ValueError(f"it holds a {type(value).__name__}, but a model file takes numbers and text")
 
 
@@ -63,8 +68,19 @@ def decode(value: Any, take: Callable[[int], NDArray[Any]]) -> Any:
             return take(number)
         case {"objects": list(entries)}:
             return np.fromiter(decode(entries, take), dtype=object, count=len(entries))
-        case {"record": [str(name), dict(fields)]} if dataclasses.is_dataclass(public_class(name)):
+        case {"csr": list(parts)}:
+            *entries, shape = decode(parts, take)
+            matrix = csr_array(tuple(entries), shape)
+            matrix.check_format(full_check=True)  # SciPy's own loops trust the indices.
+            return matrix
+        case {"record": [str(name), dict(fields)]} if _is_record(public_class(name)):
             return public_class(name)(**{key: decode(entry, take) for key, entry in fields.items()})
         case dict():
             raise ValueError("it holds a value of an unknown type")
     return value
+
+
+def _is_record(kind: type) -> bool:
+    """A public dataclass or named tuple."""
+    has_fields = dataclasses.is_dataclass(kind) or hasattr(kind, "_fields")
+    return has_fields and (kind is Summary or kind.__name__ in sgd.__all__)
