@@ -9,14 +9,19 @@ from typing import Annotated, NoReturn
 import typer
 
 from longgrain import ConvergenceWarning, __version__
+from longgrain._core import Diverged
 from longgrain.cli._ot import ot
 from longgrain.cli._ranks import COLLECTIVE_COMMANDS, mute_other_ranks
 from longgrain.cli._recolor import recolor
 from longgrain.cli._report import BAD_INPUT, FAILED, printable
+from longgrain.cli._sgd import sgd
+
+_REPORTED = (typer.TyperException, ValueError, MemoryError, OSError, RuntimeError, Diverged)
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(ot)
 app.command()(recolor)
+app.add_typer(sgd, name="sgd")
 
 
 @app.callback(invoke_without_command=True)
@@ -48,7 +53,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     except BrokenPipeError:  # The reader has left. Keep Python from complaining as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(FAILED)
-    except (typer.TyperException, ValueError, MemoryError, OSError, RuntimeError) as error:
+    except _REPORTED as error:
         status, message = _failure(error)
         if not muted:  # The first rank has the same error.
             print(printable(f"longgrain: {message}", sys.stderr), file=sys.stderr)

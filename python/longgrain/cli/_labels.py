@@ -24,18 +24,24 @@ def read_label_column(
     reader: Reader, path: Path, table: Table, wanted: str
 ) -> tuple[str, list[str]]:
     """The heading of that column, and its cell in each of the table's rows."""
+    heading, cells = label_cells(reader, path, table, wanted)
+    return heading, _checked(reader, path, cells, f" from column {heading}")
+
+
+def label_cells(
+    reader: Reader, path: Path, table: Table, wanted: str | int
+) -> tuple[str, list[tuple[str, str]]]:
+    """The heading of that column, and each of its cells after its place in the file."""
     if is_npy(path):
-        column = reader.table(path, [wanted]).values[:, 0]
-        cells = [(f"row {row + 1}", str(label)) for row, label in enumerate(column)]
-        return wanted, _checked(reader, path, cells, f" from column {wanted}")
+        column = reader.table(path, [str(wanted)]).values[:, 0]
+        return str(wanted), [(f"row {row + 1}", str(label)) for row, label in enumerate(column)]
     if not path.is_file():
         raise ValueError(f"{path}: a pipe cannot be read again for --label-column; use --labels")
     sheet = open_sheet(path, **reader.options)
     at = sheet.position(wanted)
     by_line = {row.line: row for row in sheet.rows()}
     cells = [(f"line {line}", _cell(by_line[line], at)) for line in table.lines]
-    heading = sheet.layout.column_name(at)
-    return heading, _checked(reader, path, cells, f" from column {heading}")
+    return sheet.layout.column_name(at), cells
 
 
 def read_label_file(
@@ -138,12 +144,17 @@ def _cell(row: Record, at: int) -> str:
     return row.cells[at] if at < len(row.cells) else ""
 
 
-def _checked(reader: Reader, path: Path, cells: list[tuple[str, str]], origin: str) -> list[str]:
-    """`cells` holds each label after its place in the file. The note lists the classes."""
+def spelt_alike(path: Path, cells: list[tuple[str, str]]) -> list[str]:
+    """The labels, with 1.0 as 1. `cells` holds each after its place in the file."""
     for place, cell in cells:
         if is_missing(cell) and cell.lower() not in _MISSING_BUT_PLAUSIBLE:
             raise ValueError(f"{path}, {place}: the label is missing ({cell!r})")
-    labels = [whole[1] if (whole := _WHOLE_NUMBER.fullmatch(cell)) else cell for _, cell in cells]
+    return [whole[1] if (whole := _WHOLE_NUMBER.fullmatch(cell)) else cell for _, cell in cells]
+
+
+def _checked(reader: Reader, path: Path, cells: list[tuple[str, str]], origin: str) -> list[str]:
+    """The note lists the classes."""
+    labels = spelt_alike(path, cells)
     sizes = [f"{label[:20]} ({size:,})" for label, size in Counter(labels).most_common()]
     if len(sizes) == len(labels) > 2:
         raise ValueError(

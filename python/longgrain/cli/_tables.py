@@ -1,6 +1,7 @@
 """Tables of numbers from text or .npy files, with checks that name the line at fault."""
 
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -24,15 +25,16 @@ class Reader:
         """The options that hold for any file from the same hand, whatever its rows are."""
         return {name: self.options[name] for name in ("delimiter", "decimal", "encoding")}
 
-    def table(self, path: Path, columns: list[str] | None = None) -> Table:
+    def table(self, path: Path, columns: Sequence[str | int] | None = None) -> Table:
         if not is_npy(path):
             return read_table(path, columns=columns, **self.options)
         values = load_npy(path)
         headings = [str(column + 1) for column in range(values.shape[1])]
         if columns is not None:
-            if not set(columns) <= set(headings):
+            chosen = list(map(str, columns))
+            if not set(chosen) <= set(headings):
                 raise ValueError(f"{path}: columns must be positions from 1 to {len(headings)}")
-            values, headings = values[:, [int(column) - 1 for column in columns]], columns
+            values, headings = values[:, [int(column) - 1 for column in chosen]], chosen
         return Table(values, headings, False, None, [], [])
 
     def note(self, path: Path, what: str, table: Table, how: str = "") -> None:

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, TextIO
 
 from longgrain import _core
 
@@ -62,6 +63,16 @@ def open_unpacked(path: Path) -> Iterator[tuple[io.BufferedIOBase, int]]:
             raise ValueError(
                 f"{path}: the {packing} data is damaged or cut short ({error})"
             ) from None
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[TextIO]:
+    """As a stream, for a format whose own words are ASCII."""
+    with open_unpacked(path) as (stream, _):
+        peekable: Any = stream
+        encoding = unicode_encoding(peekable.peek(4096)) or "utf-8-sig"
+        with io.TextIOWrapper(peekable, encoding, errors="replace") as text:
+            yield text
 
 
 def _read_bytes(path: Path) -> bytes:

@@ -4,17 +4,27 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from longgrain.sgd._elastic_net import ElasticNet as ElasticNet
+    from longgrain.sgd._from_liblinear import from_liblinear as from_liblinear
+    from longgrain.sgd._logistic import LogisticRegression as LogisticRegression
     from longgrain.sgd._report import Checkpoint as Checkpoint
     from longgrain.sgd._report import Conflicts as Conflicts
+    from longgrain.sgd._report import Diverged as Diverged
     from longgrain.sgd._report import Staleness as Staleness
     from longgrain.sgd._store import load as load
+    from longgrain.sgd._svc import LinearSVC as LinearSVC
 
 # Each name loads on first use, since scikit-learn takes a second to import. A model file may name
 # only the estimators and records that are listed here.
 _MODULES = {
     "Checkpoint": "_report",
     "Conflicts": "_report",
+    "Diverged": "_report",
+    "ElasticNet": "_elastic_net",
+    "LinearSVC": "_svc",
+    "LogisticRegression": "_logistic",
     "Staleness": "_report",
+    "from_liblinear": "_from_liblinear",
     "load": "_store",
 }
 

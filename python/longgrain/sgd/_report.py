@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from longgrain._core import Diverged as Diverged
 from longgrain._summary import Summary, make_summary
 
 if TYPE_CHECKING:
