@@ -96,7 +96,7 @@ build/fuzz/%.fuzzer: tests/cpp/io/fuzz.cpp tests/cpp/io/outcomes.hpp $(FUZZ_OBJE
 fuzz: fuzz-svmlight fuzz-matrix_market
 fuzz-%: build/fuzz/%.fuzzer
 	@mkdir -p build/fuzz/corpus/$*
-	$< -max_total_time=$(FUZZ_SECONDS) -max_len=400 -verbosity=0 -print_final_stats=1 \
+	$< -max_total_time=$(FUZZ_SECONDS) -max_len=400 -verbosity=0 -print_funcs=0 -print_final_stats=1 \
 		-artifact_prefix=build/fuzz/$*- build/fuzz/corpus/$* tests/cpp/io/corpus/$*
 
 spills: $(VENV)/build.group

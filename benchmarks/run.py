@@ -12,6 +12,7 @@ import gossip
 import grids
 import learning
 import points
+import readers
 import regularised
 import sinkhorn
 from longgrain import _core
@@ -32,6 +33,7 @@ BENCHMARKS: dict[str, Callable[[], object]] = {
     "points-pot": points.race,
     "points-huge": points.huge,
     "learning": learning.beside_ddp,
+    "readers": readers.speed,
     "memory": exact.memory,
     "dense-step": lambda: subprocess.run([BUILT / "dense_step"], check=True),
     "fused": fused.speed,

@@ -6,7 +6,7 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS
                     base.cpp comm.cpp device.cpp machine.cpp module.cpp ot.cpp ot_arguments.cpp ot_cuda.cpp
                     ot_entropic.cpp ot_labelled.cpp ot_sparse.cpp train.cpp train_model.cpp)
-target_sources(_core PRIVATE io.cpp)
+target_sources(_core PRIVATE io.cpp sgd_cut.cpp)
 target_sources(_core PRIVATE sgd_linear.cpp)
 longgrain_configure_target(_core)
 target_link_libraries(_core PRIVATE longgrain)

@@ -28,6 +28,7 @@ void bind_ot_entropic(nb::module_& module);
 void bind_ot_labelled(nb::module_& module);
 void bind_ot_sparse(nb::module_& module);
 void bind_sgd_linear(nb::module_& module);
+void bind_sgd_cut(nb::module_& module);
 void bind_train(nb::module_& module);
 void bind_train_model(nb::module_& module);
 

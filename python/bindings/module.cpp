@@ -13,6 +13,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): nano
   longgrain::bindings::bind_ot_labelled(module);
   longgrain::bindings::bind_ot_sparse(module);
   longgrain::bindings::bind_sgd_linear(module);
+  longgrain::bindings::bind_sgd_cut(module);
   longgrain::bindings::bind_train(module);
   longgrain::bindings::bind_train_model(module);
 }

@@ -123,6 +123,13 @@ def make_controls(
     progress: Callable[[str, int, float, float | None], object] | None,
     handles_signals: bool,
 ) -> Controls: ...
+def graph_cut(
+    graph: _SparseArrays,
+    terminals: list[NDArray[np.int64]],
+    epochs: int,
+    engine: _EngineOptions,
+    controls: Controls,
+) -> tuple[NDArray[np.int32], NDArray[np.int32], float, float, _Report]: ...
 def read_svmlight(
     files: list[Any], features: int | None, zero_based: bool | None, controls: Controls
 ) -> list[tuple[tuple[Any, Any, Any, int], _Floats, NDArray[np.int64], bool, int, int]]: ...

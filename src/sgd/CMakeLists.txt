@@ -8,3 +8,5 @@ target_sources(longgrain PRIVATE
   scheduler_rounds.cpp
   sharing.cpp)
 add_subdirectory(linear)
+
+add_subdirectory(cut)

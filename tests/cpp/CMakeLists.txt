@@ -34,6 +34,7 @@ add_executable(longgrain_tests
   ot/sparse_test.cpp
   ot/tiles_test.cpp
   spmm/local_test.cpp
+  sgd/cut_test.cpp
   train/fused_test.cpp
   train/model_test.cpp
   train/topology_test.cpp

@@ -71,6 +71,12 @@ def test_a_dense_plan_in_each_format(run):
         np.testing.assert_allclose(sparse.coo_array(load(name)).toarray(), expected)
 
 
+@pytest.mark.parametrize(("form", "value"), [(np.array, 0.5), (sparse.coo_array, 3)])
+def test_costs_in_matrix_market(run, form, value):
+    io.mmwrite("c.mtx", form([[0.0, 2], [4, 1]]))
+    assert run("ot --cost c.mtx --json").json["value"] == pytest.approx(value)
+
+
 @pytest.mark.parametrize("inputs", [WEIGHTED, "a.csv b.csv", "a.png b.png"])
 @pytest.mark.parametrize("flags", ["--entropic 1 --unbalanced 5", "--mass 0.3"])
 def test_plots(run, inputs, flags):

@@ -10,6 +10,7 @@ import typer
 
 from longgrain import ConvergenceWarning, __version__
 from longgrain._core import Diverged
+from longgrain.cli._cut import cut
 from longgrain.cli._ot import ot
 from longgrain.cli._ranks import COLLECTIVE_COMMANDS, mute_other_ranks
 from longgrain.cli._recolor import recolor
@@ -22,6 +23,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 app.command()(ot)
 app.command()(recolor)
 app.add_typer(sgd, name="sgd")
+app.command()(cut)
 
 
 @app.callback(invoke_without_command=True)

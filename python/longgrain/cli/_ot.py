@@ -31,7 +31,7 @@ def ot(
     ] = None,
     target: Annotated[Path | None, Argument(metavar="TARGET", help="Of the same kind.")] = None,
     cost: Annotated[
-        Path | None, _file("A table, .npy or sparse .npz of costs, in place of both.")
+        Path | None, _file("A table, .npy, or sparse .npz or .mtx of costs, in place of both.")
     ] = None,
     source_weights: Annotated[Path | None, _file("By default uniform, with total 1.")] = None,
     target_weights: Annotated[Path | None, _file("By default uniform, with total 1.")] = None,

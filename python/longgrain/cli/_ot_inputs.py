@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from longgrain._arrays import Floats
 from longgrain.cli._images import brightness, is_image, open_image
 from longgrain.cli._labels import read_label_column
-from longgrain.cli._sparse_file import is_npz, load_sparse_costs
+from longgrain.cli._sparse_file import is_sparse_file, load_sparse_costs
 from longgrain.cli._tables import Reader, counts_up, is_npy, listed, require, select
 from longgrain.cli._weights import require_weights
 from longgrain.io import Table
@@ -39,7 +39,7 @@ class Columns:
 
 
 def read_costs(reader: Reader, path: Path, columns: Columns) -> tuple[Any, Side, Side]:
-    if is_npz(path):
+    if is_sparse_file(path):
         if columns != Columns(None, None, None):
             raise ValueError(f"{path}: the options that name columns do not apply to sparse costs")
         matrix = load_sparse_costs(path)

@@ -1,4 +1,4 @@
-"""A matrix of costs that `scipy.sparse.save_npz` wrote."""
+"""A matrix of costs that `scipy.sparse.save_npz` wrote, or one in Matrix Market."""
 
 import zlib
 from pathlib import Path
@@ -8,13 +8,31 @@ from zipfile import BadZipFile
 import numpy as np
 
 from longgrain._arrays import real_array
+from longgrain.io._matrix_market import has_market_banner, read_matrix_market
 
 
 def is_npz(path: Path) -> bool:
     return path.suffix.lower() == ".npz"
 
 
+def is_sparse_file(path: Path) -> bool:
+    return is_npz(path) or (".mtx" in path.name.lower() and has_market_banner(path))
+
+
 def load_sparse_costs(path: Path) -> Any:
+    matrix = _load_npz(path) if is_npz(path) else _load_market(path)
+    if matrix.ndim != 2 or 0 in matrix.shape:
+        raise ValueError(f"{path}: the array has shape {matrix.shape}, but must be a matrix")
+    entries = matrix.tocoo()
+    if (bad := np.flatnonzero(~(entries.data > -np.inf))).size:
+        raise ValueError(
+            f"{path}, row {entries.row[bad[0]] + 1}, column {entries.col[bad[0]] + 1}: "
+            f"this is {entries.data[bad[0]]}, but a cost must be a number or +inf"
+        )
+    return matrix
+
+
+def _load_npz(path: Path) -> Any:
     from scipy.sparse import load_npz
 
     damage = (ValueError, TypeError, KeyError, AttributeError, NotImplementedError, EOFError)
@@ -29,12 +47,14 @@ def load_sparse_costs(path: Path) -> Any:
                 f"{path}: this is not a whole sparse matrix of real numbers; write one with "
                 "scipy.sparse.save_npz, or a dense matrix as .npy"
             ) from None
-    if matrix.ndim != 2 or 0 in matrix.shape:
-        raise ValueError(f"{path}: the array has shape {matrix.shape}, but must be a matrix")
-    entries = matrix.tocoo()
-    if (bad := np.flatnonzero(~(entries.data > -np.inf))).size:
-        raise ValueError(
-            f"{path}, row {entries.row[bad[0]] + 1}, column {entries.col[bad[0]] + 1}: "
-            f"this is {entries.data[bad[0]]}, but a cost must be a number or +inf"
-        )
     return matrix
+
+
+def _load_market(path: Path) -> Any:
+    from scipy.sparse import csr_array
+
+    matrix = read_matrix_market(path)
+    if not isinstance(matrix, np.ndarray):
+        return matrix
+    every_pair = csr_array(np.ones(matrix.shape, bool))  # An array's zeros are costs too.
+    return csr_array((matrix.ravel(), every_pair.indices, every_pair.indptr), matrix.shape)

@@ -1,6 +1,7 @@
 """The Matrix Market exchange format."""
 
 from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 from longgrain import _core
@@ -30,13 +31,17 @@ def read_matrix_market(path: PathLike, *, threads: int | None = None) -> Any:
 
 
 def is_matrix_market(path: PathLike) -> bool:
-    """Whether the name or the first line says so. A pipe is judged by its name alone."""
+    """Whether the name or the first line says so."""
+    suffixes = {suffix.lower() for suffix in Path(path).suffixes[-2:]}
+    return bool(suffixes & {".mtx", ".mm"}) or has_market_banner(path)
+
+
+def has_market_banner(path: PathLike) -> bool:
+    """False for a pipe, which can be read only once."""
+    if not Path(path).is_file():
+        return False
+    head = bytearray(256)
     with closing(Source(path, "text")) as source:
-        if {".mtx", ".mm"} & {suffix.lower() for suffix in source.path.suffixes[-2:]}:
-            return True
-        if not source.path.is_file():
-            return False
-        head = bytearray(256)
         source.read(memoryview(head))
     start = head.removeprefix(b"\xef\xbb\xbf").lstrip()
     return start.startswith(b"%") and start.lstrip(b"% ").lower().startswith(b"matrixmarket")

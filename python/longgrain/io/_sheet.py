@@ -24,20 +24,19 @@ class Sheet:
         return records(self.path, self.lines, self.delimiter, self.layout.first_line - 1)
 
     def position(self, wanted: str | int) -> int:
-        """Of the column with that heading, or that position from 1."""
-        layout = self.layout
-        for fold in (str, str.casefold):
-            matches = [
-                c for c, heading in enumerate(layout.headings) if fold(heading) == fold(str(wanted))
-            ]
-            if len(matches) == 1 and isinstance(wanted, str):
-                return matches[0]
-        if str(wanted).isdecimal() and 1 <= int(wanted) <= layout.width:
-            return int(wanted) - 1
-        known = ", ".join(layout.column_name(column) for column in range(min(layout.width, 20)))
-        raise ValueError(
-            f"{self.path}: no one column is called {wanted!r}; the columns are {known}"
-        )
+        return column_position(self.path, self.layout.headings, wanted)
+
+
+def column_position(path: Path, headings: list[str], wanted: str | int) -> int:
+    """Of the column with that heading, or that position from 1."""
+    for fold in (str, str.casefold):
+        matches = [c for c, heading in enumerate(headings) if fold(heading) == fold(str(wanted))]
+        if len(matches) == 1 and isinstance(wanted, str):
+            return matches[0]
+    if str(wanted).isdecimal() and 1 <= int(wanted) <= len(headings):
+        return int(wanted) - 1
+    known = ", ".join(heading or str(c + 1) for c, heading in enumerate(headings[:20]))
+    raise ValueError(f"{path}: no one column is called {wanted!r}; the columns are {known}")
 
 
 def open_sheet(
@@ -52,11 +51,7 @@ def open_sheet(
 ) -> Sheet:
     """The options are those of `read_table`."""
     delimiter = read_delimiter(delimiter)
-    if decimal not in (None, ".", ","):
-        raise ValueError(f"decimal is {decimal!r}, but must be '.' or ','")
-    if skip_rows < 0:
-        raise ValueError(f"skip_rows is {skip_rows}, but must be at least 0")
-
+    check_table_options(decimal, skip_rows)
     lines = read_lines(path, encoding)
     lines[:skip_rows] = [""] * min(skip_rows, len(lines))
     delimiter = delimiter or find_delimiter(path, lines, decimal)
@@ -64,6 +59,13 @@ def open_sheet(
         path, _sample(records(path, lines, delimiter)), delimiter, header, row_names
     )
     return Sheet(path, lines, delimiter, layout)
+
+
+def check_table_options(decimal: str | None, skip_rows: int) -> None:
+    if decimal not in (None, ".", ","):
+        raise ValueError(f"decimal is {decimal!r}, but must be '.' or ','")
+    if skip_rows < 0:
+        raise ValueError(f"skip_rows is {skip_rows}, but must be at least 0")
 
 
 def read_delimiter(given: str | None) -> str | None:

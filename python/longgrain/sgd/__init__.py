@@ -4,6 +4,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from longgrain.sgd._cut import Cut as Cut
+    from longgrain.sgd._cut import graph_cut as graph_cut
     from longgrain.sgd._elastic_net import ElasticNet as ElasticNet
     from longgrain.sgd._from_liblinear import from_liblinear as from_liblinear
     from longgrain.sgd._logistic import LogisticRegression as LogisticRegression
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
 # Each name loads on first use, since scikit-learn takes a second to import. A model file may name
 # only the estimators and records that are listed here.
 _MODULES = {
+    "Cut": "_cut",
+    "graph_cut": "_cut",
     "Checkpoint": "_report",
     "Conflicts": "_report",
     "Diverged": "_report",
