@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
-import longgrain as lg
 from linear_problems import problem, public_svmlight
 from longgrain import sgd
 from test_cli import run  # noqa: F401
@@ -211,8 +211,23 @@ def test_columns_are_matched_by_heading_and_text_stays_text(run):
     assert "no one column is called 'c'" in run("sgd predict model new.csv").err
 
 
+def test_labels_that_are_spelt_nearly_alike(run):
+    Path("data.csv").write_text("x,class\n1,\u00e9\n2,e\u0301\n3,yes\n4,Yes\n", "utf-8")
+    report = run("sgd fit data.csv -o model --json").json
+    assert report["classes"] == ["Yes", "yes", "\u00e9"]
+    assert "'yes' and 'Yes' count as two" in report["notes"][1]
+
+
+def test_a_model_of_a_data_frame_scores_a_table(run):
+    model = sgd.LinearSVC().fit(frame(), Y)
+    model.save("model")
+    frame(target=Y)[["target", *NAMES[::-1]]].to_csv("data.csv")
+    report = run("sgd predict model data.csv --json").json
+    assert report["test"]["accuracy"] == model.score(frame(), Y)
+
+
 def test_a_held_out_share_is_not_fitted(run):
-    write_svmlight("train.svm", np.arange(40) % 2, lg._sparse.as_csr(np.eye(40), "X"))
+    write_svmlight("train.svm", np.arange(40) % 2, sparse.eye(40))
     report = run("sgd fit train.svm -o model --holdout 0.25 --json").json
     assert (report["train"]["samples"], report["test"]["samples"]) == (30, 10)
     assert np.count_nonzero(sgd.load("model").coef_) == 30
@@ -235,9 +250,10 @@ def test_a_limit_and_divergence_exit_with_1(run):
         ("1 1:nan\n", "", "data, line 1"),
         ("-1 1:1\n1,2,3\n", "", "data, line 2"),
         ("1,2,3\n", "", "data, line 1: there are no index:value pairs"),
-        ("", "", "data"),
+        ("", "", "data: there are no rows"),
         ("1 1:1\n1 2:1\n", "", "data: every label is 1"),
         ("0.5 1:1\n1 2:1\n", "", "--loss squared"),
+        ("".join(f"{k // 2} 1:1\n" for k in range(80)), "", "40 values; say whether"),
         ("x,y\n1,0.5\n2,0.7\n", "", "--loss squared"),
         ("x,y\n1,a\n2,\n3,b\n", "", "data, line 3: the label is missing"),
         ("x,y\n1,a\ninf,b\n", "", "data, line 3, column x"),

@@ -190,6 +190,19 @@ def test_a_limit_warns_once(limit, status):
     assert model.summary_.status == status
 
 
+def test_an_interrupted_fit_leaves_the_last_model():
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    X, y = problem(3, samples=2000, features=200, density=0.05)
+    model = sgd.LinearSVC().fit(X[:50, :5], y[:50] == 0)
+    before = model.predict(X[:, :5])
+    model.set_params(C=1e6, solver="saga", tol=0, max_iter=10**9, progress=interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(X, y)
+    np.testing.assert_array_equal(model.predict(X[:, :5]), before)
+
+
 def test_the_repeatable_schedule_repeats_from_several_threads():
     X, y = problem(samples=5000, features=200, density=0.05)
 

@@ -5,6 +5,7 @@ tells them apart.
 """
 
 import re
+import unicodedata
 from collections import Counter
 from pathlib import Path
 
@@ -145,11 +146,12 @@ def _cell(row: Record, at: int) -> str:
 
 
 def spelt_alike(path: Path, cells: list[tuple[str, str]]) -> list[str]:
-    """The labels, with 1.0 as 1. `cells` holds each after its place in the file."""
+    """The labels, with 1.0 as 1 and accents composed. `cells` holds each after its place."""
     for place, cell in cells:
         if is_missing(cell) and cell.lower() not in _MISSING_BUT_PLAUSIBLE:
             raise ValueError(f"{path}, {place}: the label is missing ({cell!r})")
-    return [whole[1] if (whole := _WHOLE_NUMBER.fullmatch(cell)) else cell for _, cell in cells]
+    texts = (unicodedata.normalize("NFC", cell) for _, cell in cells)
+    return [whole[1] if (whole := _WHOLE_NUMBER.fullmatch(text)) else text for text in texts]
 
 
 def _checked(reader: Reader, path: Path, cells: list[tuple[str, str]], origin: str) -> list[str]:

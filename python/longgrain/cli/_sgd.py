@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import Argument, Option, Typer
+from typer import Argument, Context, Option, Typer
 
 from longgrain.cli import _options as shared
 from longgrain.cli._output import check_output
@@ -23,8 +23,8 @@ IsTable = Annotated[
 sgd = Typer(rich_markup_mode=None)
 
 
-@sgd.callback()
-def _linear_models() -> None:
+@sgd.callback(invoke_without_command=True)
+def _linear_models(context: Context) -> None:
     """Fit a linear model for classes or numbers, and predict with it.
 
     \b
@@ -32,6 +32,8 @@ def _linear_models() -> None:
       longgrain sgd fit train.svm -o model.lgm --test test.svm
       longgrain sgd predict model.lgm new.svm
     """
+    if context.invoked_subcommand is None:
+        print(context.get_help())
 
 
 @sgd.command()
@@ -112,6 +114,7 @@ def fit(
     check_output(output, (), (data, test))
     if export is not None:
         check_output(export, (), (data, test, output))
+    may_be_numbers = loss is None
     loss = loss or ("squared_hinge" if liblinear else "logistic")
     classifying = loss != "squared"
     if alpha is not None and (classifying or cost is not None):
@@ -128,7 +131,7 @@ def fit(
     tables = Reader({"delimiter": delimiter, "decimal": decimal, "encoding": encoding, **form})
     names = None if columns is None else [name.strip() for name in columns.split(",")]
     reader = SampleReader(tables, classifying, is_table, label_column, zero_based, threads, names)
-    train, held = split(reader, data, test, holdout, seed)
+    train, held = split(reader, reader.training(data, may_be_numbers), data, test, holdout, seed)
     assert train.y is not None
     if export is not None and train.y.dtype.kind == "O":
         raise ValueError(f"{data}: the labels are text, but --export needs whole numbers")
@@ -152,7 +155,7 @@ def fit(
     model.set_params(progress=True).fit(train.X, train.y).set_params(progress=False)
     vars(model).update(train.origin)
     model.save(output)
-    tables.notes.append(f"{output}: a {type(model).__name__}, with {loss} loss")
+    tables.notes.append(f"{output}: the {type(model).__name__}, with {loss} loss")
     if export is not None:
         model.to_liblinear(export)
         shifted = ", where each index is 1 more" if train.origin.get("zero_based_") else ""

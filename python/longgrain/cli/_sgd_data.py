@@ -1,6 +1,7 @@
 """Samples for a linear model, from an svmlight file or a table."""
 
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -18,6 +19,7 @@ from longgrain.io._text import open_text
 _FEATURES = re.compile(r"\S*(\s+[\w-]+:[^\s:;]*)+(\s.*)?")
 _SNIFFED_CHARACTERS = 2**16
 _EXACT_WHOLE_NUMBERS = 2**53
+_FEW_CLASSES = 30
 
 
 @dataclass(frozen=True)
@@ -42,11 +44,12 @@ class SampleReader:
     threads: int | None
     columns: list[str] | None = None
 
-    def training(self, path: Path) -> Samples:
+    def training(self, path: Path, may_be_numbers: bool) -> Samples:
+        """`may_be_numbers` says that nobody has confirmed that the labels are classes."""
         samples = self._read(path, None, {})
         assert samples.y is not None
         if self.classifying:
-            self._note_classes(path, samples.y)
+            self._note_classes(path, samples.y, may_be_numbers)
         return samples
 
     def like(self, path: Path, width: int, origin: dict[str, Any]) -> Samples:
@@ -56,7 +59,7 @@ class SampleReader:
     def _read(self, path: Path, width: int | None, origin: dict[str, Any]) -> Samples:
         is_table = self.is_table
         if is_table is None:
-            is_table = not _looks_like_svmlight(path, "zero_based_" in origin)
+            is_table = not _looks_like_svmlight(path, expected="zero_based_" in origin)
         if is_table:
             wanted = (self.label_column, self.columns, self.classifying)
             return Samples(*read_labelled_table(self.tables, path, *wanted, width, origin))
@@ -70,7 +73,7 @@ class SampleReader:
         rows, features = file.X.shape
         if rows == 0 or features == 0:
             raise ValueError(f"{path}: there are no {'features' if rows else 'samples'}")
-        note = f"{path}: {rows:,} samples of {features:,} features, counted from "
+        note = f"{path}: {rows:,} sample{'s' * (rows > 1)} of {features:,} features, counted from "
         note += f"{int(not file.zero_based)}, with {file.X.nnz:,} entries"
         if file.ignored_entries:
             note += f"; unseen features ignored: {file.ignored_features:,}"
@@ -82,19 +85,32 @@ class SampleReader:
             y = y.astype(np.int64)
         return Samples(file.X, y, {"zero_based_": file.zero_based}, file.ignored_features)
 
-    def _note_classes(self, path: Path, y: NDArray[Any]) -> None:
+    def _note_classes(self, path: Path, y: NDArray[Any], may_be_numbers: bool) -> None:
         sizes = Counter(y.tolist())
         words = list(sizes) if y.dtype.kind == "O" else []
-        numbers = y.dtype.kind == "f" or (all(map(is_number, words)) and any(map(_has_mark, words)))
-        if numbers or 2 * len(sizes) > len(y) > 20:
+        if y.dtype.kind == "f" or (all(map(is_number, words)) and any(map(_has_mark, words))):
             raise ValueError(
-                f"{path}: the labels take {len(sizes):,} values such as {y[0]}, so they are not "
-                "classes; fit numbers with --loss squared"
+                f"{path}: the labels are not all whole, so they are not classes; fit numbers with "
+                "--loss squared"
+            )
+        if may_be_numbers and len(sizes) > max(_FEW_CLASSES, len(y) ** 0.5):
+            raise ValueError(
+                f"{path}: the labels take {len(sizes):,} values; say whether they are numbers or "
+                "classes with --loss squared or --loss logistic"
             )
         if len(sizes) < 2:
             raise ValueError(f"{path}: every label is {y[0]}, but there must be two classes")
         shown = [f"{label!s:.20} ({size:,})" for label, size in sizes.most_common()]
         self.tables.notes.append(f"{path}: {len(sizes):,} classes: {listed(shown)}")
+        spellings: dict[str, str] = {}
+        for word in words:
+            if (first := spellings.setdefault(_folded(word), word)) != word:
+                self.tables.notes[-1] += f"; {first!r:.30} and {word!r:.30} count as two"
+                break
+
+
+def _folded(label: str) -> str:
+    return unicodedata.normalize("NFKC", label).casefold().rstrip(".")
 
 
 def _has_mark(label: str) -> bool:
@@ -109,8 +125,7 @@ def _looks_like_svmlight(path: Path, expected: bool) -> bool:
         return True
     with open_text(path) as file:
         lines = [line.split("#")[0].strip() for line in file.read(_SNIFFED_CHARACTERS).splitlines()]
-    filled = list(filter(None, lines))
-    telling = [line for line in filled if not is_number(line)]
+    telling = [line for line in lines if line and not is_number(line)]
     if not telling:
-        return expected or not filled
+        return expected
     return 2 * sum(bool(_FEATURES.fullmatch(line)) for line in telling) >= len(telling)

@@ -23,14 +23,18 @@ from longgrain.sgd._linear_inputs import number
 
 
 def split(
-    reader: SampleReader, data: Path, test: Path | None, holdout: float | None, seed: int
+    reader: SampleReader,
+    samples: Samples,
+    data: Path,
+    test: Path | None,
+    holdout: float | None,
+    seed: int,
 ) -> tuple[Samples, Samples | None]:
     """The samples to fit, and those to score."""
     if test is not None and holdout is not None:
         raise ValueError("give --test or --holdout, but not both")
     if holdout is not None and not 0 < holdout < 1:
         raise ValueError(f"--holdout is {holdout}, but must be a share above 0 and below 1")
-    samples = reader.training(data)
     if test is not None:
         held = reader.like(test, samples.X.shape[1], samples.origin)
         if held.y is None:

@@ -1,7 +1,7 @@
 """Which columns of a table are a linear model's features, and which is its label."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -41,7 +41,7 @@ def read_labelled_table(
     found = _find_columns(reader, path)
     label = None if label_column is None else found.position(label_column)
     if width is None:
-        label = _usual_label(path, found) if label is None else label
+        label = _required_label(path, found) if label is None else label
         wanted = found.numeric if columns is None else map(found.position, columns)
         features = [column for column in wanted if column != label]
     else:
@@ -63,7 +63,8 @@ def read_labelled_table(
             y = _classes(spelt_alike(path, label_cells(reader, path, table, label + 1)[1]))
         else:
             y, table = table.values[:, -1], select(table, list(range(len(features))))
-    reader.note(path, f"{len(table.values):,} samples", table, how)
+    rows = len(table.values)
+    reader.note(path, f"{rows:,} sample{'s' * (rows > 1)}", table, how)
     heading = found.names[label] if found.has_header and label is not None else None
     layout = {"width": len(found.names), "features": features, "label": label, "heading": heading}
     origin = {"_table": layout}
@@ -103,13 +104,17 @@ def _find_columns(reader: Reader, path: Path) -> _Columns:
     return _Columns(names, layout.numeric, has_header, layout.first_line, sheet.position)
 
 
-def _usual_label(path: Path, found: _Columns) -> int:
-    for headings in _LABEL_HEADINGS:
-        matches = [at for at, name in enumerate(found.names) if name.casefold() in headings]
-        if len(matches) == 1:
-            return matches[0]
-        if matches:
-            break
+def _headed(found: _Columns, choices: Iterable[Collection[str]]) -> int | None:
+    """The one column with a heading from the first of `choices` that any column has."""
+    for headings in choices:
+        if matches := [at for at, name in enumerate(found.names) if name.casefold() in headings]:
+            return matches[0] if len(matches) == 1 else None
+    return None
+
+
+def _required_label(path: Path, found: _Columns) -> int:
+    if (label := _headed(found, _LABEL_HEADINGS)) is not None:
+        return label
     raise ValueError(
         f"{path}, line {found.first_line}: there are no index:value pairs, so this is a table; "
         f"say with --label-column which of its columns holds the labels: {listed(found.names)}"
@@ -122,8 +127,11 @@ def _as_in_training(
     """By heading if both have them, else by position if they are equally wide, else all numbers."""
     layout = origin.get("_table", {})
     if label is None and found.has_header and (heading := layout.get("heading")):
-        folded = [name.casefold() for name in found.names]
-        label = folded.index(heading.casefold()) if heading.casefold() in folded else None
+        label = _headed(found, [[heading.casefold()]])
+    elif label is None and not layout:  # The model is from Python or from an svmlight file.
+        label = _headed(found, _LABEL_HEADINGS[:1])
+        if label is not None and found.names[label] in origin.get("feature_names_in_", ()):
+            label = None
     if found.has_header and "feature_names_in_" in origin:
         place = {name: at for at, name in enumerate(found.names)}
         unique = len(place) == len(found.names)  # Searching for each is slow in a wide table.

@@ -27,6 +27,8 @@ from longgrain.sgd._wide import dense_rows, is_wide, narrowed, used_columns, wid
 # What a model knows of the file that it came from. A new fit forgets it.
 _ORIGIN = ("zero_based_", "_table", "_tie_order")
 
+_CONVERTED_AT_ONCE = 2**22
+
 _Result = TypeVar("_Result")
 
 
@@ -193,7 +195,12 @@ class LinearEstimator(Storable, BaseEstimator):  # type: ignore[misc]
         rows = dense_rows(coef)
         size = 8.0 * samples.shape[0] * len(rows)
         _core.require_memory(size, "the scores", "predict fewer samples at a time")
-        scores: Floats = samples @ rows.T
+        scores: Floats
+        if is_sparse(samples) or samples.dtype == np.float64:
+            scores = samples @ rows.T
+        else:  # In blocks, since NumPy converts all that it multiplies.
+            blocks = np.array_split(samples, 1 + samples.size // _CONVERTED_AT_ONCE)
+            scores = np.vstack([block @ rows.T for block in blocks])
         scores += self.intercept_
         return scores
 
