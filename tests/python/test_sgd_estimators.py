@@ -121,6 +121,8 @@ def test_a_very_wide_matrix_gives_a_sparse_model(tmp_path):
     np.testing.assert_allclose(numbers, sgd.ElasticNet(0.01).fit(X, y).predict(X), atol=1e-6)
     with pytest.raises(MemoryError):
         model.partial_fit(wide, y)
+    with pytest.raises(ValueError, match="LIBLINEAR takes at most"):
+        model.to_liblinear(tmp_path / "model")
 
 
 def test_grid_search_in_a_pipeline_and_pickling():

@@ -157,6 +157,7 @@ def fitted(**values):
         {"change": lambda document: document["parameters"].update(unknown=1)},
         {"change": lambda document: document["fitted"].pop("classes_")},
         fitted(n_features_in_=3),
+        fitted(coef_={"csr": [10**11, 2, None]}),
         fitted(intercept_={"array": 0}),
         fitted(classes_={"objects": ["ash"]}),
         fitted(summary_={"record": ["LinearSVC", {}]}),

@@ -30,7 +30,6 @@ SOLVERS = {
     "L2R_L1LOSS_SVR_DUAL": ("squared", 0.0),
 }
 _KEYS = ("solver_type", "nr_class", "label", "nr_feature", "bias", "rho")
-_MOST_WEIGHTS = 2**31 - 1  # LIBLINEAR counts them in an int.
 _BLOCK = 2**16  # Numbers or characters at a time.
 _LONGEST_LINE = 2**24
 
@@ -45,8 +44,6 @@ class LiblinearModel:
 
 def write_liblinear(path: Path, model: LiblinearModel) -> None:
     outputs, features = model.coef.shape
-    if outputs * (features + 1) > _MOST_WEIGHTS:
-        raise ValueError(f"{path}: LIBLINEAR takes at most {_MOST_WEIGHTS:,} weights")
     has_bias = bool(model.intercept.any())
     header = [
         f"solver_type {model.solver}",

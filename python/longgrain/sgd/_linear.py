@@ -28,6 +28,7 @@ from longgrain.sgd._wide import dense_rows, is_wide, narrowed, used_columns, wid
 _ORIGIN = ("zero_based_", "_table", "_tie_order")
 
 _CONVERTED_AT_ONCE = 2**22
+_MOST_LIBLINEAR_WEIGHTS = 2**31 - 1  # It counts them in an int.
 
 _Result = TypeVar("_Result")
 
@@ -84,6 +85,8 @@ class LinearEstimator(Storable, BaseEstimator):  # type: ignore[misc]
     def to_liblinear(self, path: str | os.PathLike[str]) -> None:
         """Writes a model file from which LIBLINEAR predicts the same. Column j is feature j + 1."""
         check_is_fitted(self)
+        if math.prod(self.coef_.shape) + np.size(self.intercept_) > _MOST_LIBLINEAR_WEIGHTS:
+            raise ValueError(f"{path}: LIBLINEAR takes at most {_MOST_LIBLINEAR_WEIGHTS:,} weights")
         write_liblinear(Path(path), self._as_liblinear())
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -255,7 +258,10 @@ class LinearEstimator(Storable, BaseEstimator):  # type: ignore[misc]
         *outputs, found = coef.shape
         if type(width) is not int or found != width or len(outputs) > 1 or 0 in coef.shape:
             raise ValueError(f"coef_ has the wrong shape, {coef.shape}")
-        require_array(np.atleast_1d(self.intercept_), "intercept_", "f", (math.prod(outputs),))
+        intercept = (
+            np.array([self.intercept_]) if type(self.intercept_) is float else self.intercept_
+        )
+        require_array(intercept, "intercept_", "f", (math.prod(outputs),))
         if hasattr(self, "feature_names_in_"):
             require_array(self.feature_names_in_, "feature_names_in_", "O", (width,))
             if not all(isinstance(name, str) for name in self.feature_names_in_):

@@ -68,9 +68,10 @@ def decode(value: Any, take: Callable[[int], NDArray[Any]]) -> Any:
             return take(number)
         case {"objects": list(entries)}:
             return np.fromiter(decode(entries, take), dtype=object, count=len(entries))
-        case {"csr": list(parts)}:
-            *entries, shape = decode(parts, take)
-            matrix = csr_array(tuple(entries), shape)
+        case {
+            "csr": [{"array": int(data)}, {"array": int(columns)}, {"array": int(starts)}, shape]
+        }:
+            matrix = csr_array((take(data), take(columns), take(starts)), decode(shape, take))
             matrix.check_format(full_check=True)  # SciPy's own loops trust the indices.
             return matrix
         case {"record": [str(name), dict(fields)]} if _is_record(public_class(name)):
