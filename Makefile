@@ -131,7 +131,13 @@ format: $(VENV)/lint.group
 build/pot-0.9.6: | $(VENV)/ready
 	$(PIP) --no-deps --target $@ pot==0.9.6
 
-bench: install $(VENV)/bench.group build/pot-0.9.6
+# LIBMF's own build leaves out its AVX kernels and OpenMP. If it fails, the benchmark goes on without it.
+LIBMF_FLAGS = -O3 -fopenmp -DUSEOMP $(if $(shell grep -sw -m1 avx /proc/cpuinfo),-march=native -DUSEAVX)
+build/libmf: | $(VENV)/ready
+	-CFLAGS="$(LIBMF_FLAGS)" CXXFLAGS="$(LIBMF_FLAGS)" LDFLAGS=-fopenmp \
+	  $(PIP) --no-deps --no-cache-dir --no-binary libmf --target $@ libmf==0.9.2
+
+bench: install $(VENV)/bench.group build/libmf build/pot-0.9.6
 	$(call build,bench,-DLONGGRAIN_BENCHMARKS=ON,all)
 	$(BIN)/python benchmarks/run.py $(NAME)
 

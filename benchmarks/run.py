@@ -7,6 +7,7 @@ from pathlib import Path
 
 import batch
 import exact
+import factorization
 import fused
 import gossip
 import grids
@@ -36,6 +37,7 @@ BENCHMARKS: dict[str, Callable[[], object]] = {
     "readers": readers.speed,
     "memory": exact.memory,
     "dense-step": lambda: subprocess.run([BUILT / "dense_step"], check=True),
+    "factorization": factorization.speed,
     "fused": fused.speed,
     "gossip": gossip.speed,
 }

@@ -90,11 +90,13 @@ add_subdirectory(ot/sparse)
 add_subdirectory(ot/tiles)
 add_subdirectory(sgd)
 add_subdirectory(spmm)
+add_subdirectory(sgd/factor)
 add_subdirectory(train)
 
 set(simd_sources
   ${entropic_simd_sources}
   ${spmm_simd_sources}
+  ${factor_simd_sources}
   ${tiles_simd_sources}
   ${train_simd_sources}
   ot/kernels/simd/dense_step.cpp

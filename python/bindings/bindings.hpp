@@ -21,6 +21,7 @@ void bind_base(nb::module_& module);
 void bind_comm(nb::module_& module);
 void bind_device(nb::module_& module);
 void bind_io(nb::module_& module);
+void bind_io_ratings(nb::module_& module);
 void bind_machine(nb::module_& module);
 void bind_ot(nb::module_& module);
 void bind_ot_cuda(nb::module_& module);
@@ -29,6 +30,7 @@ void bind_ot_labelled(nb::module_& module);
 void bind_ot_sparse(nb::module_& module);
 void bind_sgd_linear(nb::module_& module);
 void bind_sgd_cut(nb::module_& module);
+void bind_sgd_factor(nb::module_& module);
 void bind_train(nb::module_& module);
 void bind_train_model(nb::module_& module);
 

@@ -6,6 +6,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): nano
   longgrain::bindings::bind_comm(module);
   longgrain::bindings::bind_device(module);
   longgrain::bindings::bind_io(module);
+  longgrain::bindings::bind_io_ratings(module);
   longgrain::bindings::bind_machine(module);
   longgrain::bindings::bind_ot(module);
   longgrain::bindings::bind_ot_cuda(module);
@@ -14,6 +15,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): nano
   longgrain::bindings::bind_ot_sparse(module);
   longgrain::bindings::bind_sgd_linear(module);
   longgrain::bindings::bind_sgd_cut(module);
+  longgrain::bindings::bind_sgd_factor(module);
   longgrain::bindings::bind_train(module);
   longgrain::bindings::bind_train_model(module);
 }

@@ -16,6 +16,9 @@ _Points: TypeAlias = tuple[_Floats, _Floats, str]
 _Costs: TypeAlias = NDArray[np.floating[Any]] | _Points
 _SparseArrays: TypeAlias = tuple[NDArray[Any], NDArray[Any], NDArray[Any], int]
 _Samples: TypeAlias = _SparseArrays | NDArray[np.floating[Any]]
+_Numbers: TypeAlias = NDArray[np.int32]
+_Singles: TypeAlias = NDArray[np.float32]
+_FactorArrays: TypeAlias = tuple[int, float, float, float, _Singles, _Singles, _Singles, _Singles]
 _EngineOptions: TypeAlias = tuple[str, int, float | None, float]
 _Report: TypeAlias = tuple[
     _Summary,
@@ -327,6 +330,37 @@ def fused_step(
     gradient_scale: float = 1.0,
     threads: int | None = None,
 ) -> float: ...
+
+# See io/ratings.hpp. Returns the fields of RatingsData, and how many repeats were merged.
+def parse_ratings(
+    text: str, format: tuple[Any, ...], repeats: str, controls: Controls, /
+) -> tuple[list[str], list[str], _Numbers, _Numbers, _Floats, _Floats, int]: ...
+
+# See sgd/factorization.hpp. `settings` are the rank, the two penalties, the validation fraction and
+# the patience. Returns the model, the rated items, the number held out and the training RMSE.
+def factorize(
+    users: int,
+    items: int,
+    user: _Numbers,
+    item: _Numbers,
+    value: _Floats,
+    settings: tuple[int, float, float, float | None, int],
+    engine: _EngineOptions,
+    controls: Controls,
+    /,
+) -> tuple[_FactorArrays, NDArray[np.int64], _Numbers, int, float, _Report]: ...
+def factor_predict(
+    model: _FactorArrays, users: _Numbers, items: _Numbers, controls: Controls, /
+) -> _Floats: ...
+def factor_recommend(
+    model: _FactorArrays,
+    rated_start: NDArray[np.int64],
+    rated_item: _Numbers,
+    users: _Numbers,
+    count: int,
+    controls: Controls,
+    /,
+) -> tuple[int, _Numbers, _Floats]: ...
 
 # With the nodes taken rack by rack, as `StepModel.choose` assumes.
 def topology_on(name: str, network: Network) -> Topology: ...

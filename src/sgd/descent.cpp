@@ -50,7 +50,8 @@ void check_options(const Options& options) {
   }
 }
 
-void descend(Descent& descent, const Options& options, Monitor& monitor, Report& report) {
+void descend(Descent& descent, const Options& options, Monitor& monitor, Report& report,
+             std::optional<int> patience) {
   check_options(options);
   monitor.set_default_max_iter(kDefaultEpochs);
   const double first = descent.objective();
@@ -65,9 +66,10 @@ void descend(Descent& descent, const Options& options, Monitor& monitor, Report&
   monitor.enter_stage("descending");
   double least = first;
   double latest = first;
+  const int enough_quiet = patience.value_or(kQuietEpochs);
   int quiet = 0;
   int cuts = 0;
-  while (quiet < kQuietEpochs && !monitor.exhausted()) {
+  while (quiet < enough_quiet && !monitor.exhausted()) {
     descent.run_epoch(monitor.iterations(), step);
     monitor.count(1);
     const double objective = descent.objective();
@@ -89,7 +91,8 @@ void descend(Descent& descent, const Options& options, Monitor& monitor, Report&
     report.history.push_back({monitor.iterations(), monitor.seconds(), objective});
     // An objective that falls to 0 never stops moving in relation to itself.
     const double size = std::max(std::abs(objective), 1e-9 * std::abs(first));
-    const bool still = std::abs(objective - latest) <= options.tol.value_or(kDefaultTol) * size;
+    const double change = patience ? least - objective : std::abs(objective - latest);
+    const bool still = change <= options.tol.value_or(kDefaultTol) * size;
     quiet = still && !monitor.out_of_time() ? quiet + 1 : 0;
     latest = objective;
     if (objective < least) {
@@ -100,7 +103,7 @@ void descend(Descent& descent, const Options& options, Monitor& monitor, Report&
   }
   if (latest != least) descent.restore();
   report.objective = least;
-  report.summary.status = quiet == kQuietEpochs ? Status::kConverged : monitor.limit_reached();
+  report.summary.status = quiet == enough_quiet ? Status::kConverged : monitor.limit_reached();
   report.summary.iterations = monitor.iterations();
 }
 

@@ -16,6 +16,7 @@ add_executable(longgrain_tests
   base/resources_test.cpp
   base/team_test.cpp
   comm/threads_test.cpp
+  io/ratings_test.cpp
   io/readers_test.cpp
   machine/infer_network_test.cpp
   ot/dense_iterate_test.cpp
@@ -35,6 +36,8 @@ add_executable(longgrain_tests
   ot/tiles_test.cpp
   spmm/local_test.cpp
   sgd/cut_test.cpp
+  sgd/factor_kernels_test.cpp
+  sgd/factorization_test.cpp
   train/fused_test.cpp
   train/model_test.cpp
   train/topology_test.cpp

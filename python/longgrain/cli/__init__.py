@@ -11,9 +11,11 @@ import typer
 from longgrain import ConvergenceWarning, __version__
 from longgrain._core import Diverged
 from longgrain.cli._cut import cut
+from longgrain.cli._factorize import factorize
 from longgrain.cli._ot import ot
 from longgrain.cli._ranks import COLLECTIVE_COMMANDS, mute_other_ranks
 from longgrain.cli._recolor import recolor
+from longgrain.cli._recommend import recommend
 from longgrain.cli._report import BAD_INPUT, FAILED, printable
 from longgrain.cli._sgd import sgd
 
@@ -24,6 +26,8 @@ app.command()(ot)
 app.command()(recolor)
 app.add_typer(sgd, name="sgd")
 app.command()(cut)
+app.command()(factorize)
+app.command()(recommend)
 
 
 @app.callback(invoke_without_command=True)

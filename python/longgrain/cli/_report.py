@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, TextIO
 
-from longgrain._summary import Status, is_cut_short
+from longgrain._summary import Status, Summary, is_cut_short
 
 if TYPE_CHECKING:
     from longgrain.ot import Result
@@ -40,10 +40,15 @@ def report_transport(result: "Result", notes: Sequence[str], as_json: bool) -> i
             f"time    {summary.seconds:.3g} s ({summary.method}, {used})",
         ):
             print(printable(line, sys.stdout))
+    return exit_status(summary, "the plan is feasible but not optimal")
+
+
+def exit_status(summary: Summary, if_cut_short: str) -> int:
+    """If a limit stopped the solve, this says which, and what became of the result."""
     if not is_cut_short(summary):
         return SOLVED
     limit = "--max-iter" if summary.status == Status.ITERATION_LIMIT else "--time-limit"
-    print(f"longgrain: stopped at {limit}; the plan is feasible but not optimal", file=sys.stderr)
+    print(f"longgrain: stopped at {limit}; {if_cut_short}", file=sys.stderr)
     return FAILED
 
 

@@ -34,6 +34,11 @@ OTHER_FORMATS = {
 
 
 def read_lines(path: Path, encoding: str | None) -> list[str]:
+    return read_text(path, encoding).split("\n")
+
+
+def read_text(path: Path, encoding: str | None) -> str:
+    """Its lines end in LF."""
     data = _read_bytes(path)
     for magic, kind in OTHER_FORMATS.items():
         if data.startswith(magic):
@@ -41,7 +46,8 @@ def read_lines(path: Path, encoding: str | None) -> list[str]:
     text = _decode(path, data, encoding).removeprefix("\ufeff").rstrip("\x00\x1a")
     if len(re.findall(r"[\x00-\x08\x0e-\x19]", text[:4096])) > 8:
         raise ValueError(f"{path}: this is binary data, not a text table")
-    return text.replace("\x00", "\ufffd").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    text = text.replace("\x00", "\ufffd")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 @contextmanager

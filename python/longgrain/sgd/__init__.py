@@ -7,6 +7,8 @@ if TYPE_CHECKING:
     from longgrain.sgd._cut import Cut as Cut
     from longgrain.sgd._cut import graph_cut as graph_cut
     from longgrain.sgd._elastic_net import ElasticNet as ElasticNet
+    from longgrain.sgd._factorization import MatrixFactorization as MatrixFactorization
+    from longgrain.sgd._factorization import Recommendations as Recommendations
     from longgrain.sgd._from_liblinear import from_liblinear as from_liblinear
     from longgrain.sgd._logistic import LogisticRegression as LogisticRegression
     from longgrain.sgd._report import Checkpoint as Checkpoint
@@ -29,6 +31,8 @@ _MODULES = {
     "LogisticRegression": "_logistic",
     "Staleness": "_report",
     "from_liblinear": "_from_liblinear",
+    "MatrixFactorization": "_factorization",
+    "Recommendations": "_factorization",
     "load": "_store",
 }
 

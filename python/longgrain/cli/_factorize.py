@@ -1,0 +1,169 @@
+"""`longgrain factorize`."""
+
+import json
+import sys
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from longgrain.cli import _options as shared
+from longgrain.cli._output import check_output
+from longgrain.cli._report import exit_status, printable
+
+if TYPE_CHECKING:
+    from longgrain.io import Ratings
+    from longgrain.sgd import MatrixFactorization
+
+
+def factorize(
+    ratings: Annotated[
+        Path, Argument(metavar="RATINGS", help="A user, an item and a rating on each line.")
+    ],
+    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model to write.")],
+    test: Annotated[Path | None, Option(metavar="FILE", help="Score on these ratings.")] = None,
+    rank: Annotated[int, Option(metavar="N", help="Factors for each user and item.")] = 32,
+    penalty: Annotated[float, Option(metavar="X", help="Multiplies the factors' penalty.")] = 1.0,
+    validation_fraction: Annotated[
+        float | None,
+        Option(metavar="SHARE", help="Held out to stop on. By default 0.05, or 100,000 ratings."),
+    ] = None,
+    schedule: Annotated[str, Option(metavar="NAME", help="lock_free or repeatable.")] = "lock_free",
+    seed: Annotated[int, Option(metavar="N", min=0, help="For the start and the order.")] = 0,
+    as_json: shared.Json = False,
+    threads: shared.Threads = None,
+    tol: Annotated[
+        float | None, Option(metavar="SHARE", help="Stop when epochs gain less of the error.")
+    ] = None,
+    max_iter: shared.MaxIter = None,
+    time_limit: shared.TimeLimit = None,
+    columns: Annotated[
+        str | None,
+        Option(metavar="USER,ITEM,RATING[,TIME]", help="By heading, or position from 1."),
+    ] = None,
+    repeats: Annotated[
+        Literal["last", "mean", "keep"], Option(help="If a user rated an item more than once.")
+    ] = "last",
+    delimiter: Annotated[
+        str | None,
+        Option(metavar="MARK", help="::, one character, or comma, semicolon, tab or space."),
+    ] = None,
+    decimal: shared.Decimal = None,
+    header: shared.Header = None,
+    skip_rows: shared.SkipRows = 0,
+    encoding: shared.Encoding = None,
+) -> int:
+    """Learn users' tastes from their ratings, and score the model on ratings held out.
+
+    \b
+    Example:
+      longgrain factorize ratings.csv -o movies.lgm
+      longgrain recommend movies.lgm alice
+    """
+    from longgrain.io import read_ratings
+    from longgrain.sgd import MatrixFactorization
+
+    check_output(output, (), (ratings, test))
+    read = partial(
+        read_ratings,
+        columns=None if columns is None else [name.strip() for name in columns.split(",")],
+        delimiter=delimiter,
+        decimal=decimal,
+        header=header,
+        repeats=repeats,
+        skip_rows=skip_rows,
+        encoding=encoding,
+    )
+    known = read(ratings)
+    notes = _describe(ratings, known, repeats)
+    unseen = None
+    if test is not None:
+        unseen = read(test)
+        notes += _describe(test, unseen, repeats)
+    model = MatrixFactorization(
+        rank,
+        penalty=penalty,
+        validation_fraction=validation_fraction,
+        schedule=schedule,
+        random_state=seed,
+        threads=threads,
+        tol=tol,
+        max_iter=max_iter,
+        time_limit=time_limit,
+        progress=True,
+    ).fit(known)
+    fields = _fields(model, known, unseen)
+    model.set_params(progress=False, threads=None).save(output)
+    notes.append(f"{output}: a model of rank {rank}")
+    if as_json:
+        print(json.dumps({**fields, "notes": notes}))
+    else:
+        for line in (*notes, *_lines(fields)):
+            print(printable(line, sys.stdout))
+    return exit_status(model.summary_, "the model is the best so far")
+
+
+def _describe(path: Path, ratings: "Ratings", rule: str) -> list[str]:
+    roles = zip(("user", "item", "rating", "time"), ratings.columns, strict=False)
+    notes = [
+        f"{path}: {len(ratings):,} ratings of {len(ratings.item_ids):,} items by "
+        f"{len(ratings.user_ids):,} users, from {ratings.values.min():g} to "
+        f"{ratings.values.max():g}",
+        f"{path}: the columns are {', '.join(f'{name} ({role})' for role, name in roles)}",
+    ]
+    if ratings.repeats:
+        kept = "latest" if rule == "last" and ratings.times is not None else rule
+        notes.append(f"{path}: {ratings.repeats:,} more repeat a user and item; the {kept} is used")
+    return notes
+
+
+def _fields(
+    model: "MatrixFactorization", known: "Ratings", unseen: "Ratings | None"
+) -> dict[str, Any]:
+    test = None
+    if unseen is not None:
+        predicted, is_known = model.predict(unseen, return_known=True)
+        errors = abs(predicted - unseen.values)
+        test = {
+            "n_ratings": len(unseen),
+            "n_unknown": int((~is_known).sum()),
+            "rmse": float((errors**2).mean() ** 0.5),
+            "mae": float(errors.mean()),
+        }
+    return {
+        "n_ratings": len(known),
+        "n_users": len(model.user_ids_),
+        "n_items": len(model.item_ids_),
+        "rank": model.rank,
+        "mean": model.mean_,
+        "deviation": float(known.values.std()),
+        "training_rmse": model.training_rmse_,
+        "validation_rmse": model.validation_rmse_,
+        "n_validation": model.n_validation_,
+        "test": test,
+        "conflicts": model.conflicts_._asdict(),
+        "summary": asdict(model.summary_),
+    }
+
+
+def _lines(fields: dict[str, Any]) -> list[str]:
+    summary, test = fields["summary"], fields["test"]
+    lines = [f"training  RMSE {fields['training_rmse']:.5g}"]
+    if fields["n_validation"]:
+        lines.append(
+            f"held out  RMSE {fields['validation_rmse']:.5g} on {fields['n_validation']:,} "
+            f"ratings; the ratings' deviation is {fields['deviation']:.5g}"
+        )
+    if test is not None:
+        lines.append(
+            f"test      RMSE {test['rmse']:.5g}, MAE {test['mae']:.5g}; "
+            f"{test['n_unknown']:,} of {test['n_ratings']:,} have an unknown user or item"
+        )
+    threads = f"{summary['threads']} thread{'s' * (summary['threads'] > 1)}"
+    return [
+        *lines,
+        f"status    {summary['status']} after {summary['iterations']} epochs",
+        f"time      {summary['seconds']:.3g} s ({summary['method']}, {threads})",
+    ]
