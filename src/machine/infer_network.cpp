@@ -19,6 +19,9 @@ constexpr int kTries = 2;  // Noise only adds time, so the least of these counts
 constexpr int kMinRounds = 3;
 constexpr int kMaxRounds = 24;
 constexpr double kRoundsBudget = 1;  // Seconds, past which kMinRounds must do.
+constexpr int kMinRetrials = 2;
+constexpr int kMaxRetrials = 7;
+constexpr double kRetrialsBudget = 1;  // Likewise.
 
 // Times the links between some of the ranks, which it numbers from 0.
 class Links {
@@ -30,6 +33,13 @@ class Links {
 
   [[nodiscard]] TimedRound time(const Round& round) const {
     return {round, least(round, bytes_, 1)};
+  }
+
+  // Gives each pair one more chance to be quicker. Returns the seconds that this took.
+  double time_again(TimedRound& round) const {
+    const std::vector<double> again = once(round.pairs, bytes_, 1);
+    std::ranges::transform(round.seconds, again, round.seconds.begin(), std::ranges::min);
+    return std::ranges::max(again);
   }
 
   [[nodiscard]] double latency(std::pair<int, int> pair) const {
@@ -119,18 +129,41 @@ int sharers(const Sample& sample, const std::vector<int>& racks) {
   return static_cast<int>(std::max(leaving(racks[first]), leaving(racks[second])));
 }
 
+// A busy host slows pairs too, but not always the same ones. So slow rounds are timed again, in
+// turn with the fastest pair. Returns what that pair usually takes, which is what to judge them by.
+double retry_slow_rounds(const Links& links, std::vector<TimedRound>& rounds, Sample fastest) {
+  std::vector<double> usual;
+  const double yardstick = fastest.seconds();
+  const auto is_slow = [&](const TimedRound& round) {
+    return std::ranges::max(round.seconds) > kHeldBack * yardstick;
+  };
+  double spent = 0;
+  while (usual.size() < kMaxRetrials && std::ranges::any_of(rounds, is_slow)) {
+    if (usual.size() >= kMinRetrials && spent > kRetrialsBudget) break;
+    for (TimedRound& round : rounds) {
+      if (is_slow(round)) spent += links.time_again(round);
+    }
+    usual.push_back(links.time(fastest.round->pairs).seconds[fastest.at]);
+    spent += kTries * usual.back();
+  }
+  if (usual.empty()) return yardstick;
+  std::ranges::sort(usual);
+  return std::max(yardstick, usual[usual.size() / 2]);
+}
+
 // `leaders` holds one rank of each node.
 void infer_between_nodes(const std::vector<int>& leaders, const RoundTimer& timer,
                          Network& network) {
   const int nodes = static_cast<int>(leaders.size());
   const Links links(leaders, timer);
-  const std::vector<TimedRound> rounds = time_pairings(links, nodes);
+  std::vector<TimedRound> rounds = time_pairings(links, nodes);
   const std::vector<Sample> samples = samples_of(rounds);
   const Sample fastest = std::ranges::min(samples, {}, &Sample::seconds);
   network.between_nodes = {links.latency(fastest.pair()),
                            links.bandwidth(*fastest.round, fastest.at)};
 
-  const std::vector<int> racks = find_racks(nodes, rounds, fastest.seconds());
+  const double usual = retry_slow_rounds(links, rounds, fastest);
+  const std::vector<int> racks = find_racks(nodes, rounds, usual);
   if (std::ranges::max(racks) == 0) return;
   for (Place& place : network.places) place.rack = racks[place.node];
   const Sample slowest = std::ranges::max(samples, {}, &Sample::seconds);

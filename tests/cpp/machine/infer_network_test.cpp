@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <set>
 
 #include "base/scramble.hpp"
@@ -17,6 +18,7 @@ struct Simulated {
   double burst = 0;   // Bytes that a link passes at once.
   double jitter = 0;  // Each time is stretched by up to this share.
   int stall_in = 0;   // One call in this many takes 50 ms more.
+  std::function<double(int call, int rank)> load = [](int, int) { return 1; };  // A factor.
   int calls = 0;
   double spent = 0;
 
@@ -52,7 +54,8 @@ struct Simulated {
       EXPECT_TRUE(busy.insert(first).second && busy.insert(second).second);
       const double stretch = 1 + (jitter * scrambled_fraction((calls * 1000) + first));
       const double held = std::max(0.0, static_cast<double>(bytes) - burst);
-      seconds.push_back((path(round, first, second).seconds(held) * stretch) + stall);
+      seconds.push_back((path(round, first, second).seconds(held) * stretch * load(calls, first)) +
+                        stall);
     }
     ++calls;
     spent += repeats * std::ranges::max(seconds);
@@ -107,7 +110,7 @@ TEST(InferNetwork, FindsRacksWhoseUplinkIsAsFastAsANode) {
     EXPECT_EQ(found.places, racked.truth.places);
     EXPECT_NEAR(found.between_nodes.bandwidth / 125e6, 1, 0.01);
     EXPECT_NEAR(found.uplink.bandwidth / 125e6, 1, 0.01);
-    EXPECT_LT(racked.spent, 2.5);
+    EXPECT_LT(racked.spent, 4);
   }
 }
 
@@ -132,6 +135,30 @@ TEST(InferNetwork, IsNotMisledByBurstsJitterOrStalls) {
     const Network found = noisy.infer();
     EXPECT_EQ(found.places, noisy.truth.places);
     expect_near(found.between_nodes, noisy.truth.between_nodes, 0.1);
+  }
+}
+
+TEST(InferNetwork, InventsNoRacksWhenHostsTurnBusy) {
+  for (int from = 0; from < 24; ++from) {
+    for (const int length : {4, 1000}) {
+      Simulated flat(dealt(4, 1));
+      flat.load = [&](int call, int) { return call >= from && call < from + length ? 3 : 1; };
+      EXPECT_EQ(flat.infer().places, flat.truth.places) << from << " " << length;
+    }
+  }
+}
+
+TEST(InferNetwork, TellsRacksFromPairsThatOftenLoseTheirCore) {
+  for (const auto& racks : {dealt(4, 1), dealt(6, 1), dealt(4, 2)}) {
+    int right = 0;
+    for (int seed = 0; seed < 100; ++seed) {
+      Simulated busy(racks);
+      busy.load = [&](int call, int rank) {
+        return scrambled_fraction((((seed * 1000) + call) * 10) + rank) < 0.25 ? 2.5 : 1;
+      };
+      right += busy.infer().places == busy.truth.places ? 1 : 0;
+    }
+    EXPECT_GE(right, 95) << testing::PrintToString(racks);
   }
 }
 
