@@ -30,7 +30,7 @@ def run_ranks(work, count, *arguments, nodes=None, cluster=None, may_fail=(), li
         paths = [Path(folder, str(rank)) for rank in range(count)]
         processes = []
         for rank in range(count):
-            environment, host = _environment(rank, count, store.port, nodes), None
+            environment, host = environment_of(rank, count, store.port, nodes), None
             if cluster:
                 environment |= _on_cluster(cluster, rank)
                 host = cluster.hosts[rank].pid
@@ -55,7 +55,7 @@ def run_ranks(work, count, *arguments, nodes=None, cluster=None, may_fail=(), li
     return [answer for answer, _ in answers]
 
 
-def _environment(rank, count, port, nodes):
+def environment_of(rank, count, port, nodes):
     return {
         "RANK": str(rank),
         "WORLD_SIZE": str(count),

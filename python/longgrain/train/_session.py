@@ -11,7 +11,6 @@ import contextlib
 import dataclasses
 import multiprocessing.util
 import os
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -22,6 +21,7 @@ import torch.distributed as dist
 from longgrain.train._blame import blame_call, blame_fault, blame_silence, blame_stall
 from longgrain.train._board import Board, Status
 from longgrain.train._errors import PeerError, log
+from longgrain.train._exit_status import cause_of_failure, watch_exits
 from longgrain.train._links import LinkError, Links
 from longgrain.train._waiter import Job, Waiter
 from longgrain.train._world import World
@@ -69,6 +69,7 @@ class Session:
         self._warned = False
         self._process = os.getpid()
         _open_sessions.append(self)
+        watch_exits()
         # Unlike atexit, this also runs in the children of multiprocessing.
         self._at_exit = multiprocessing.util.Finalize(None, _leave_all, exitpriority=100)
         self._watcher = threading.Thread(target=self._watch, name="longgrain watcher", daemon=True)
@@ -245,13 +246,12 @@ class Session:
             self._farewell = self.submit(self.links.barrier)
 
     def _warn_of_leaving(self) -> None:
-        """Python hides the status of sys.exit() from exit handlers, so this may be a failure."""
+        """Not every exit's status can be seen, so this may be a failure."""
         if not self._warned:
             self._warned = True
             log.warning(
                 "rank %d has stopped training before the others, which go on without its data. It "
-                "will mix for them until they finish. To stop them all, raise an exception rather "
-                "than call sys.exit()",
+                "will mix for them until they finish. To stop them all, raise an exception",
                 self.world.ranks[self.world.rank],
             )
 
@@ -280,9 +280,9 @@ class Session:
 
 def _leave_all() -> None:
     sessions = [session for session in _open_sessions if session._process == os.getpid()]
-    crash = sys.exc_info()[1] or getattr(sys, "last_value", None)
+    crash = cause_of_failure()
     for session in sessions:
-        if crash is None or (isinstance(crash, SystemExit) and not crash.code):
+        if crash is None:
             session.leave()
         else:
             session.fail(crash)
