@@ -1,6 +1,5 @@
 """The fused mix and update, beside a separate mix and torch's fused AdamW."""
 
-import itertools
 from collections.abc import Callable
 from statistics import median
 
@@ -8,7 +7,9 @@ import torch
 
 from harness import print_heading, print_row, settle, timed
 from longgrain import _core
-from longgrain.train import _fused
+from longgrain.train._buckets import make_buckets
+from longgrain.train._fused_gossip import Fuser
+from longgrain.train._replica import Replica
 
 ROUNDS = 15
 
@@ -30,40 +31,41 @@ class _Worker:
 
     def __init__(self, sizes: list[int], packs: bool) -> None:
         generator = torch.Generator().manual_seed(0)
-        self.parameters = [torch.randn(size, generator=generator) for size in sizes]
+        model = torch.nn.ParameterList(torch.randn(size, generator=generator) for size in sizes)
+        self.parameters = list(model)
         for parameter in self.parameters:
             parameter.grad = torch.randn(len(parameter), generator=generator)
         self.optimizer = torch.optim.AdamW(self.parameters, fused=True)
         self.peer = torch.randn(sum(sizes), generator=generator)
-        self.sent = torch.cat(self.parameters) if packs else None
-        self.offsets = [0, *itertools.accumulate(sizes)][:-1]
+        self.sent = torch.cat(self.parameters).detach() if packs else torch.empty(0)
         self.peer_pieces = self.peer.split(sizes)
-        self.sent_pieces = None if self.sent is None else self.sent.split(sizes)
+        self.sent_pieces = self.sent.split(sizes) if packs else None
+
+        self.replica = Replica(model, self.optimizer)
+        self.replica.lay_out()
+        self.fuser = Fuser(self.optimizer, self.replica.entries)
+        self.buckets = make_buckets(self.replica.entries, None, self.peer.device)
+        lengths = [len(bucket.sent) for bucket in self.buckets]
+        self.received = self.peer.split(lengths)
+        # An empty tensor's address is null, which the core takes for no copy.
+        copies = self.sent.split(lengths) if packs else [self.sent] * len(lengths)
+        for bucket, copy in zip(self.buckets, copies, strict=True):
+            bucket.sent = copy
 
     def step_apart(self) -> None:
-        torch._foreach_lerp_(self.parameters, self.peer_pieces, 0.5)
-        self.optimizer.step()
-        if self.sent_pieces:
-            torch._foreach_copy_(self.sent_pieces, self.parameters)
+        with torch.no_grad():
+            torch._foreach_lerp_(self.parameters, self.peer_pieces, 0.5)
+            self.optimizer.step()
+            if self.sent_pieces:
+                torch._foreach_copy_(self.sent_pieces, self.parameters)
 
     def step_fused(self) -> None:
-        optimizer, parameters = self.optimizer, self.parameters
-        [group] = optimizer.param_groups
-        assert all(_fused.fits(p, optimizer.state[p]) for p in parameters)
-        rows = zip(
-            parameters, self.offsets, _fused.begin_step(optimizer, group, parameters), strict=True
-        )
-        sent = (0 if self.sent is None else self.sent.data_ptr(), False)
-        _core.fused_step(
-            [(p.numel(), offset, *operands) for p, offset, operands in rows],
-            _fused.rule_of(optimizer, group),
-            float64=False,
-            peers=[(self.peer.data_ptr(), False, 0.5, 1.0)],
-            sent=sent,
-            outgoing=sent,
-            threads=torch.get_num_threads(),
-        )
-        _fused.note_changed(parameters)
+        """All that Gossip.step() does, but for the messages."""
+        assert not self.replica.has_changed()
+        step = self.fuser.begin()
+        assert step
+        for bucket, received in zip(self.buckets, self.received, strict=True):
+            step(bucket, [(received, 0.5, 1.0)])
 
 
 def _milliseconds(step: Callable[[], None]) -> float:

@@ -1,8 +1,13 @@
-"""Steps of Gossip beside DDP and decent-dp, on four hosts of the cluster test bed."""
+"""Steps of Gossip beside DDP and decent-dp, on four hosts of the cluster test bed.
 
+`python benchmarks/gossip.py --network stragglers --trials DDP:1 Gossip:auto` runs a part of it.
+"""
+
+import argparse
 import json
 import random
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -27,7 +32,8 @@ AUTO_WARM_UP = 24 + WARM_UP  # The choice that "auto" makes from timed steps sta
 TRAINED = 0.5  # Alone, a rank's loss on the others' data would stay near 1.
 
 # A peer's setting is its bucket size in MiB, and only its best is shown.
-TRIALS: tuple[tuple[str, int | str], ...] = (
+Trial = tuple[str, int | str]
+TRIALS: tuple[Trial, ...] = (
     ("DDP", 1),
     ("decent-dp", 1),
     ("Gossip", "exponential"),
@@ -79,9 +85,9 @@ class Outcome:
     loss: float
 
 
-def measure(scenario: Scenario) -> list[Outcome]:
+def measure(scenario: Scenario, chosen: Sequence[Trial]) -> list[Outcome]:
     trials = []
-    for side, setting in TRIALS:
+    for side, setting in chosen:
         warm_up = AUTO_WARM_UP if setting == "auto" else WARM_UP
         computes = scenario.computes(warm_up)
         trials.append({"side": side, "setting": setting, "warm_up": warm_up, "computes": computes})
@@ -93,7 +99,7 @@ def measure(scenario: Scenario) -> list[Outcome]:
         [json.loads(line[len(MARK) :]) for line in output.splitlines() if line.startswith(MARK)]
         for output in outputs
     ]
-    by_trial = zip(TRIALS, zip(*by_rank, strict=True), strict=True)
+    by_trial = zip(chosen, zip(*by_rank, strict=True), strict=True)
     return [summarise(*trial, reports, scenario.steps) for trial, reports in by_trial]
 
 
@@ -130,22 +136,49 @@ def floor_and_prediction(scenario: Scenario, outcome: Outcome) -> tuple[float, f
     return max(compute, bytes_sent / scenario.rate), seconds
 
 
-def speed(scenarios: tuple[Scenario, ...] = SCENARIOS) -> None:
+def best_by_label(outcomes: list[Outcome]) -> dict[str, Outcome]:
+    rows = {}
+    for peer in ("DDP", "decent-dp"):
+        if theirs := [outcome for outcome in outcomes if outcome.side == peer]:
+            best = min(theirs, key=lambda outcome: outcome.seconds)
+            rows[f"{peer}, {best.setting} MiB buckets"] = best
+    for ours in (outcome for outcome in outcomes if outcome.side == "Gossip"):
+        chosen = f" ({ours.topology})" if ours.setting == "auto" else ""
+        rows[f"Gossip, {ours.setting}{chosen}"] = ours
+    return rows
+
+
+def speed(scenarios: Sequence[Scenario] = SCENARIOS, trials: Sequence[Trial] = TRIALS) -> None:
     if reason := why_no_cluster():
         print(f"skipped: {reason}")
         return
     print_heading("network", "side", "ms a step", "times DDP", "floor", "predicted", "loss")
     for scenario in scenarios:
-        outcomes = sorted(measure(scenario), key=lambda outcome: outcome.seconds)
-        ddp, decent = (next(o for o in outcomes if o.side == peer) for peer in ("DDP", "decent-dp"))
-        ours = {o.setting: o for o in outcomes if o.side == "Gossip"}
-        rows = {
-            f"DDP, {ddp.setting} MiB buckets": ddp,
-            f"decent-dp, {decent.setting} MiB buckets": decent,
-            "Gossip, exponential": ours["exponential"],
-            f"Gossip, auto ({ours['auto'].topology})": ours["auto"],
-        }
+        rows = best_by_label(measure(scenario, trials))
+        ddp = next((outcome for outcome in rows.values() if outcome.side == "DDP"), None)
         for label, outcome in rows.items():
             floor, predicted = floor_and_prediction(scenario, outcome)
-            figures = 1e3 * outcome.seconds, ddp.seconds / outcome.seconds, 1e3 * floor
-            print_row(scenario.name, label, *figures, 1e3 * predicted, outcome.loss)
+            gain = ddp.seconds / outcome.seconds if ddp else ""
+            figures = 1e3 * outcome.seconds, gain, 1e3 * floor, 1e3 * predicted, outcome.loss
+            print_row(scenario.name, label, *figures)
+
+
+def read_trial(text: str) -> Trial:
+    side, _, setting = text.partition(":")
+    if side not in ("DDP", "decent-dp", "Gossip"):
+        raise argparse.ArgumentTypeError(f"{side!r} is not DDP, decent-dp or Gossip")
+    return side, setting if side == "Gossip" else int(setting)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--network", choices=[scenario.name for scenario in SCENARIOS])
+    parser.add_argument(
+        "--trials", nargs="+", type=read_trial, default=TRIALS, metavar="SIDE:SETTING"
+    )
+    options = parser.parse_args()
+    speed([each for each in SCENARIOS if options.network in (None, each.name)], options.trials)
+
+
+if __name__ == "__main__":
+    main()

@@ -12,6 +12,7 @@
 #include "longgrain/train/buckets.hpp"
 #include "longgrain/train/fused.hpp"
 #include "longgrain/train/topology.hpp"
+#include "train/stepper.hpp"
 
 namespace longgrain::bindings {
 namespace {
@@ -38,9 +39,9 @@ Buffer as_buffer(const WireBuffer& buffer) {
 }
 
 template <class T>
-double step_as(const std::vector<SliceRow>& slice_rows, const train::Rule& rule,
-               const std::vector<PeerRow>& peer_rows, const WireBuffer& sent,
-               const WireBuffer& outgoing, const train::StepOptions& options) {
+double step_as(train::Stepper& stepper, const std::vector<SliceRow>& slice_rows,
+               const train::Rule& rule, const std::vector<PeerRow>& peer_rows,
+               const WireBuffer& sent, const WireBuffer& outgoing, double gradient_scale) {
   std::vector<train::Slice<T>> slices;
   slices.reserve(slice_rows.size());
   for (const auto& [size, offset, parameter, gradient, first, second, mean, step] : slice_rows) {
@@ -54,18 +55,18 @@ double step_as(const std::vector<SliceRow>& slice_rows, const train::Rule& rule,
   }
   const train::Mix<T> mix{peers, as_buffer<train::Incoming<T>, T>(sent),
                           as_buffer<train::Outgoing<T>, T>(outgoing)};
-  return train::fused_step(slices, rule, mix, options);
+  return stepper.step<T>(slices, rule, mix, gradient_scale);
 }
 
-double fused_step(const std::vector<SliceRow>& slices,
+double fused_step(train::Stepper& stepper, const std::vector<SliceRow>& slices,
                   const std::optional<std::variant<train::Sgd, train::Adam>>& given, bool float64,
                   const std::vector<PeerRow>& peers, const WireBuffer& sent,
-                  const WireBuffer& outgoing, double gradient_scale, std::optional<int> threads) {
+                  const WireBuffer& outgoing, double gradient_scale) {
   const nb::gil_scoped_release released;
   train::Rule rule;
   if (given) std::visit([&](const auto& chosen) { rule = chosen; }, *given);
   const auto step = float64 ? step_as<double> : step_as<float>;
-  return step(slices, rule, peers, sent, outgoing, {gradient_scale, threads});
+  return step(stepper, slices, rule, peers, sent, outgoing, gradient_scale);
 }
 
 nb::list make_buckets(const std::vector<std::tuple<int64_t, int, int>>& rows, int64_t limit_bytes) {
@@ -134,9 +135,10 @@ void bind_train(nb::module_& module) {
       .def(nb::init<double, double, double, double, double, bool, bool, int64_t>(), "lr"_a,
            "beta1"_a, "beta2"_a, "eps"_a, "weight_decay"_a, "decoupled"_a, "maximize"_a,
            "window"_a);
-  module.def("fused_step", fused_step, "slices"_a, "rule"_a.none(), nb::kw_only(), "float64"_a,
-             "peers"_a = nb::tuple(), "sent"_a = WireBuffer(), "outgoing"_a = WireBuffer(),
-             "gradient_scale"_a = 1.0, "threads"_a = nb::none());
+  nb::class_<train::Stepper>(module, "Stepper").def(nb::init<int>(), "threads"_a);
+  module.def("fused_step", fused_step, "stepper"_a, "slices"_a, "rule"_a.none(), nb::kw_only(),
+             "float64"_a, "peers"_a = nb::tuple(), "sent"_a = WireBuffer(),
+             "outgoing"_a = WireBuffer(), "gradient_scale"_a = 1.0);
 }
 
 }  // namespace longgrain::bindings

@@ -25,9 +25,8 @@ void construct(StepModel* self, const machine::Network& network, double model_by
   new (self) StepModel{network, {model_bytes, compute_seconds, update_seconds, buckets}};
   self->workload.backward_share = backward_share;
   self->workload.all_reduce_buckets = all_reduce_buckets;
-  // lg.train.Gossip leaves only an exact sum over all ranks to the back end's ring.
-  self->workload.of_groups = train::Reduction::kParts;
-  if (rounded) self->workload.of_everyone = train::Reduction::kParts;
+  // lg.train.Gossip leaves only exact sums to the back end's ring.
+  if (rounded) self->workload.of_groups = self->workload.of_everyone = train::Reduction::kParts;
   if (!compute_samples.empty()) {
     self->options.stragglers = train::MeasuredTimes{std::move(compute_samples)};
   }

@@ -316,10 +316,15 @@ class AdamRule:
         window: int,
     ) -> None: ...
 
+# The threads of one step, for one caller at a time.
+class Stepper:
+    def __init__(self, threads: int) -> None: ...
+
 # See train/fused.hpp. Memory is given by address, with 0 for none, and the caller keeps it alive.
 # A slice is (size, offset, parameter, gradient, first, second, window_mean, step), a peer
 # (address, is bfloat16, weight, scale), and `sent` and `outgoing` are (address, is bfloat16).
 def fused_step(
+    stepper: Stepper,
     slices: Sequence[tuple[int, int, int, int, int, int, int, int]],
     rule: SgdRule | AdamRule | None,
     *,
@@ -328,7 +333,6 @@ def fused_step(
     sent: tuple[int, bool] = (0, False),
     outgoing: tuple[int, bool] = (0, False),
     gradient_scale: float = 1.0,
-    threads: int | None = None,
 ) -> float: ...
 
 # See io/ratings.hpp. Returns the fields of RatingsData, and how many repeats were merged.

@@ -4,11 +4,12 @@
 #include <atomic>
 #include <cmath>
 #include <numeric>
+#include <type_traits>
 #include <vector>
 
-#include "base/context.hpp"
 #include "train/checks.hpp"
 #include "train/kernels/kernels.hpp"
+#include "train/stepper.hpp"
 
 namespace longgrain::train {
 namespace {
@@ -133,13 +134,22 @@ Pass<T> over(Pass<T> pass, const Slice<T>& slice, Index begin) {
 }
 
 template <class T>
-double step(std::span<const Slice<T>> slices, const Rule& rule, const Mix<T>& mix,
-            const StepOptions& options, double (*Kernels::*kernel)(const Pass<T>&)) {
-  const Controls controls{options.threads};
-  Context context(controls);
+auto kernel_for(Isa isa) {
+  if constexpr (std::is_same_v<T, float>) {
+    return kernels_for(isa).pass_float;
+  } else {
+    return kernels_for(isa).pass_double;
+  }
+}
+
+}  // namespace
+
+template <class T>
+double Stepper::step(std::span<const Slice<T>> slices, const Rule& rule, const Mix<T>& mix,
+                     double gradient_scale) {
   std::visit([](const auto& chosen) { check(chosen); }, rule);
-  if (!std::isfinite(options.gradient_scale) || options.gradient_scale <= 0) {
-    reject("gradient_scale is ", options.gradient_scale, ", but must be finite and above 0");
+  if (!std::isfinite(gradient_scale) || gradient_scale <= 0) {
+    reject("gradient_scale is ", gradient_scale, ", but must be finite and above 0");
   }
   std::vector<Source<T>> sources;
   const Pass<T> common = mixing_pass(mix, sources);
@@ -153,7 +163,7 @@ double step(std::span<const Slice<T>> slices, const Rule& rule, const Mix<T>& mi
   for (Index index = 0; index < std::ssize(slices); ++index) {
     const Slice<T>& slice = slices[index];
     const auto set = [&](const auto& chosen) {
-      set_update(passes[index], chosen, slice.step, 1 / options.gradient_scale);
+      set_update(passes[index], chosen, slice.step, 1 / gradient_scale);
     };
     if (slice.gradient) std::visit(set, rule);
     check_slice(slice, index, passes[index].update);
@@ -162,10 +172,10 @@ double step(std::span<const Slice<T>> slices, const Rule& rule, const Mix<T>& mi
   }
 
   // Whoever is free takes the next chunk. Their sums are added in order afterwards.
-  const auto run = kernels_for(context.isa).*kernel;
+  const auto run = kernel_for<T>(context_.isa);
   std::vector<double> moved(chunks.size());
   std::atomic<Index> next{0};
-  context.team.run(context.team.parts_for(elements, kWorthAThread), [&](int /*part*/) {
+  context_.team.run(context_.team.parts_for(elements, kWorthAThread), [&](int /*part*/) {
     for (Index k = next++; k < std::ssize(chunks); k = next++) {
       moved[k] = run(over(passes[chunks[k].slice], slices[chunks[k].slice], chunks[k].begin));
     }
@@ -173,16 +183,19 @@ double step(std::span<const Slice<T>> slices, const Rule& rule, const Mix<T>& mi
   return std::accumulate(moved.begin(), moved.end(), 0.0);
 }
 
-}  // namespace
+template double Stepper::step(std::span<const Slice<float>>, const Rule&, const Mix<float>&,
+                              double);
+template double Stepper::step(std::span<const Slice<double>>, const Rule&, const Mix<double>&,
+                              double);
 
 double fused_step(std::span<const Slice<float>> slices, const Rule& rule, const Mix<float>& mix,
                   const StepOptions& options) {
-  return step(slices, rule, mix, options, &Kernels::pass_float);
+  return Stepper(options.threads).step(slices, rule, mix, options.gradient_scale);
 }
 
 double fused_step(std::span<const Slice<double>> slices, const Rule& rule, const Mix<double>& mix,
                   const StepOptions& options) {
-  return step(slices, rule, mix, options, &Kernels::pass_double);
+  return Stepper(options.threads).step(slices, rule, mix, options.gradient_scale);
 }
 
 }  // namespace longgrain::train

@@ -13,6 +13,7 @@
 #include "train/courier.hpp"
 #include "train/flat_optimizer.hpp"
 #include "train/neighbours.hpp"
+#include "train/stepper.hpp"
 
 namespace longgrain::train {
 namespace {
@@ -82,11 +83,11 @@ Communicator for_courier(Communicator& group, const std::atomic<bool>& abandoned
 template <std::floating_point T>
 struct Gossip<T>::State {
   State(Communicator own_group, const Topology& topology, std::span<T> values,
-        std::vector<Range> ranges, int threads)
+        std::vector<Range> ranges, int thread_count)
       : group(std::move(own_group)),
         parameters(values),
         buckets(std::move(ranges)),
-        step_options{.threads = threads},
+        threads(thread_count),
         optimizer(values),
         neighbours(for_courier(group, abandoned), topology, std::ssize(values)),
         setup_traffic(neighbours.traffic()),
@@ -100,7 +101,7 @@ struct Gossip<T>::State {
   Communicator group;
   std::span<T> parameters;
   std::vector<Range> buckets;
-  StepOptions step_options;
+  int threads;
   Index steps = 0;
   double wait_seconds = 0;
   FlatOptimizer<T> optimizer;
@@ -119,7 +120,7 @@ Gossip<T>::Gossip(Communicator& communicator, const Topology& topology, std::spa
   if (!group.concurrent()) {
     reject("communicator must allow a second thread; start MPI with MPI_THREAD_MULTIPLE");
   }
-  fused_step(std::span<const Slice<T>>(), MixOnly(), {}, {.threads = options.threads});  // A check.
+  const Stepper checked(options.threads);
   std::vector<Range> buckets = cut_into_buckets(size, options.bucket_bytes);
   const int copies = Neighbours<T>::copies(topology, group.rank());
   require_memory(copies * static_cast<double>(parameters.size_bytes()), "gossip",
@@ -143,13 +144,14 @@ void Gossip<T>::step(std::span<const T> gradient, const Rule& rule) {
   const Slice<T> whole = state.optimizer.begin_step(gradient, rule);
   const Mix<T> mix = state.neighbours.mix(state.steps);
   Index errands = (state.steps - 1) * std::ssize(state.buckets);
+  Stepper stepper(state.threads);
   for (const Range bucket : state.buckets) {
     const auto start = std::chrono::steady_clock::now();
     state.courier.wait_for(++errands, state.group.options().cancelled);
     const std::chrono::duration<double> waited = std::chrono::steady_clock::now() - start;
     state.wait_seconds += waited.count();
     const Slice<T> slice = part_of(whole, bucket);
-    fused_step(std::span(&slice, 1), rule, mix, state.step_options);
+    stepper.step(std::span(&slice, 1), rule, mix);
     state.courier.release_next();
   }
   ++state.steps;

@@ -11,6 +11,8 @@ from torch import nn
 import longgrain as lg
 from longgrain import _core
 
+ROUNDED = {"dtype": torch.float32, "options": {"wire_dtype": torch.bfloat16}, "tolerance": 0.01}
+
 
 def mlp():
     return nn.Sequential(nn.Linear(6, 9), nn.Tanh(), nn.Linear(9, 6))
@@ -22,6 +24,21 @@ def sgd(model):
 
 def adamw(model):
     return torch.optim.AdamW(model.parameters(), lr=0.02, weight_decay=0.3)
+
+
+def optimizer_named(name, **options):
+    kind = lg.train.AccumAdamW if name == "AccumAdamW" else getattr(torch.optim, name)
+    return lambda model: kind(model.parameters(), **{"lr": 0.02} | options)
+
+
+def wide():
+    """Its middle layer is cut over several buckets."""
+    return nn.Sequential(nn.Linear(6, 520), nn.Linear(520, 521), nn.Linear(521, 6))
+
+
+def frozen_at_first(model):
+    model[2].requires_grad_(False)
+    return adamw(model)
 
 
 def loss_of(model, rank, step):

@@ -188,7 +188,7 @@ COMPLAINTS = {
     "other model": "does not fit: for 2.weight",
     "other optimizer": "it has AdamW, and this run has SGD",
     "bad extra": "ValueError",
-    "unwritable": "Error",
+    "unwritable": "gossip.json is a file, but a checkpoint is a folder",
 }
 
 

@@ -19,6 +19,7 @@ from worker_pool import run_ranks
 
 TIMEOUT = 4
 SLACK = 2  # For a busy machine.
+NODES = [0, 0, 1, 2]
 
 
 def crash():
@@ -57,6 +58,7 @@ def train_until_lost(rank, fault, topology, steps):
     [
         ("killed", "ring", 99, "connection closed"),
         ("killed", "complete", 99, "connection closed"),
+        ("killed", "aer", 99, "connection closed"),
         ("frozen", "ring", 4, "no sign of life"),
         ("stuck", "ring", 99, "raise timeout="),
         ("crashed", "exponential", 99, "bad batch"),
@@ -64,7 +66,7 @@ def train_until_lost(rank, fault, topology, steps):
     ],
 )
 def test_all_name_the_lost_rank_and_not_their_neighbour(fault, topology, steps, words):
-    answers = run_ranks(train_until_lost, 4, fault, topology, steps, may_fail=[2])
+    answers = run_ranks(train_until_lost, 4, fault, topology, steps, nodes=NODES, may_fail=[2])
     for ranks, message, seconds in (answers[rank] for rank in (0, 1, 3)):
         assert ranks == (2,)
         assert message.startswith("lost rank 2:")

@@ -16,7 +16,7 @@ def test_the_mixing_rate_is_numpys_for_directed_matrices_in_any_order_of_memory(
 
 
 @pytest.mark.parametrize(("rounded", "models_on_a_link"), [(False, 1.75), (True, 4)])
-def test_the_model_knows_how_gossip_sums_over_all_ranks(rounded, models_on_a_link):
+def test_the_model_knows_how_gossip_sums(rounded, models_on_a_link):
     places = [_core.Place(rank // 4, 0) for rank in range(8)]
     network = _core.Network(places, between_nodes=_core.Link(0, 1e8))
     model = _core.StepModel(
@@ -24,6 +24,8 @@ def test_the_model_knows_how_gossip_sums_over_all_ranks(rounded, models_on_a_lin
     )
     expected = models_on_a_link, models_on_a_link - 0.5, 1.75e8
     assert model.gossip(_core.topology_on("complete", network)) == pytest.approx(expected)
+    merged = model.gossip(_core.topology_on("aer", network))  # The nodes merge in every other step.
+    assert merged[0] == pytest.approx((models_on_a_link + 0.5) / 2, rel=0.02)
     assert model.all_reduce() == pytest.approx((2, 1.5, 1.75e8))  # DDP makes 4 buckets.
     name, reason, seconds = model.choose()
     assert seconds[name] <= 1.05 * min(seconds.values())

@@ -221,6 +221,7 @@ def test_the_pass_equals_a_mix_and_then_torchs_step_and_leaves_the_same_state(ki
         operands = dict(zip(active, _fused.begin_step(optimizer, group, active), strict=True))
         flat = torch.cat([peer.ravel() for peer in peers])
         distance = _core.fused_step(
+            _core.Stepper(2),
             [
                 (p.numel(), offset, *operands.get(p, (p.data_ptr(), 0, 0, 0, 0, 0)))
                 for p, offset in zip(ours, offsets, strict=False)

@@ -63,10 +63,10 @@ class AccumAdamW(torch.optim.Optimizer):  # type: ignore[misc]
     def _step_fused(self, group: Group, parameters: list[torch.Tensor]) -> None:
         operands = _fused.begin_step(self, group, parameters)
         _core.fused_step(
+            _core.Stepper(torch.get_num_threads()),
             [(p.numel(), 0, *rest) for p, rest in zip(parameters, operands, strict=True)],
             _fused.adam_rule(group, True, group["window"]),
             float64=parameters[0].dtype is torch.float64,
-            threads=torch.get_num_threads(),
         )
         _fused.note_changed(parameters)
 

@@ -62,7 +62,7 @@ class AutoSchedule(Schedule):
     def __init__(self, session: Session, buckets: list[Bucket]) -> None:
         self._session, self._world = session, session.world
         self.resize(buckets)
-        self._network = session.run(lambda: probe_network(session.links))
+        self._network = session.run(self._probe)
         self._rounds = 0
         self._computes: deque[float] = deque(maxlen=_WINDOW)
         self._updates: deque[float] = deque(maxlen=_WINDOW)
@@ -158,9 +158,14 @@ class AutoSchedule(Schedule):
             faster = (_core.Link(link.latency / factor, link.bandwidth * factor) for link in links)
             self._network = _core.Network(old.places, *faster)
 
+    def _probe(self) -> _core.Network:
+        network = probe_network(self._session.links)
+        self._session.links.connect_rings(_core.topology_on("aer", network))
+        return network
+
     def _probe_again(self) -> None:
         start = time.monotonic()
-        self._network = probe_network(self._session.links)
+        self._network = self._probe()
         self._next_probe = _due_again(start)
         self._cause = "since the links have changed in speed"
 

@@ -7,7 +7,7 @@ import torch
 
 from longgrain import _core
 
-# The exchange trails the updates by about one bucket, and each bucket costs some calls.
+# The updates trail the exchange by about one bucket, and each bucket costs some calls.
 _BUCKETS, _LEAST_BYTES, _MOST_BYTES = 16, 1 << 20, 32 << 20
 
 Peers = Sequence[tuple[torch.Tensor, float, float]]

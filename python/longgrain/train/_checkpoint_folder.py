@@ -30,6 +30,8 @@ def file_name(rank: int, token: str) -> str:
 
 def write_rank(path: Path, content: dict[str, Any]) -> str:
     """Returns the file's digest."""
+    if path.parent.is_file():
+        raise ValueError(f"{path.parent} is a file, but a checkpoint is a folder")
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as file:
         torch.save(content, file)
@@ -40,7 +42,8 @@ def write_rank(path: Path, content: dict[str, Any]) -> str:
     except pickle.UnpicklingError as error:
         raise ValueError(
             "extra, and the state of the model and optimizer, must hold only tensors, numbers, "
-            "strings, lists, tuples and dicts, since loading other objects would run their code"
+            "strings, lists, tuples and dicts, since loading other objects would run their code. "
+            "Convert NumPy's numbers and arrays with float() or torch.as_tensor()"
         ) from error
     return _digest(path)
 

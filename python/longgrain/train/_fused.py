@@ -4,6 +4,7 @@ For a parameter group: take its `rule_of`, see that each parameter `fits`, `begi
 the slices to `_core.fused_step`, and `note_changed`.
 """
 
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,6 +21,8 @@ Operands = tuple[int, int, int, int, int, int]
 
 _STATE = ("momentum_buffer", "exp_avg", "exp_avg_sq", "window_mean")
 _PLAIN = (torch.Tensor, torch.nn.Parameter)
+_traits = operator.attrgetter("is_cpu", "layout", "dtype", "shape")
+_FUSABLE = (True, torch.strided, torch.float32), (True, torch.strided, torch.float64)
 
 
 def rule_of(optimizer: torch.optim.Optimizer, group: Group) -> Rule | None:
@@ -51,20 +54,28 @@ def adam_rule(group: Group, decoupled: bool, window: int) -> _core.AdamRule:
 def fits(parameter: torch.Tensor, state: State) -> bool:
     """Whether it is float32 or float64 on the CPU, and fills one block of memory in the same order
     as its gradient and its state."""
-    dtype, shape = parameter.dtype, parameter.shape
-    if dtype not in (torch.float32, torch.float64):
+    traits, contiguous = _traits(parameter), True
+    if traits[:-1] not in _FUSABLE:
         return False
-    tensors = [t for t in (parameter, parameter.grad, *map(state.get, _STATE)) if t is not None]
-    strided, contiguous = torch.strided, True
+    tensors = parameter, parameter.grad, *map(state.get, _STATE)
     for tensor in tensors:
-        if type(tensor) not in _PLAIN or not tensor.is_cpu or tensor.layout is not strided:
-            return False
-        if tensor.dtype is not dtype or tensor.shape != shape or tensor.is_neg():
-            return False
-        contiguous = contiguous and tensor.is_contiguous()
-    if contiguous:
-        return True
-    strides = parameter.stride()
+        if tensor is not None:
+            if type(tensor) not in _PLAIN or tensor.is_neg():
+                return False
+            if tensor is not parameter and _traits(tensor) != traits:
+                return False
+            contiguous = contiguous and tensor.is_contiguous()
+    return contiguous or _lie_alike([tensor for tensor in tensors if tensor is not None])
+
+
+def tensors_of(parameters: list[torch.Tensor], states: Sequence[State]) -> list[Any]:
+    """All that `fits` looks at, with None for what is absent."""
+    kept = [state.get(key) for key in _STATE for state in states]
+    return parameters + [parameter.grad for parameter in parameters] + kept
+
+
+def _lie_alike(tensors: list[torch.Tensor]) -> bool:
+    strides = tensors[0].stride()
     order = sorted(range(len(strides)), key=lambda axis: -strides[axis])
     return all(tensor.permute(order).is_contiguous() for tensor in tensors)
 
@@ -80,17 +91,15 @@ def begin_step(
         return [_momentum_operands(p, optimizer.state[p]) for p in parameters]
     states = [optimizer.state[p] for p in parameters]
     steps = count_adam_step(parameters, states, group.get("window"))
-    return [
-        (
-            parameter.data_ptr(),
-            parameter.grad.data_ptr(),
-            state["exp_avg"].data_ptr(),
-            state["exp_avg_sq"].data_ptr(),
-            state["window_mean"].data_ptr() if "window_mean" in state else 0,
-            step,
-        )
-        for parameter, state, step in zip(parameters, states, steps, strict=True)
-    ]
+    columns = (
+        parameters,
+        [parameter.grad for parameter in parameters],
+        [state["exp_avg"] for state in states],
+        [state["exp_avg_sq"] for state in states],
+    )
+    x, gradient, first, second = (map(torch.Tensor.data_ptr, column) for column in columns)
+    means = [state["window_mean"].data_ptr() if "window_mean" in state else 0 for state in states]
+    return list(zip(x, gradient, first, second, means, steps, strict=True))
 
 
 def count_adam_step(
@@ -110,7 +119,7 @@ def count_adam_step(
     if counters:
         # A plain 1 would be made into a tensor anew for each, which takes four times as long.
         torch._foreach_add_(counters, [torch.ones((), device="cpu")] * len(counters))
-    return [int(counter.item()) for counter in counters]
+    return list(map(int, map(torch.Tensor.item, counters)))
 
 
 def _momentum_operands(parameter: torch.Tensor, state: State) -> Operands:
@@ -123,5 +132,8 @@ def _momentum_operands(parameter: torch.Tensor, state: State) -> Operands:
 
 def note_changed(parameters: Sequence[torch.Tensor]) -> None:
     """Lets autograd refuse a graph that saved their old values, as after any step in place."""
-    for parameter in parameters:
-        torch.autograd.graph.increment_version(parameter)
+    try:
+        torch.autograd.graph.increment_version(parameters)
+    except (RuntimeError, TypeError):  # Older releases of torch take one at a time.
+        for parameter in parameters:
+            torch.autograd.graph.increment_version(parameter)

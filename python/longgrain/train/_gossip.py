@@ -16,7 +16,7 @@ from longgrain.train import _checkpoint, _mean_model
 from longgrain.train._auto import make_auto_schedule
 from longgrain.train._buckets import make_buckets
 from longgrain.train._collectives import broadcast
-from longgrain.train._fused_gossip import FusedStep, steps_once
+from longgrain.train._fused_gossip import Fuser, steps_once
 from longgrain.train._replica import Replica, check_pair
 from longgrain.train._rounds import Rounds
 from longgrain.train._session import Session
@@ -86,8 +86,11 @@ class Gossip(Wrapper):
         with session.guard():
             broadcast(session, [*replica.parameters().values(), *replica.buffers().values()])
             buckets = make_buckets(replica.entries, wire_dtype, world.device)
+            if fixed is not None:
+                session.run(lambda: session.links.connect_rings(fixed))
             schedule = make_auto_schedule(session, buckets) if fixed is None else Schedule(fixed)
             self._rounds = session.attendant = Rounds(session, schedule, buckets)
+        self._fuser = Fuser(optimizer, replica.entries)
         self._steps = 0
         self._stepped_at = math.nan
         self._averaging = False
@@ -106,7 +109,7 @@ class Gossip(Wrapper):
         rounds = self._rounds
         start, waited = time.perf_counter(), rounds.wait_seconds
         with torch.no_grad():
-            if updating and (fused := FusedStep.plan(self.optimizer, self._replica.entries)):
+            if updating and (fused := self._fuser.begin()):
                 rounds.step_each(fused)
             else:
                 rounds.step_all(self.optimizer.step if updating else lambda: None)
@@ -204,5 +207,6 @@ class Gossip(Wrapper):
     def _restart(self, count: int, sent: list[torch.Tensor] | None) -> None:
         buckets = make_buckets(self._replica.entries, self._wire_dtype, self._session.world.device)
         _checkpoint.restore_sent(buckets, sent)
+        self._fuser = Fuser(self.optimizer, self._replica.entries)
         self._rounds.schedule.resize(buckets)
         self._rounds.restart(buckets, count)

@@ -1,6 +1,7 @@
 """A process group of our own, so that our messages never queue behind the user's collectives."""
 
 import contextlib
+import hashlib
 import json
 import threading
 import time
@@ -11,11 +12,13 @@ from typing import Any
 import torch
 import torch.distributed as dist
 
+from longgrain import _core
 from longgrain.train._world import World
 
 # The back end's timeout would close every connection, and name nobody. The session has its own.
 _NEVER = timedelta(days=20)
 _UNANSWERED_TAG = 1 << 30
+_MOST_RINGS = 36  # Of one topology, on one rank, since each holds threads and sockets.
 
 Message = tuple[torch.Tensor, int]  # With the rank at the other end.
 Request = tuple[Any, int | None]  # torch's Work, with that rank if there is just one.
@@ -34,6 +37,7 @@ class Links:
         self.world = world
         self.awaited: int | None = None
         self._group: Any = None
+        self._rings: dict[tuple[int, ...], Any] = {}  # By their ranks.
         self._closed = False
         self._closing = threading.Lock()
 
@@ -48,34 +52,40 @@ class Links:
             )
         self.barrier()  # NCCL needs all ranks in a group's first call.
 
+    def connect_rings(self, topology: _core.Topology) -> None:
+        """Collective. Gives the groups that sum a back end each, whose ring enters a node once."""
+        for step in range(min(topology.period, _MOST_RINGS)):
+            plan = topology.exchange(step, self.world.rank)
+            if plan.reduces and not self.can_sum_within(members := tuple(plan.group)):
+                try:
+                    self._rings[members] = _make_back_end(self.world, members)
+                except RuntimeError as error:
+                    raise LinkError(error, None) from error
+                self.wait(self.post_sum(torch.zeros(1, device=self.world.device), members))
+
+    def can_sum_within(self, members: Sequence[int]) -> bool:
+        return len(members) == self.world.size or tuple(members) in self._rings
+
     def post(
         self, receives: Sequence[Message], sends: Sequence[Message], tag: int
     ) -> list[Request]:
         """Receives go first: Gloo would queue their notices behind the data, and halve the rate."""
-        calls = [(dist.irecv, *message) for message in receives]
-        calls += [(dist.isend, *message) for message in sends]
-        if not calls:
-            return []
-        peers = [peer for _, _, peer in calls]
+        peers = [peer for _, peer in (*receives, *sends)]
         try:
-            works = dist.batch_isend_irecv(
-                [
-                    dist.P2POp(call, tensor, self.world.ranks[peer], self._group, tag)
-                    for call, tensor, peer in calls
-                ]
-            )
+            if self.world.device.type == "cuda":
+                works = self._post_as_batch(receives, sends) if peers else []
+            else:  # Unlike torch's functions, these work after a destroy_process_group().
+                works = [self._group.recv([tensor], peer, tag) for tensor, peer in receives]
+                works += [self._group.send([tensor], peer, tag) for tensor, peer in sends]
         except (RuntimeError, ValueError) as error:
-            if self._is_registered() or self.world.device.type == "cuda":
-                raise LinkError(error, peers[0] if len(set(peers)) == 1 else None) from error
-            # A rank that is done has called destroy_process_group(), but others still need it.
-            works = [self._group.recv([tensor], peer, tag) for tensor, peer in receives]
-            works += [self._group.send([tensor], peer, tag) for tensor, peer in sends]
+            raise LinkError(error, peers[0] if len(set(peers)) == 1 else None) from error
         if len(works) != len(peers):  # NCCL gives one for the batch.
             return [(work, None) for work in works]
         return list(zip(works, peers, strict=True))
 
-    def post_sum(self, tensor: torch.Tensor) -> list[Request]:
-        return [(self._group.allreduce([tensor]), None)]
+    def post_sum(self, tensor: torch.Tensor, members: Sequence[int] = ()) -> list[Request]:
+        """Over all ranks, or over `members` if it `can_sum_within` them."""
+        return [(self._rings.get(tuple(members), self._group).allreduce([tensor]), None)]
 
     def post_broadcast(self, tensor: torch.Tensor) -> list[Request]:
         """From the first rank."""
@@ -117,20 +127,23 @@ class Links:
             if self._closed or self._group is None:
                 return
             self._closed = True
-            if self.world.device.type == "cpu":
-                self._time_out()
-            elif hasattr(self._group, "abort"):
-                self._group.abort()
+            for group in (self._group, *self._rings.values()):
+                if self.world.device.type == "cpu":
+                    _time_out(group)
+                elif hasattr(group, "abort"):
+                    group.abort()
             if self._is_registered():
                 with contextlib.suppress(KeyError, ValueError):  # The user may be at it too.
                     dist.destroy_process_group(self._group)
 
-    def _time_out(self) -> None:
-        """Gloo ignores abort(), but one receive that times out ends all operations."""
-        for peer in set(range(self.world.size)) - {self.world.rank}:
-            with contextlib.suppress(RuntimeError):
-                work = self._group.recv([torch.zeros(1)], peer, _UNANSWERED_TAG)
-                work.wait(timedelta(milliseconds=1))
+    def _post_as_batch(self, receives: Sequence[Message], sends: Sequence[Message]) -> Any:
+        """Separate calls would deadlock NCCL."""
+        calls = [(dist.irecv, *message) for message in receives]
+        calls += [(dist.isend, *message) for message in sends]
+        ranks = self.world.ranks
+        return dist.batch_isend_irecv(
+            [dist.P2POp(call, tensor, ranks[peer], self._group) for call, tensor, peer in calls]
+        )
 
     def _is_registered(self) -> bool:
         try:
@@ -138,6 +151,26 @@ class Links:
         except (KeyError, RuntimeError, ValueError):
             return False
         return True
+
+
+def _make_back_end(world: World, members: tuple[int, ...]) -> Any:
+    """new_group() would sort the ranks, and change torch's tables behind the user's back."""
+    name = hashlib.sha256(repr(members).encode()).hexdigest()
+    shared = dist.distributed_c10d._get_process_group_store(world.group)
+    store = dist.PrefixStore(f"longgrain/{world.token}/{name}", shared)
+    place = store, members.index(world.rank), len(members)
+    if world.device.type == "cpu":
+        return dist.ProcessGroupGloo(*place, _NEVER)
+    options = dist.ProcessGroupNCCL.Options()
+    options._timeout = _NEVER
+    return dist.ProcessGroupNCCL(*place, options)
+
+
+def _time_out(group: Any) -> None:
+    """Gloo ignores abort(), but one receive that times out ends all operations."""
+    for peer in set(range(group.size())) - {group.rank()}:
+        with contextlib.suppress(RuntimeError):
+            group.recv([torch.zeros(1)], peer, _UNANSWERED_TAG).wait(timedelta(milliseconds=1))
 
 
 @contextlib.contextmanager

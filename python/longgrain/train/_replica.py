@@ -95,7 +95,13 @@ class Replica:
         ]
 
     def _current_layout(self) -> list[tuple[object, ...]]:
-        return [(group, id(p), p.dtype, p.device, p.shape) for group, p in self._trained()]
+        """Each step asks, so it spares the hashing of tensors that `_trained` does."""
+        return [
+            (number, id(p), p.dtype, p.device, p.shape)
+            for number, group in enumerate(self.optimizer.param_groups)
+            for p in group["params"]
+            if p.requires_grad or p in self._exchanged
+        ]
 
 
 def check_pair(model: Any, optimizer: Any) -> None:

@@ -1,4 +1,4 @@
-"""The exchange in flight: each bucket is awaited, mixed, and sent on its way again."""
+"""The exchange in flight: each bucket is awaited and mixed, and then all are sent again."""
 
 import functools
 import threading
@@ -28,8 +28,8 @@ class Rounds:
         self.idle_count = self.bytes_sent = 0
         self.wait_seconds = 0.0
         self._flight: list[tuple[Transfer, Job]] = []
+        self._posting: Job | None = None  # The last that the session's thread was asked to post.
         self._offset = 0
-        self._phase, self._posted_at = 0, 0.0
         for bucket in buckets:
             bucket.pack(bucket.sent)
         self.restart(buckets, 0)
@@ -45,7 +45,7 @@ class Rounds:
             self.buckets, self._flight = buckets, []
             self.sampler.use(buckets)
             if count:
-                self._await([self._post(number, count) for number in range(len(buckets))])
+                self._send(count)
             self._offset = count - self._session.status.rounds
 
     def step_each(self, update: Callable[[Bucket, Peers], None]) -> None:
@@ -89,15 +89,32 @@ class Rounds:
         return all(job is None or job.done for job in jobs)
 
     def _advance(self, prepare: Callable[[int, Bucket], object]) -> None:
+        self._wait_for(self._posting)  # All ranks must post in one order.
         self._wait_for(self.schedule.pending)
         self.schedule.begin_round()
-        transfers = []
         for number, bucket in enumerate(self.buckets):
             prepare(number, bucket)
-            transfers.append(self._post(number, self.count + 1))
-        self._await(transfers)
+        self._send(self.count + 1)
         self.schedule.after_posting()
         self._session.status.rounds += 1
+
+    def _send(self, count: int) -> None:
+        """Only now, since buckets that left sooner would slow those that the step still needs."""
+        session, topology = self._session, self.schedule.topology
+        plan = topology.exchange(count, session.world.rank)
+        transfers = [Transfer(session.links, b, plan, at) for at, b in enumerate(self.buckets)]
+        self.bytes_sent += sum(transfer.bytes for transfer in transfers)
+        started = self._posting = session.submit(time.perf_counter)
+        for transfer in transfers:
+            if session.world.device.type == "cuda":
+                transfer.post()  # It must follow the update in this thread's stream.
+            else:
+                self._posting = session.submit(transfer.post)  # Gloo copies as it posts.
+        for transfer in transfers:
+            if transfer.relays:
+                self._posting = session.submit(transfer.relay)
+        self._flight = [(transfer, session.submit(transfer.finish)) for transfer in transfers]
+        session.submit(functools.partial(self._record_transfer, count % topology.period, started))
 
     def _receive(self, number: int) -> Peers:
         if not self._flight:
@@ -112,23 +129,5 @@ class Rounds:
             self._session.wait(lambda: job.done)
             self.wait_seconds += time.perf_counter() - start
 
-    def _post(self, number: int, count: int) -> Transfer:
-        if number == 0:
-            self._plan = self.schedule.topology.exchange(count, self._session.world.rank)
-            self._phase = count % self.schedule.topology.period
-            self._posted_at = time.perf_counter()
-        transfer = Transfer(self._session.links, self.buckets[number], self._plan, number)
-        self.bytes_sent += transfer.bytes
-        return transfer
-
-    def _await(self, transfers: list[Transfer]) -> None:
-        """Relays are queued only now, so that all ranks post in one order, as NCCL needs."""
-        submit = self._session.submit
-        for transfer in transfers:
-            if transfer.relays:
-                submit(transfer.relay)
-        self._flight = [(transfer, submit(transfer.finish)) for transfer in transfers]
-        submit(functools.partial(self._record_transfer, self._phase, self._posted_at))
-
-    def _record_transfer(self, phase: int, posted_at: float) -> None:
-        self.schedule.record_transfer(phase, time.perf_counter() - posted_at)
+    def _record_transfer(self, phase: int, started: Job) -> None:
+        self.schedule.record_transfer(phase, time.perf_counter() - started.result)

@@ -8,42 +8,44 @@ from longgrain.train._links import Links
 
 
 class Transfer:
-    """It is posted when made. After `relay` and then `finish`, `peers` holds what to mix with.
+    """After `post`, `relay` if it `relays`, and `finish`, `peers` holds what to mix with.
 
-    A group of g > 2 sends 2 (g - 1) / g copies from each rank. Where that is all ranks and nothing
-    is rounded, the back end's all-reduce does it. Otherwise each rank gets one part from all the
-    others, and relays to each the way from its values to the mean. Unlike the mean itself, that
-    difference can be rounded with no harm.
+    A group of g > 2 sends 2 (g - 1) / g copies from each rank. The back end's all-reduce does it,
+    unless it would round the sums. Then each rank gets one part from all the others, and relays to
+    each the way from its values to the mean. Unlike the mean itself, that difference can be rounded
+    with no harm.
     """
 
     def __init__(self, links: Links, bucket: Bucket, plan: _core.Exchange, number: int) -> None:
-        self._links, self._bucket, self._tag = links, bucket, 2 * number
-        self._group: list[int] = []  # If it reduces in parts.
+        self._links, self._bucket, self._plan, self._tag = links, bucket, plan, 2 * number
+        self._group = group = plan.group
         self.peers: Peers = []
-        sent, group = bucket.sent, plan.group
-        if not plan.reduces:
+        sent = bucket.sent
+        if plan.reduces:
+            self.relays = sent.dtype != bucket.sum_dtype or not links.can_sum_within(group)
+            self.bytes = 2 * sent.nbytes * (len(group) - 1) // len(group)
+        else:
+            self.relays, self.bytes = False, sent.nbytes * len(plan.sends_to)
+
+    def post(self) -> None:
+        links, plan, sent, group = self._links, self._plan, self._bucket.sent, self._group
+        if self.relays:
+            self._own = group.index(links.world.rank)
+            parts = sent.tensor_split(len(group))
+            size = len(parts[self._own])
+            self._rows = self._buffer(0, len(group) * size).view(len(group), size)
+            self._rows[self._own] = parts[self._own]
+            receives, sends = self._messages(self._rows), self._messages(parts)
+            self._requests = links.post(receives, sends, self._tag)
+        elif plan.reduces:
+            total = self._buffer(0, len(sent)).copy_(sent)
+            self._requests = links.post_sum(total, group)
+            self.peers = [(total, 1.0, 1 / len(group))]
+        else:
             copies = [self._buffer(index, len(sent)) for index in range(len(plan.weights))]
             receives = list(zip(copies, plan.receives_from, strict=True))
             self._requests = links.post(receives, [(sent, to) for to in plan.sends_to], self._tag)
             self.peers = [(copy, w, 1.0) for copy, w in zip(copies, plan.weights, strict=True)]
-            self.bytes = sent.nbytes * len(plan.sends_to)
-            return
-        self.bytes = 2 * sent.nbytes * (len(group) - 1) // len(group)
-        if len(group) == links.world.size and sent.dtype == bucket.sum_dtype:
-            total = self._buffer(0, len(sent)).copy_(sent)
-            self._requests = links.post_sum(total)
-            self.peers = [(total, 1.0, 1 / len(group))]
-            return
-        self._group, self._own = group, group.index(links.world.rank)
-        parts = sent.tensor_split(len(group))
-        size = len(parts[self._own])
-        self._rows = self._buffer(0, len(group) * size).view(len(group), size)
-        self._rows[self._own] = parts[self._own]
-        self._requests = links.post(self._messages(self._rows), self._messages(parts), self._tag)
-
-    @property
-    def relays(self) -> bool:
-        return bool(self._group)
 
     def relay(self) -> None:
         self._links.wait(self._requests)

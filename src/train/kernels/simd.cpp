@@ -110,12 +110,38 @@ template <Update kUpdate, class T, bool kWhole>
   return d * d;
 }
 
+template <class T>
+constexpr int64_t kLine = 64 / sizeof(T);  // Elements in a line of the cache.
+constexpr int64_t kLinesAhead = 8;
+
+// The processor's own prefetcher starts anew at each page of each of these many arrays.
+template <Update kUpdate, class T>
+inline void prefetch(const Pass<T>& pass, int64_t at) {
+  const auto ahead = [](const auto* array, int64_t from) {
+    if (array) __builtin_prefetch(array + from);
+  };
+  const auto ahead_on_wire = [&](const train::Copy<T>& copy) {
+    ahead(copy.exact, pass.offset + at);
+    ahead(copy.rounded, pass.offset + at);
+  };
+  ahead(pass.parameter, at);
+  ahead_on_wire(pass.sent);
+  for (int64_t j = 0; j < pass.source_count; ++j) ahead_on_wire(pass.sources[j].values);
+  if constexpr (kUpdate != Update::kNone) {
+    ahead(pass.gradient, at);
+    ahead(pass.first, at);
+  }
+  if constexpr (kUpdate >= Update::kAdam) ahead(pass.second, at);
+  if constexpr (kUpdate > Update::kAdam) ahead(pass.window_mean, at);
+}
+
 template <Update kUpdate, class T>
 [[gnu::flatten]] double sweep(const Pass<T>& given) {
   const Pass<T> pass = given;  // A copy that no store can alias.
   Vec<T> moved{};
   int64_t at = 0;
   for (; at + kLanes<T> <= pass.count; at += kLanes<T>) {
+    if (at % kLine<T> == 0) prefetch<kUpdate>(pass, at + (kLinesAhead * kLine<T>));
     moved += advance<kUpdate>(pass, Lanes<T, true>{at, kLanes<T>});
   }
   if (at < pass.count) moved += advance<kUpdate>(pass, Lanes<T, false>{at, pass.count - at});
