@@ -65,7 +65,7 @@ class FusedStep:
         _fused.note_changed([entry.parameter for entry in entries])
 
     def __call__(self, bucket: Bucket, peers: Peers) -> None:
-        slices = []
+        slices: list[tuple[int, int, int, int, int, int, int, int]] = []
         for entry, start, size, offset in bucket.pieces:
             operands = self._operands.get(entry) or (entry.parameter.data_ptr(), 0, 0, 0, 0, 1)
             if start:
