@@ -13,8 +13,7 @@ import numpy as np
 
 from longgrain import sgd
 from longgrain._atomic_file import atomic_file
-from longgrain._summary import Status, is_cut_short
-from longgrain.cli._report import FAILED, SOLVED, printable
+from longgrain.cli._report import SOLVED, exit_status, printable
 from longgrain.cli._sgd_data import SampleReader, Samples
 from longgrain.cli._sgd_scores import describe, prediction_lines, scores
 from longgrain.io._text import open_text
@@ -99,11 +98,7 @@ def report_fit(
             *(f"{name:11}{describe(score)}" for name, score in found.items() if score),
         ):
             print(printable(line, sys.stdout))
-    if not is_cut_short(summary):
-        return SOLVED
-    limit = "--max-iter" if summary.status == Status.ITERATION_LIMIT else "--time-limit"
-    print(f"longgrain: stopped at {limit}; the model is saved but not optimal", file=sys.stderr)
-    return FAILED
+    return exit_status(summary, "the model is saved but not optimal")
 
 
 def load_linear(path: Path) -> Any:

@@ -204,7 +204,7 @@ class LinearEstimator(Storable, BaseEstimator):  # type: ignore[misc]
         else:  # In blocks, since NumPy converts all that it multiplies.
             blocks = np.array_split(samples, 1 + samples.size // _CONVERTED_AT_ONCE)
             scores = np.vstack([block @ rows.T for block in blocks])
-        scores += self.intercept_
+        np.add(scores, self.intercept_, out=scores)
         return scores
 
     def _has_shape_of(self, task: Task) -> bool:
