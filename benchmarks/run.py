@@ -16,6 +16,8 @@ import points
 import readers
 import regularised
 import sinkhorn
+import spmm_links
+import spmm_local
 from longgrain import _core
 
 BUILT = Path(__file__).parents[1] / "build" / "bench" / "benchmarks"
@@ -38,6 +40,9 @@ BENCHMARKS: dict[str, Callable[[], object]] = {
     "memory": exact.memory,
     "dense-step": lambda: subprocess.run([BUILT / "dense_step"], check=True),
     "factorization": factorization.speed,
+    "spmm": spmm_local.speed,
+    "spmm-links": spmm_links.speed,
+    "spmm-model": spmm_links.prediction,
     "fused": fused.speed,
     "gossip": gossip.speed,
 }

@@ -9,6 +9,7 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS
 target_sources(_core PRIVATE io.cpp sgd_cut.cpp)
 target_sources(_core PRIVATE sgd_linear.cpp)
 target_sources(_core PRIVATE io_ratings.cpp sgd_factor.cpp)
+target_sources(_core PRIVATE spmm.cpp)
 longgrain_configure_target(_core)
 target_link_libraries(_core PRIVATE longgrain)
 target_compile_definitions(_core PRIVATE LONGGRAIN_VERSION="${PROJECT_VERSION}")

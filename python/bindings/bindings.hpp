@@ -31,6 +31,7 @@ void bind_ot_sparse(nb::module_& module);
 void bind_sgd_linear(nb::module_& module);
 void bind_sgd_cut(nb::module_& module);
 void bind_sgd_factor(nb::module_& module);
+void bind_spmm(nb::module_& module);
 void bind_train(nb::module_& module);
 void bind_train_model(nb::module_& module);
 

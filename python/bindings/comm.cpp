@@ -4,7 +4,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
-#include <numeric>
+#include <array>
 
 #include "bindings.hpp"
 #include "longgrain/comm/communicator.hpp"
@@ -88,9 +88,8 @@ class PythonTransport final : public Transport {
   nb::object transport_;
 };
 
-void construct(Communicator* self, nb::object transport, double timeout, bool handles_signals) {
-  comm::Options options{.timeout = timeout};
-  if (handles_signals) options.cancelled = raise_pending_signal;
+void construct(Communicator* self, nb::object transport, double timeout) {
+  const comm::Options options{.timeout = timeout, .cancelled = raise_pending_signal};
   new (self) Communicator(std::make_unique<PythonTransport>(std::move(transport)), options);
 }
 
@@ -99,16 +98,37 @@ void broadcast(Communicator& self, const InputVector<std::uint8_t>& bytes, int r
   self.broadcast(std::span(const_cast<std::uint8_t*>(bytes.data()), bytes.size()), root);
 }
 
+// Short values ride with their sizes, in log2 p messages. Only a long one costs a ring more.
 nb::list all_gather(Communicator& self, const nb::bytes& own) {
-  const auto sizes = self.all_gather(static_cast<std::int64_t>(own.size()));
-  std::vector<std::int64_t> starts(sizes.size());
-  std::exclusive_scan(sizes.begin(), sizes.end(), starts.begin(), std::int64_t{0});
-  std::vector<char> all(starts.back() + sizes.back());
-  std::copy_n(own.c_str(), own.size(), all.begin() + starts[self.rank()]);
-  self.all_gather(all, sizes);
-  nb::list parts;
+  struct Head {
+    std::size_t size;
+    std::array<char, 504> bytes;
+  };
+  Head head{own.size(), {}};
+  const std::size_t room = head.bytes.size();
+  std::copy_n(own.c_str(), std::min(own.size(), room), head.bytes.begin());
+  const std::vector<Head> heads = self.all_gather(head);
+
+  std::vector<std::int64_t> sizes;
+  std::string rests;
   for (int rank = 0; rank < self.size(); ++rank) {
-    parts.append(nb::bytes(all.data() + starts[rank], sizes[rank]));
+    const std::size_t rest = std::max(heads[rank].size, room) - room;
+    sizes.push_back(static_cast<std::int64_t>(rest));
+    if (rank == self.rank()) {
+      rests.append(own.c_str() + own.size() - rest, rest);
+    } else {
+      rests.resize(rests.size() + rest);
+    }
+  }
+  if (!rests.empty()) self.all_gather(rests, sizes);
+
+  nb::list parts;
+  std::size_t start = 0;
+  for (int rank = 0; rank < self.size(); ++rank) {
+    std::string part(heads[rank].bytes.data(), std::min(heads[rank].size, room));
+    part.append(rests, start, sizes[rank]);
+    start += sizes[rank];
+    parts.append(nb::bytes(part.data(), part.size()));
   }
   return parts;
 }
@@ -118,7 +138,7 @@ nb::list all_gather(Communicator& self, const nb::bytes& own) {
 void bind_comm(nb::module_& module) {
   using namespace nb::literals;
   nb::class_<Communicator>(module, "Communicator")
-      .def("__init__", construct, "transport"_a, "timeout"_a, "handles_signals"_a)
+      .def("__init__", construct, "transport"_a, "timeout"_a)
       .def("broadcast", broadcast, "bytes"_a.noconvert(), "root"_a)
       .def("all_gather", all_gather, "own"_a);
 }

@@ -16,6 +16,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): nano
   longgrain::bindings::bind_sgd_linear(module);
   longgrain::bindings::bind_sgd_cut(module);
   longgrain::bindings::bind_sgd_factor(module);
+  longgrain::bindings::bind_spmm(module);
   longgrain::bindings::bind_train(module);
   longgrain::bindings::bind_train_model(module);
 }

@@ -8,7 +8,7 @@ from longgrain._core import __version__
 from longgrain._summary import ConvergenceWarning, Progress, Status, Summary
 
 if TYPE_CHECKING:
-    from longgrain import io, ot, pot, sgd, train
+    from longgrain import io, ot, pot, sgd, spmm, train
 
 __all__ = [
     "ConvergenceWarning",
@@ -20,6 +20,7 @@ __all__ = [
     "ot",
     "pot",
     "sgd",
+    "spmm",
     "train",
 ]
 

@@ -10,7 +10,6 @@ import numbers
 import os
 import pickle
 import sys
-import threading
 import zlib
 from collections.abc import Callable
 from types import TracebackType
@@ -50,6 +49,21 @@ def launched() -> Any:
     return None
 
 
+class _Alone:
+    """The transport of a single rank, which has nobody to talk to."""
+
+    def identity(self) -> tuple[int, int, str, bool]:
+        return 0, 1, "", True
+
+    def split(self, members: object) -> "_Alone":
+        return self
+
+
+def alone() -> _core.Communicator:
+    """A communicator of one rank, which needs no MPI."""
+    return _core.Communicator(_Alone(), TIMEOUT)
+
+
 class World:
     """The ranks of `comm`, apart from the caller's messages. Making one is collective.
 
@@ -75,9 +89,7 @@ class World:
             abort(f"rank {self.rank} waited {timeout:g} s for the others to make the same call")
         self._transport = Transport(group)
         self._depth = 0
-        self.core = _core.Communicator(
-            self._transport, float(timeout), threading.current_thread() is threading.main_thread()
-        )
+        self.core = _core.Communicator(self._transport, float(timeout))
 
     def __enter__(self) -> "World":
         self._depth += 1

@@ -15,6 +15,7 @@
 #include <sched.h>
 #endif
 
+#include "base/available_bytes.hpp"
 #include "base/text.hpp"
 #include "longgrain/base/errors.hpp"
 
@@ -74,6 +75,8 @@ CgroupLimits own_cgroup_limits() {
   return limits;
 }
 
+}  // namespace
+
 double available_bytes() {
   const auto page = static_cast<double>(sysconf(_SC_PAGESIZE));
   std::optional<double> bytes = page * static_cast<double>(sysconf(_SC_PHYS_PAGES));
@@ -88,8 +91,6 @@ double available_bytes() {
   }
   return std::max(bytes.value_or(0), 0.0);
 }
-
-}  // namespace
 
 std::string describe_bytes(double bytes) {
   const bool small = bytes < 0x1p26;

@@ -6,7 +6,7 @@ longgrain_add_kernel_objects(longgrain_kernels_wide wide 64 FLAGS -O0 -Wno-psabi
                              SOURCES ${LONGGRAIN_SIMD_SOURCES})
 
 # These run on threads in longgrain_tests, and under mpiexec in longgrain_mpi_tests.
-add_library(longgrain_rank_tests OBJECT comm/communicator_test.cpp train/gossip_test.cpp)
+add_library(longgrain_rank_tests OBJECT comm/communicator_test.cpp spmm/plan_test.cpp train/gossip_test.cpp)
 longgrain_configure_target(longgrain_rank_tests)
 target_include_directories(longgrain_rank_tests PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(longgrain_rank_tests PUBLIC longgrain GTest::gtest)
@@ -38,6 +38,7 @@ add_executable(longgrain_tests
   sgd/cut_test.cpp
   sgd/factor_kernels_test.cpp
   sgd/factorization_test.cpp
+  spmm/traffic_test.cpp
   train/fused_test.cpp
   train/model_test.cpp
   train/topology_test.cpp

@@ -18,6 +18,7 @@ from longgrain.cli._recolor import recolor
 from longgrain.cli._recommend import recommend
 from longgrain.cli._report import BAD_INPUT, FAILED, printable
 from longgrain.cli._sgd import sgd
+from longgrain.cli._spmm import spmm
 
 _REPORTED = (typer.TyperException, ValueError, MemoryError, OSError, RuntimeError, Diverged)
 
@@ -28,6 +29,7 @@ app.add_typer(sgd, name="sgd")
 app.command()(cut)
 app.command()(factorize)
 app.command()(recommend)
+app.command()(spmm)
 
 
 @app.callback(invoke_without_command=True)

@@ -20,7 +20,7 @@ def is_sparse_file(path: Path) -> bool:
 
 
 def load_sparse_costs(path: Path) -> Any:
-    matrix = _load_npz(path) if is_npz(path) else _load_market(path)
+    matrix = load_npz_matrix(path) if is_npz(path) else _load_market(path)
     if matrix.ndim != 2 or 0 in matrix.shape:
         raise ValueError(f"{path}: the array has shape {matrix.shape}, but must be a matrix")
     entries = matrix.tocoo()
@@ -32,7 +32,7 @@ def load_sparse_costs(path: Path) -> Any:
     return matrix
 
 
-def _load_npz(path: Path) -> Any:
+def load_npz_matrix(path: Path) -> Any:
     from scipy.sparse import load_npz
 
     damage = (ValueError, TypeError, KeyError, AttributeError, NotImplementedError, EOFError)

@@ -1,0 +1,110 @@
+"""The files of `longgrain spmm`."""
+
+import csv
+import io
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from longgrain._arrays import is_sparse, real_array
+from longgrain.cli._output import as_text, atomic_file
+from longgrain.cli._sparse_file import is_npz, load_npz_matrix
+from longgrain.cli._tables import Reader, is_npy, match_names, require
+from longgrain.io import Table, read_matrix_market
+from longgrain.io._matrix_market import is_matrix_market
+from longgrain.spmm._factors import left_factor
+
+_CHUNK = 1 << 16  # Numbers that are turned into text at a time.
+
+
+@dataclass(frozen=True)
+class Factors:
+    a: Any
+    b: NDArray[Any]
+    row_names: list[str] | None  # Of the product.
+    headings: list[str] | None
+
+
+def read_factors(reader: Reader, left: Path, right: Path, columns: list[str] | None) -> Factors:
+    """`columns` chooses among those of B."""
+    a, a_table = _read(reader, left, None)
+    b, b_table = _read(reader, right, columns)
+    if a.shape[1] != b.shape[0]:
+        hint = (
+            ""
+            if b_table is None and a_table is None
+            else ("; if a table's first row was misread, use --header or --no-header")
+        )
+        raise ValueError(
+            f"{left} is {_size(a)} and {right} is {_size(b)}, but the second must have as many "
+            f"rows as the first has columns{hint}"
+        )
+    b = real_array(b, str(right))
+    order, how = match_names(right, b_table and b_table.row_names, _headings(a_table))
+    if how:
+        reader.notes.append(f"{right}: its rows meet the columns of {left}{how}")
+    return Factors(
+        a, b if order is None else b[order], a_table and a_table.row_names, _headings(b_table)
+    )
+
+
+def _read(reader: Reader, path: Path, columns: list[str] | None) -> tuple[Any, Table | None]:
+    if is_npy(path):
+        values = reader.table(path, columns).values
+    elif is_npz(path) or is_matrix_market(path):
+        if columns is not None:
+            raise ValueError(f"{path}: --columns is for tables and .npy files")
+        values = left_factor(load_npz_matrix(path) if is_npz(path) else read_matrix_market(path))
+    else:
+        table = reader.table(path, columns)
+        require(path, table, "must be a number", lambda block: ~np.isnan(block))
+        if columns is None and table._holes:
+            raise ValueError(
+                f"{path}: column {table._holes[0]} holds no numbers; fill it, or choose the "
+                "columns of B with --columns"
+            )
+        reader.note(path, f"{_size(table.values)} numbers", table)
+        return table.values, table
+    stored = f"{values.nnz:,} entries" if is_sparse(values) else "dense"
+    reader.notes.append(f"{path}: {_size(values)}, {stored}")
+    return values, None
+
+
+def _size(matrix: Any) -> str:
+    return f"{matrix.shape[0]:,} x {matrix.shape[1]:,}"
+
+
+def _headings(table: Table | None) -> list[str] | None:
+    return table.columns if table is not None and table.has_header else None
+
+
+def write_product(path: Path, product: NDArray[Any], factors: Factors) -> None:
+    suffix = path.suffix.lower()
+    with atomic_file(path) as file:
+        if suffix == ".npy":
+            np.save(file, product)
+        elif suffix == ".mtx":
+            _write_matrix_market(file, product)
+        else:
+            _write_table(file, product, factors, "," if suffix == ".csv" else "\t")
+
+
+def _write_matrix_market(file: BinaryIO, product: NDArray[Any]) -> None:
+    file.write(b"%%%%MatrixMarket matrix array real general\n%d %d\n" % product.shape)
+    for first in range(0, product.size, _CHUNK):
+        numbers = product.T.flat[first : first + _CHUNK].tolist()
+        file.write("\n".join([*map(repr, numbers), ""]).encode())
+
+
+def _write_table(file: BinaryIO, product: NDArray[Any], factors: Factors, delimiter: str) -> None:
+    text = io.TextIOWrapper(file, encoding="utf-8", newline="")
+    writer = csv.writer(text, delimiter=delimiter)
+    names = factors.row_names
+    if factors.headings is not None:
+        writer.writerow([*(["name"] if names else []), *map(as_text, factors.headings)])
+    for at, row in enumerate(product):
+        writer.writerow([as_text(names[at]), *row.tolist()] if names else row.tolist())
+    text.detach()

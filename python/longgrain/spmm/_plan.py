@@ -1,0 +1,209 @@
+"""Repeated products with one A."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from longgrain import _core
+from longgrain._comm import TIMEOUT, World, alone
+from longgrain._controls import _real_number, _whole_number
+from longgrain.spmm import _factors as factors
+from longgrain.spmm._factors import Dense, count
+from longgrain.spmm._model import Machine, constants, remembered_constants
+from longgrain.spmm._report import Phase, Report
+
+T = TypeVar("T")
+Block: TypeAlias = tuple[slice, slice]
+
+_MOST_COLUMNS = 2**40
+
+
+@dataclass(frozen=True)
+class _Options:
+    algorithm: str
+    replication: int | None
+    sharded: bool
+    products: int
+    memory_limit: float | None
+    machine: tuple[float, ...] | None
+
+
+def checked_choice(algorithm: object, replication: object, ranks: int) -> tuple[str, int | None]:
+    if not isinstance(algorithm, str):
+        raise ValueError(f"algorithm is {algorithm!r}, but must be a name such as 'auto'")
+    copies = None if replication is None else count(replication, "replication")
+    _core.spmm_leaves_a_choice(algorithm, copies, ranks)
+    return algorithm.lower(), copies
+
+
+class Plan:
+    """Places A on the ranks once, for any number of products. Later changes to A do not reach it.
+
+    The options are those of `multiply`, and with `comm` every call is collective. Where the model
+    has a choice to make, it waits for the first B, and expects so many `products` like that one.
+
+    Attributes:
+        report: This rank's account of the latest product, or None.
+        setup: The same for placing A, or None until that has happened.
+    """
+
+    def __init__(
+        self,
+        A: Any,
+        *,
+        comm: Any = None,
+        algorithm: str = "auto",
+        replication: int | None = None,
+        sharded: bool = False,
+        threads: int | None = None,
+        memory_limit: float | None = None,
+        machine: Machine | None = None,
+        timeout: float = TIMEOUT,
+        products: int = 100,
+    ) -> None:
+        self._world = None if comm is None else World(comm, timeout)
+        self._ranks = 1 if self._world is None else self._world.size
+        self._locks: dict[int, threading.Lock] = {}  # By process: a fork may copy a held one.
+        self._placed: _core.SpmmPlan32 | _core.SpmmPlan64 | None = None
+        self._in_blocks = False
+        self.report: Report | None = None
+        self.setup: Report | None = None
+
+        def checked() -> tuple[Any, _Options, int | None]:
+            options = _Options(
+                *checked_choice(algorithm, replication, self._ranks),
+                bool(sharded),
+                count(products, "products"),
+                _real_number(memory_limit, "memory_limit"),
+                None if machine is None else constants(machine),
+            )
+            return factors.left_factor(A), options, _whole_number(threads, "threads", 2**31 - 1)
+
+        with self._guard():
+            self._a, self._options, self._threads = self._together(checked)
+            self._shape: tuple[int, int] = self._a.shape
+            self._dense = isinstance(self._a, np.ndarray)
+            self._require_same(**vars(self._options), A=None if sharded else self._a)
+            self._dtype = np.result_type(*self._all_gather(self._a.dtype))
+            self._start()
+
+    @property
+    def algorithm(self) -> str:
+        """The one in use, or the one asked for until A is placed."""
+        return self._options.algorithm if self.setup is None else self.setup.algorithm
+
+    @property
+    def replication(self) -> int | None:
+        return self._options.replication if self.setup is None else self.setup.replication
+
+    def multiply(self, B: Any) -> Dense:
+        """A @ B. If sharded, from any consecutive rows of B to the rows that this rank has of A."""
+        with self._guard(), factors.blas_if(self._dense):
+            b = self._together(lambda: factors.right_factor(B))
+            if not self._options.sharded:
+                self._require_same(B=b)
+                factors.check_depth(self._shape, b)
+            dtypes, tails = zip(*self._all_gather((b.dtype, b.shape[1:])), strict=True)
+            if len(set(tails)) > 1:
+                self._require_same(**{"B.shape[1:]": b.shape[1:]})
+            self._place(b.shape[1] if b.ndim == 2 else 1, *dtypes)
+            return self._run(b, (self._shape[0], *b.shape[1:]), None)
+
+    def blocks(self, columns: int) -> tuple[Block, Block]:
+        """Where this rank's blocks lie in B and in C, if those have so many columns.
+
+        Each is a pair of slices, and may be empty. The ranks' blocks cover each matrix once.
+        """
+        with self._guard(), factors.blas_if(self._dense):
+            return self._blocks(columns)
+
+    def multiply_block(self, block: Any, columns: int) -> Dense:
+        """From this rank's block of B to its block of C, which moves the least. See `blocks`."""
+        with self._guard(), factors.blas_if(self._dense):
+            b = self._together(lambda: factors.right_factor(block))
+            _, wanted = self._blocks(columns, *self._all_gather(b.dtype))
+            return self._run(b, tuple(side.stop - side.start for side in wanted), int(columns))
+
+    def _start(self) -> None:
+        """Places A if that needs no B. A copy is kept while it may have to be placed (again)."""
+        options = self._options
+        waits = _core.spmm_leaves_a_choice(options.algorithm, options.replication, self._ranks)
+        if not waits and options.memory_limit is None:
+            self._place(1)
+        if self._a is not None:
+            self._a = self._together(self._copy_of_a)
+
+    def _copy_of_a(self) -> Any:
+        size = self._a.nbytes if self._dense else self._a.data.nbytes + self._a.indices.nbytes
+        _core.require_memory(size, "the plan's copy of A", "spmm.multiply makes none")
+        return self._a.copy()
+
+    def _blocks(self, columns: int, *dtypes: np.dtype[Any]) -> tuple[Block, Block]:
+        columns = self._together(lambda: count(columns, "columns", 0, _MOST_COLUMNS))
+        self._in_blocks = True
+        b, c = self._place(columns, *dtypes).blocks(columns)
+        return (slice(*b[:2]), slice(*b[2:])), (slice(*c[:2]), slice(*c[2:]))
+
+    def _place(self, columns: int, *b_dtypes: np.dtype[Any]) -> _core.SpmmPlan32 | _core.SpmmPlan64:
+        """A float32 plan becomes a float64 one, with the same blocks, when B first needs that."""
+        dtype = factors.product_dtype(self._dtype, *b_dtypes)
+        kind = _core.SpmmPlan32 if dtype == np.float32 else _core.SpmmPlan64
+        if isinstance(self._placed, kind | _core.SpmmPlan64):
+            return self._placed
+        world, options = self._world, self._options
+        a = self._together(lambda: factors.left_arrays(self._a, dtype))
+        machine = options.machine
+        has_choice = _core.spmm_leaves_a_choice(self.algorithm, self.replication, self._ranks)
+        if world is not None and machine is None and has_choice:
+            machine = remembered_constants(world, self._threads, self._dense)
+        self._placed = placed = kind(
+            alone() if world is None else world.core,
+            a,
+            self.algorithm,
+            self.replication,
+            options.sharded,
+            self._threads,
+            columns,
+            options.products,
+            options.memory_limit,
+            machine,
+            self._in_blocks,
+        )
+        self.setup = self._report(placed.setup())
+        if dtype == np.float64:
+            self._a = None
+        return placed
+
+    def _run(self, b: Dense, shape: tuple[int, ...], columns: int | None) -> Dense:
+        assert self._placed is not None
+        dtype = np.dtype(np.float32 if isinstance(self._placed, _core.SpmmPlan32) else np.float64)
+        b, c = self._together(
+            lambda: (factors.right_array(b, dtype), factors.empty_product(shape, dtype))
+        )
+        self.report = self._report(self._placed.run(b, c, columns))
+        return c
+
+    def _report(self, phases: tuple[tuple[float, int, int, int, int], ...]) -> Report:
+        assert self._placed is not None
+        algorithm, replication, threads = self._placed.choice()
+        return Report(algorithm, replication, self._ranks, threads, *(Phase(*p) for p in phases))
+
+    @contextmanager
+    def _guard(self) -> Iterator[None]:
+        with self._locks.setdefault(os.getpid(), threading.Lock()), self._world or nullcontext():
+            yield
+
+    def _together(self, work: Callable[[], T]) -> T:
+        return work() if self._world is None else self._world.together(work)
+
+    def _all_gather(self, value: T) -> list[T]:
+        return [value] if self._world is None else self._world.all_gather(value)
+
+    def _require_same(self, **values: Any) -> None:
+        if self._world is not None and self._ranks > 1:
+            self._world.require_same(**values)

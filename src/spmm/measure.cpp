@@ -1,0 +1,141 @@
+#include <algorithm>
+#include <map>
+
+#include "base/scramble.hpp"
+#include "comm/share.hpp"
+#include "comm/together.hpp"
+#include "longgrain/spmm/model.hpp"
+#include "spmm/dense_blocks.hpp"
+#include "spmm/messages.hpp"
+
+namespace longgrain::spmm {
+namespace {
+
+// All ranks work at once, and are timed until the last has finished. So ranks that share a core, a
+// memory bus or a link are as slow here as they will be in a product.
+class Stopwatch {
+ public:
+  explicit Stopwatch(comm::Communicator& group) : group_(&group) {
+    time([] {}, 0);  // Opens the connections.
+    idle_ = std::min(time([] {}, 0), time([] {}, 0));
+  }
+
+  double seconds_each(const std::function<void()>& work) {
+    constexpr double kLongEnough = 4e-3;
+    const double goal = std::max(kLongEnough, 5 * idle_);
+    time(work, 1);  // Takes the page faults, and any burst that a link allows.
+    for (Index repeats = 1;; repeats *= 3) {
+      const double seconds = time(work, repeats);
+      if (seconds >= goal)
+        return (std::min(seconds, std::max(goal, time(work, repeats))) - idle_) /
+               static_cast<double>(repeats);
+    }
+  }
+
+ private:
+  double time(const std::function<void()>& work, Index repeats) {
+    group_->barrier();
+    return std::ranges::max(group_->all_gather(seconds_of([&] {
+      for (Index turn = 0; turn < repeats; ++turn) work();
+      group_->barrier();
+    })));
+  }
+
+  comm::Communicator* group_;
+  double idle_ = 0;
+};
+
+void measure_host(Stopwatch& stopwatch, Context& context, Machine& machine) {
+  constexpr Index kDepth = 8192;
+  constexpr Index kWidth = 64;
+  constexpr Index kPerRow = 16;
+  const Index rows = Index{1024} * std::min(context.team.size(), 8);
+  SparseMatrix<double, std::int32_t> a{rows, kDepth};
+  for (Index entry = 1; entry <= rows * kPerRow; ++entry) {
+    a.column.push_back(static_cast<std::int32_t>(scramble(entry) % kDepth));
+    if (entry % kPerRow == 0) a.row_start.push_back(static_cast<std::int32_t>(entry));
+  }
+  a.value.assign(a.column.size(), 1);
+  const std::vector<double> values(kDepth * kWidth, 1);
+  std::vector<double> product(values.size());
+  const MatrixView<double> b = row_major(values.data(), kDepth, kWidth);
+  const Output<double> c{product.data(), kWidth};
+  const auto per = [&](Index units, const std::function<void()>& work) {
+    return stopwatch.seconds_each(work) / static_cast<double>(units);
+  };
+
+  machine.seconds_per_flop =
+      per(2 * rows * kPerRow * kWidth, [&] { multiply_sparse(context, a.view(), b, c); });
+  machine.seconds_per_dense_flop = per(2 * rows * kWidth * kWidth, [&] {
+    multiply_dense(context, part_of(b, {0, rows}, {0, kWidth}),
+                   part_of(b, {0, kWidth}, {0, kWidth}), c);
+  });
+  machine.seconds_per_memory_byte =
+      per(2 * kDepth * kWidth * Index{sizeof(double)}, [&] { copy_block(b, c); });
+}
+
+// With the rank halfway around, which is on another node if any is.
+void measure_links(Stopwatch& stopwatch, comm::Communicator& group, Machine& machine) {
+  constexpr Index kLongBytes = Index{1} << 20;
+  const std::vector<std::byte> outgoing(kLongBytes);
+  std::vector<std::byte> incoming(kLongBytes);
+  const int ranks = group.size();
+  const auto seconds_for = [&](Index bytes) {
+    return stopwatch.seconds_each([&] {
+      Requests swap;
+      swap.add(group.receive(std::span(incoming).first(bytes),
+                             (group.rank() + ranks - (ranks / 2)) % ranks));
+      swap.add(group.send(std::span(outgoing).first(bytes), (group.rank() + (ranks / 2)) % ranks));
+      swap.wait();
+    });
+  };
+  machine.seconds_per_message = seconds_for(8);
+  machine.seconds_per_byte = seconds_for(kLongBytes) / kLongBytes;
+}
+
+}  // namespace
+
+Machine measure_machine(comm::Communicator& communicator, std::optional<int> threads) {
+  comm::Communicator group = communicator.split(0);  // Apart from the caller's messages.
+  const int cores = std::min(comm::share_of_cores(group, group.nodes()), Team::kMaxThreads);
+  const Controls controls{.threads = threads.value_or(cores)};
+  std::optional<Context> context;
+  comm::together(group, [&] { context.emplace(controls); });
+  Stopwatch stopwatch(group);
+  Machine machine;
+  if (context) measure_host(stopwatch, *context, machine);
+  if (group.size() > 1) measure_links(stopwatch, group, machine);
+  return group.all_gather(machine)[0];
+}
+
+Machine machine_from(const machine::Profile& profile) {
+  const machine::Network& network = profile.network;
+  std::map<int, double> on_node;
+  std::map<int, double> in_rack;
+  double fullest_node = 1;
+  double fullest_rack = 1;
+  for (const machine::Place& place : network.places) {
+    fullest_node = std::max(fullest_node, ++on_node[place.node]);
+    fullest_rack = std::max(fullest_rack, ++in_rack[place.rack]);
+  }
+  Machine machine;
+  machine.seconds_per_message = network.within_node.latency;
+  machine.seconds_per_byte = 1 / network.within_node.bandwidth;
+  if (on_node.size() > 1) {
+    machine.seconds_per_message = network.between_nodes.latency;
+    machine.seconds_per_byte = fullest_node / network.between_nodes.bandwidth;
+  }
+  if (in_rack.size() > 1) {
+    machine.seconds_per_message += network.uplink.latency;
+    machine.seconds_per_byte =
+        std::max(machine.seconds_per_byte, fullest_rack / network.uplink.bandwidth);
+  }
+  // A profile has no rate of arithmetic. A sparse product reads four bytes of B for each flop, and
+  // a dense one is taken to do ten flops for each byte that memory can deliver.
+  machine.seconds_per_memory_byte = 1 / profile.host.memory_bandwidth;
+  machine.seconds_per_flop = 4 * machine.seconds_per_memory_byte;
+  machine.seconds_per_dense_flop = machine.seconds_per_memory_byte / 10;
+  return machine;
+}
+
+}  // namespace longgrain::spmm
