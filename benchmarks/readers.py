@@ -21,10 +21,11 @@ ROUNDS = 3
 
 def speed(rows: int = 400_000) -> None:
     print_heading("file", "MB", "peer", "peer, s", "1 thread, s", "all threads, s", "ratio")
-    for digits in 16, 6:  # scikit-learn writes the first, and LIBSVM's svm-scale the second.
+    # scikit-learn writes 16 digits, and LIBSVM's svm-scale 6.
+    for digits, count in (16, rows), (6, rows // 4):
         _race(
             f"svmlight, {digits} digits",
-            svmlight_file(rows, digits),
+            svmlight_file(count, digits),
             lambda path, threads: lg.io.read_svmlight(path, threads=threads)[0],
             ("scikit-learn", lambda path: load_svmlight_file(path)[0]),
         )

@@ -65,7 +65,7 @@ class Cursor {
 
   [[nodiscard]] std::string_view word() const {
     const char* last = at_;
-    while (!ends_word(*last)) ++last;
+    while (!ends_word(last)) ++last;
     return {at_, last};
   }
 
@@ -88,19 +88,19 @@ class Cursor {
   // A word of digits, likewise.
   bool take_count(Index& count) {
     const char* last = scan_digits(count);
-    if (last == nullptr || !ends_word(*last)) return false;
+    if (last == nullptr || !ends_word(last)) return false;
     at_ = last;
     return true;
   }
 
   // A word that is a number, correctly rounded. It may be "nan" or "inf", but may not overflow.
   bool take_number(double& number) {
-    if (is_digit(at_[0]) && ends_word(at_[1])) {  // Many files hold little else.
+    if (is_digit(at_[0]) && ends_word(at_ + 1)) {  // Many files hold little else.
       number = *at_++ - '0';
       return true;
     }
     const auto [last, error] = std::from_chars(at_, end_, number);
-    if (error == std::errc() && ends_word(*last)) {
+    if (error == std::errc() && ends_word(last)) {
       at_ = last;
       return true;
     }
@@ -122,8 +122,11 @@ class Cursor {
  private:
   // DOS ended a file with 0x1a.
   static bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\f' || c == '\x1a'; }
-  [[nodiscard]] bool ends_word(char c) const {
-    return is_blank(c) || is_line_end(c) || c == comment_mark_;
+
+  // A comment may touch the word before it, but "5%" and old Windows' "1.#INF" are not 5 and 1.
+  [[nodiscard]] bool ends_word(const char* at) const {
+    if (is_blank(*at) || is_line_end(*at)) return true;
+    return *at == '#' && comment_mark_ == '#' && at[-1] != '.';
   }
 
   // On any line, since files get joined.

@@ -68,6 +68,7 @@ def test_unweighted_names_with_blanks_and_hashes(run, tmp_path, header):
         ("1 3", "1133"),
         ("# seeds\nterminal\n1\n3\n", "1133"),
         ("node,class\n1,a\n3,b\n2,a\n", "aabb"),
+        (",note,terminal,node\n0,x,a,1\n1,y,b,3\n", "aabb"),
         ("1 a\n3 b\n4 c\n", "aabc"),
     ],
 )
@@ -105,7 +106,7 @@ def test_a_limit_exits_with_one(run, tmp_path):
         (EDGES + "c e heavy\n", "c\nd", "graph, line 5: the weight is 'heavy'"),
         ("c e heavy\n" + EDGES, "c\nd", "graph, line 1: the weight is 'heavy'"),
         ("x y nan\n" + EDGES, "c\nd", "graph, line 1: the weight is 'nan'"),
-        (EDGES + "c e\n", "c\nd", "graph, line 5: this has 2 cells"),
+        (EDGES + "c e\n", "c\nd", "graph, line 5: this row fills 2"),
         ("4 4\n" + EDGES, "c\nd", "--skip-rows"),
         (EDGES + "d c 6\n", "c\nd", "line 5: the edge from d to c weighs 6, and the one back 5"),
         ("a b 9 2\n", "a\nb", "--columns"),

@@ -2,7 +2,7 @@ import signal
 
 import numpy as np
 import pytest
-from scipy import sparse
+from scipy import optimize, sparse
 
 import longgrain as lg
 from cut_problems import (
@@ -119,6 +119,29 @@ def test_a_limit_leaves_a_cut_and_a_true_bound():
             cut = graph_cut(graph, range(4), **limit)
         check(graph, range(4), cut, optimum)
         assert cut.summary.iterations <= limit.get("max_iter", 0)
+
+
+def test_a_cut_too_large_for_brute_force_equals_an_integer_program():
+    rng, terminals = np.random.default_rng(6), np.arange(24).reshape(4, 6)
+    graph = random_graph(70, 260, rng.random, rng).tocoo()
+    # Variables: x[node, label], and y[edge, label] >= the fall of x along the edge.
+    ends = sparse.eye(70, format="csr")
+    falls = sparse.kron(ends[graph.row] - ends[graph.col], np.eye(4))
+    shares = sparse.kron(ends, np.ones((1, 4)))
+    rules = sparse.bmat([[falls, -sparse.eye(4 * graph.nnz)], [shares, None]])
+    is_x = np.arange(rules.shape[1]) < 280
+    is_share = np.arange(rules.shape[0]) >= 4 * graph.nnz
+    least = np.zeros(len(is_x))
+    least[4 * terminals + np.arange(4)[:, None]] = 1
+    program = optimize.milp(
+        np.r_[np.zeros(280), graph.data.repeat(4)],
+        integrality=is_x,
+        bounds=(least, 1),
+        constraints=(rules, np.where(is_share, 1, -np.inf), is_share),
+        options={"mip_rel_gap": 0},
+    )
+    cut = graph_cut(graph, terminals)
+    assert (cut.summary.status, cut.value) == ("optimal", pytest.approx(program.fun, rel=1e-8))
 
 
 @pytest.mark.parametrize(

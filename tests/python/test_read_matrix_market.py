@@ -87,6 +87,7 @@ def test_edge_cases_that_are_allowed(tmp_path):
         (market("coordinate real general", "2 3 1", "1 1.5"), 3, "the column is '1.5'"),
         (market("coordinate real general", "2 3 1", "1"), 3, "has no column"),
         (market("coordinate real general", "2 3 1", "1 1"), 3, "has no value"),
+        (market("coordinate real general", "2 3 1", "1 1 5%"), 3, "'5%' is not a number"),
         (market("coordinate real general", "2 3 1", "1 1 1,5"), 3, "has a comma"),
         (market("coordinate real general", "2 3 1", "1 1 1e400"), 3, "beyond the largest"),
         (market("coordinate real general", "2 3 1", "1 1 1 2"), 3, "one word too many"),
@@ -106,7 +107,7 @@ def test_edge_cases_that_are_allowed(tmp_path):
         (market("sparse real general", "1 1 0"), 1, "must be coordinate or array"),
         ("\n2 2 1\n1 1 1\n", 2, "must start with"),
     ],
-    ids=range(31),
+    ids=range(32),
 )
 def test_a_fault_is_named_with_its_line(tmp_path, text, line, cause):
     with pytest.raises(ValueError, match=f"data, line {line}: .*{re.escape(cause)}"):

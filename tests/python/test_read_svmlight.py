@@ -88,6 +88,7 @@ def test_values_are_correctly_rounded(tmp_path):
         ("1 1:" + "9" * 400 + "e-5", "beyond the largest"),
         ("1 1:0,5", "has a comma"),
         ("1 1:2:3", "'2:3' is not a number"),
+        ("1 1:1.#INF 2:1", "'1.#INF' is not a number"),
         ("1 1:0x10", "is not a number"),
         ("1 1:+-2", "is not a number"),
         ("1 1:é", r"'\xc3\xa9' is not a number"),

@@ -19,6 +19,7 @@ from longgrain.io._text import read_lines
 _HEADING = re.compile(
     r"[#_ ]*((node|vertex|vertices|terminal|seed|id|name)s?[_ ]?)+", re.IGNORECASE
 )
+_PART_HEADING = re.compile(r"part|label|class|group|side|terminal", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -127,9 +128,23 @@ def _terminal_rows(path: Path, graph: Graph, encoding: str | None) -> list[Recor
         whole = lines[row.line - 1].strip()  # A name may have blanks in it.
         rows.append(row if graph.find(whole) is None else Record(row.line, [whole]))
     for at, row in enumerate(rows):
-        if graph.find(row.cells[0]) is not None:
+        if any(graph.find(cell) is not None for cell in row.cells):
             break
-        if _HEADING.fullmatch(row.cells[0]):
-            rows = rows[at + 1 :]
-            break
+        if any(map(_HEADING.fullmatch, row.cells)):
+            return _by_headings(row.cells, rows[at + 1 :])
     return [Record(rows[0].line, [cell]) for cell in rows[0].cells] if len(rows) == 1 else rows
+
+
+def _by_headings(headings: list[str], rows: list[Record]) -> list[Record]:
+    """The rows as a node and its part, if the headings show which columns those are."""
+    nodes = [at for at, heading in enumerate(headings) if _HEADING.fullmatch(heading)]
+    node = min(nodes, key=lambda at: bool(_PART_HEADING.fullmatch(headings[at])))
+    others = [at for at, heading in enumerate(headings) if heading and at != node]
+    parts = [at for at in others if _PART_HEADING.fullmatch(headings[at])] or others
+    if len(parts) > 1:
+        return rows
+    used = node, *parts
+    return [
+        Record(line, [cells[at] for at in used if at < len(cells) and cells[at]] or [""])
+        for line, cells, _ in rows
+    ]

@@ -83,8 +83,8 @@ def _gather(
             needed = "two nodes and a weight" if weight else "two nodes"
             hint = "" if lines else "; if it is a title, pass over it with --skip-rows"
             raise ValueError(
-                f"{path}, line {line}: this has {sum(map(bool, cells))} cells filled, but the rows "
-                f"of this file have {len(layout.headings)}, with {needed}{hint}"
+                f"{path}, line {line}: this row fills {sum(map(bool, cells))} of its cells, but "
+                f"the rows here have {len(layout.headings)}, with {needed}{hint}"
             )
         ends.append(numbers.setdefault(cells[source], len(numbers)))
         ends.append(numbers.setdefault(cells[target], len(numbers)))

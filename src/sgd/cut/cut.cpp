@@ -17,7 +17,7 @@ constexpr double kOptimalGap = 1e-9;
 constexpr double kSoughtGap = 1e-11;
 
 // Takes any cut to the optimum, or as near to it as can be shown. After every step the labels are
-// a cut and the bound is proved, so a limit may end it anywhere.
+// a cut and the bound is proved, so a limit may end it anywhere. A stage returns false if one did.
 class Finish {
  public:
   Finish(const Graph& graph, Labels fixed, Label terminals, const CutOptions& options,
@@ -32,7 +32,8 @@ class Finish {
         moves_(graph, fixed_, monitor) {}
 
   Status run() {
-    const bool ended = isolate_terminals() && (terminals_ == 2 || (expand() && prove()));
+    monitor_.enter_stage("maximum flow");
+    const bool ended = terminals_ == 2 ? cut_in_two() : isolate_terminals() && expand() && prove();
     if (is_within(kOptimalGap)) return Status::kOptimal;
     if (options_.tol ? is_within(tol_) : ended) return Status::kConverged;
     return monitor_.limit_reached();
@@ -50,29 +51,31 @@ class Finish {
   }
 
   // Some optimal cut gives each terminal all of the set that isolates it most cheaply, and weighs
-  // at least half of all those sets' boundaries (Dahlhaus et al.). For two, the first set is the
-  // answer. This and the next two return false if a limit stopped them.
+  // at least half of all those sets' boundaries (Dahlhaus et al.).
   bool isolate_terminals() {
-    monitor_.enter_stage("maximum flow");
     double boundaries = 0;
     for (Label label = 0; label < terminals_ && !is_within(tol_); ++label) {
-      const std::optional<Isolation> isolation = moves_.isolate(label, cut_.labels);
-      if (!isolation) return false;
-      // With more terminals, rounding may have spoilt both the set and the half of its boundary.
-      rounding_ += isolation->rounding * (terminals_ == 2 ? 1 : 1.5);
-      if (terminals_ == 2) {
-        for (Node node = 0; node < graph_.nodes; ++node)
-          cut_.labels[node] = 1 - isolation->inside[node];
-        record(isolation->weight);
-        break;
+      const Isolation isolation = moves_.isolate(label, cut_.labels);
+      boundaries += isolation.lower_bound;
+      if (!isolation.finished) {
+        record(boundaries / 2);
+        return false;
       }
+      // Rounding may have spoilt the set by this much, and the half of its boundary too.
+      rounding_ += 1.5 * std::max(0.0, isolation.weight - isolation.lower_bound);
       for (Node node = 0; node < graph_.nodes; ++node) {
-        if (isolation->inside[node] == 1) cut_.labels[node] = fixed_[node] = label;
+        if (isolation.inside[node] == 1) cut_.labels[node] = fixed_[node] = label;
       }
-      boundaries += isolation->weight;
       record(boundaries / 2);
     }
     return true;
+  }
+
+  bool cut_in_two() {
+    const Isolation isolation = moves_.isolate(0, cut_.labels);
+    for (Node node = 0; node < graph_.nodes; ++node) cut_.labels[node] = 1 - isolation.inside[node];
+    record(isolation.lower_bound);
+    return isolation.finished;
   }
 
   bool expand() {

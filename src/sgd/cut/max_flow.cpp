@@ -29,7 +29,21 @@ MaxFlow::MaxFlow(const Graph& graph, Monitor& monitor)
   }
 }
 
-void MaxFlow::clear() { std::ranges::fill(excess_, 0); }
+void MaxFlow::clear() {
+  std::ranges::fill(excess_, 0);
+  supply_ = 0;
+}
+
+void MaxFlow::add_supply(Node node, Units units) {
+  excess_[node] += units;
+  supply_ += std::max<Units>(units, 0);
+}
+
+double MaxFlow::delivered() const {
+  Excess sent = supply_;
+  for (const Excess excess : excess_) sent -= std::max<Excess>(excess, 0);
+  return static_cast<double>(std::max<Excess>(sent, 0));
+}
 
 void MaxFlow::set_edge(Index edge, Units capacity, Units flow) {
   Arc& forward = arcs_[arc_of_edge_[edge]];

@@ -17,15 +17,21 @@ class MaxFlow {
 
   MaxFlow(const Graph& graph, Monitor& monitor);
 
-  // A new problem is `clear`, then `set_edge` for every edge and any `add_supply`, in any order.
+  // A new problem is `clear`, then `set_edge` for every edge and any supply, in any order.
   void clear();
-  void add_supply(Node node, Units units) { excess_[node] += units; }  // Negative for demand.
+  void add_supply(Node node, Units units);  // Negative for demand.
+  void add_bypass(Units units) {
+    supply_ += units;
+  }  // Supply that meets demand with no node between.
 
   // `flow` goes from u to v, and is where the search starts.
   void set_edge(Index edge, Units capacity, Units flow);
 
   // Returns false if time ran out.
   [[nodiscard]] bool run();
+
+  // The supply that has met demand. At any time, no cut is lighter.
+  [[nodiscard]] double delivered() const;
 
   // After a run. The nodes for which this is false are the largest source side of a least cut.
   [[nodiscard]] bool reaches_demand(Node node) const { return height_[node] < nodes_; }
@@ -49,6 +55,7 @@ class MaxFlow {
   std::vector<Position> arc_of_edge_;
   std::vector<Arc> arcs_;
   std::vector<Excess> excess_;
+  Excess supply_ = 0;
   std::vector<Node> height_;  // At most the distance to demand, and `nodes_` if there is no path.
   std::vector<Position> next_arc_;
   std::vector<Node> wave_;

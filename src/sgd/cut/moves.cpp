@@ -19,9 +19,7 @@ class Scale {
   [[nodiscard]] Units units(double weight) const {
     return static_cast<Units>(std::min(weight, cap_) * first_ * second_);
   }
-  [[nodiscard]] double lost(double weight) const {
-    return weight - std::ldexp(static_cast<double>(units(weight)), -shift_);
-  }
+  [[nodiscard]] double weight(double units) const { return std::ldexp(units, -shift_); }
 
  private:
   double cap_;
@@ -41,6 +39,8 @@ void Moves::link(Index edge, Units capacity, Units flow) {
     return;
   }
   flow_.set_edge(edge, 0, 0);
+  if (side_[u] != Side::kOpen && side_[v] != Side::kOpen && side_[u] != side_[v])
+    flow_.add_bypass(capacity);
   pull(u, side_[v], capacity);
   pull(v, side_[u], capacity);
 }
@@ -53,7 +53,7 @@ bool Moves::ends_inside(Node node) const {
   return side_[node] == Side::kOpen ? !flow_.reaches_demand(node) : side_[node] == Side::kIn;
 }
 
-std::optional<Isolation> Moves::isolate(Label label, const Labels& labels) {
+Isolation Moves::isolate(Label label, const Labels& labels) {
   constexpr double kNegligible = 1e-15;
   Isolation best{Labels(graph_.nodes)};
   side_.assign(graph_.nodes, Side::kOpen);
@@ -64,7 +64,8 @@ std::optional<Isolation> Moves::isolate(Label label, const Labels& labels) {
   best.weight = cut_weight(graph_.edges, best.inside);
   // A cut far lighter than the one that set the scale has few digits, so it sets the next.
   for (double known = best.weight; known > 0; known = best.weight) {
-    if (monitor_.exhausted()) return std::nullopt;
+    best.finished = !monitor_.exhausted();
+    if (!best.finished) break;
     const Scale scale(known);
     flow_.clear();
     for (Index at = 0; at < std::ssize(graph_.edges); ++at) {
@@ -73,15 +74,13 @@ std::optional<Isolation> Moves::isolate(Label label, const Labels& labels) {
       const Units capacity = scale.units(edge.weight);
       link(at, capacity, capacity * (best.inside[edge.u] - best.inside[edge.v]));
     }
-    if (!flow_.run()) return std::nullopt;
+    best.finished = flow_.run();
+    best.lower_bound = scale.weight(flow_.delivered());
+    if (!best.finished) break;
     monitor_.count(1);
     for (Node node = 0; node < graph_.nodes; ++node) best.inside[node] = ends_inside(node) ? 1 : 0;
     best.weight = cut_weight(graph_.edges, best.inside);
-    best.rounding = 0;
-    for (const Edge& edge : graph_.edges) {
-      if (best.inside[edge.u] != best.inside[edge.v]) best.rounding += scale.lost(edge.weight);
-    }
-    if (best.rounding <= kNegligible * best.weight || best.weight > known / 2) break;
+    if (best.lower_bound >= (1 - kNegligible) * best.weight || best.weight > known / 2) break;
   }
   return best;
 }

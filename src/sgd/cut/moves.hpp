@@ -13,7 +13,8 @@ namespace longgrain::sgd::cut {
 struct Isolation {
   Labels inside;  // 1 or 0.
   double weight = 0;
-  double rounding = 0;  // The most by which another set's boundary could be lighter.
+  double lower_bound = 0;  // The value of a flow, and so of no more than any such boundary.
+  bool finished = true;    // Otherwise a limit was met, and only the bound is of use.
 };
 
 class Moves {
@@ -22,11 +23,12 @@ class Moves {
   Moves(const Graph& graph, const Labels& fixed, Monitor& monitor)
       : graph_(graph), fixed_(fixed), monitor_(monitor), flow_(graph, monitor) {}
 
-  // Both start from `labels`, and return nothing if a limit was met.
-  std::optional<Isolation> isolate(Label label, const Labels& labels);
+  // The search starts from the nodes that have this label.
+  Isolation isolate(Label label, const Labels& labels);
 
   // The best of all labellings in which each free node keeps its label or takes this one (Boykov,
   // Veksler and Zabih's expansion). `value` is the weight that `labels` cuts, and is above 0.
+  // Returns nothing if a limit was met.
   std::optional<Labels> expand(Label label, const Labels& labels, double value);
 
  private:
