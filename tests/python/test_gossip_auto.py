@@ -17,3 +17,14 @@ def test_a_drift_must_be_large_and_be_seen_twice_running():
     assert [drift.seen_in(seconds, 1) for seconds in (1, 2, 1.2, 2, 2)] == [False] * 4 + [True]
     slight = _auto.Drift(0.001)
     assert not any(slight.seen_in(0.01, 1) for _ in range(3))
+
+
+def test_a_choice_is_made_again_as_the_history_doubles_and_is_wary_until_it_is_long():
+    history, choices = _auto.History(), []
+    for report in range(20):
+        history.add([[report], [-report]])
+        if report == 0 or history.has_doubled:
+            choices.append(history.use())
+    lengths_and_slacks = [(len(samples[0]), slack) for samples, slack in choices]
+    assert lengths_and_slacks == [(1, 0.025), (2, 0.025), (4, 0.05), (8, 0.05)]
+    assert choices[1][0] == [[0, 1], [0, -1]]

@@ -9,7 +9,7 @@ import statistics
 import sys
 import time
 from collections import deque
-from itertools import compress, zip_longest
+from itertools import chain, compress, zip_longest
 
 import torch
 
@@ -25,6 +25,8 @@ _WINDOW = 8  # Rounds between reports.
 _DELAY = 3  # Reports from a decision to the first timings that follow it.
 _DRIFT = 1.3  # The factor by which a time must change, in two reports running.
 _NOTICEABLE = 0.05  # Of a step.
+_HISTORY = 8  # Reports whose compute times a choice may use.
+_SLACK = 0.05  # Of the fastest step, given up for better mixing.
 _SHARE = 0.02  # Of the run, at most, goes on measuring the links again, and on asking the model.
 
 # A rank's row of a report holds its compute times, and then these.
@@ -44,6 +46,31 @@ class Drift:
         moved = high > _DRIFT * low and high - low > _NOTICEABLE * step
         self._strikes = self._strikes + 1 if moved else 0
         return self._strikes >= 2
+
+    @property
+    def suspected(self) -> bool:
+        return self._strikes > 0
+
+
+class History:
+    """The ranks' compute times since they last changed. One report says little of stragglers."""
+
+    def __init__(self) -> None:
+        self._reports: deque[list[list[float]]] = deque(maxlen=_HISTORY)
+        self._used = 0
+
+    def add(self, samples: list[list[float]]) -> None:
+        self._reports.append(samples)
+
+    @property
+    def has_doubled(self) -> bool:
+        return len(self._reports) >= min(2 * self._used, _HISTORY) > self._used
+
+    def use(self) -> tuple[list[list[float]], float]:
+        """Each rank's times, and the slack: less of it while they may have missed long delays."""
+        self._used = len(self._reports)
+        samples = [list(chain(*own)) for own in zip(*self._reports, strict=True)]
+        return samples, _SLACK if 2 * self._used >= _HISTORY else _SLACK / 2
 
 
 def without_pauses(samples: list[list[float]]) -> list[list[float]]:
@@ -76,7 +103,7 @@ class AutoSchedule(Schedule):
         self._unchanged = _DELAY  # Reports since the topology changed.
         self._name = ""
         if self._world.rank == 0:
-            self._name = self._choose([], 0.0, "from the links alone")
+            self._name = self._choose([], _SLACK, 0.0, "from the links alone")
         self._name = session.gather(self._name)[0]
         super().__init__(_core.topology_on(self._name, self._network))
 
@@ -85,6 +112,7 @@ class AutoSchedule(Schedule):
         self._buckets = max(len(buckets), 1)
         self._rounded = any(bucket.sent.dtype != bucket.sum_dtype for bucket in buckets)
         self._cause: str | None = "from the first steps"
+        self._history = History()
 
     def record_step(self, compute: float, update: float) -> None:
         self._computes.append(compute)
@@ -135,16 +163,22 @@ class AutoSchedule(Schedule):
         step = max(compute, transfer)
         if self._compute_drift.seen_in(compute, step) and time.monotonic() >= self._next_choice:
             self._cause = self._cause or "since the steps have changed in length"
+            self._history = History()
+        self._history.add(samples)
         drifted = not self._settling and self._link_drift.seen_in(transfer, step)
         probe = drifted and time.monotonic() >= self._next_probe
         if probe:
             self._link_drift, self._settling = Drift(transfer), _DELAY
         if self._cause:
+            self._compute_drift = Drift(compute)
+        elif self._history.has_doubled and not self._compute_drift.suspected:
+            self._cause = "from more steps" if time.monotonic() >= self._next_choice else None
+        if self._cause:
             before = self._name
             if self._unchanged >= _DELAY:
                 self._believe(max(row[_TRANSFER] for row in rows))
-            self._name = self._choose(samples, max(row[_UPDATE] for row in rows), self._cause)
-            self._cause, self._compute_drift = None, Drift(compute)
+            update = max(row[_UPDATE] for row in rows)
+            self._name, self._cause = self._choose(*self._history.use(), update, self._cause), None
             if self._name != before:
                 self._link_drift.baseline *= self._exchange(self._name) / self._exchange(before)
                 self._settling, self._unchanged = _DELAY, 0
@@ -169,9 +203,9 @@ class AutoSchedule(Schedule):
         self._next_probe = _due_again(start)
         self._cause = "since the links have changed in speed"
 
-    def _choose(self, samples: list[list[float]], update: float, cause: str) -> str:
+    def _choose(self, samples: list[list[float]], slack: float, update: float, cause: str) -> str:
         start = time.monotonic()
-        name, reason, _ = self._model(samples, update).choose()
+        name, reason, _ = self._model(samples, update).choose(slack)
         self._next_choice = _due_again(start)
         _announce(f"Gossip chose a topology {cause}: {reason}", is_news=name != self._name)
         return name

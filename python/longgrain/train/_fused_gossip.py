@@ -65,9 +65,9 @@ class FusedStep:
         _fused.note_changed([entry.parameter for entry in entries])
 
     def __call__(self, bucket: Bucket, peers: Peers) -> None:
-        slices: list[tuple[int, int, int, int, int, int, int, int]] = []
+        slices = []
         for entry, start, size, offset in bucket.pieces:
-            operands = self._operands.get(entry) or (entry.parameter.data_ptr(), 0, 0, 0, 0, 1)
+            operands = self._operands.get(entry) or _only_mixed(entry)
             if start:
                 operands = _skip(operands, start * bucket.dtype.itemsize)
             slices.append((size, offset, *operands))
@@ -81,6 +81,10 @@ class FusedStep:
             sent=sent,
             outgoing=sent,
         )
+
+
+def _only_mixed(entry: Entry) -> _fused.Operands:
+    return entry.parameter.data_ptr(), 0, 0, 0, 0, 1
 
 
 def _skip(operands: _fused.Operands, size: int) -> _fused.Operands:
