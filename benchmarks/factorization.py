@@ -1,7 +1,9 @@
 """Matrix factorization beside Surprise and LIBMF: the time to equal held-out error."""
 
 import contextlib
+import gc
 import io
+import itertools
 import statistics
 import sys
 import tempfile
@@ -20,7 +22,7 @@ from harness import in_child, print_heading, print_row, timed
 from longgrain import _core
 
 LIBMF = Path(__file__).parents[1] / "build" / "libmf"  # `make bench` tries to build it there.
-RANK = 16  # For all. The peers do worse with more.
+RANK = 16  # For all: enough for the ratings' rank of 10 and their biases.
 REPEATS = 3
 PATIENCE = 600  # Seconds
 
@@ -77,7 +79,8 @@ class Race:
         """Making its training set is not timed. It has one thread."""
         import surprise
 
-        rows = zip(*self.pairs.T.tolist(), self.values.tolist(), [None] * len(self.values))  # noqa: B905
+        gc.disable()  # It would walk the ratings' tuples again and again.
+        rows = list(zip(*self.pairs.T.tolist(), self.values.tolist(), itertools.repeat(None)))
         train = surprise.Dataset(surprise.Reader(rating_scale=(0.5, 5))).construct_trainset(rows)
         model = surprise.SVD(
             RANK, epochs, init_std_dev=0.05, lr_all=step, reg_all=penalty, random_state=0
@@ -109,15 +112,15 @@ def _compare(race: Race, name: str, peer: Callable[[], tuple[float, float]], rep
 
 def speed(count: int = 10_000_000) -> None:
     race = Race(count)
-    print(f"{count:,} ratings; all have rank {RANK}\n")
+    print(f"{count:,} ratings, rank {RANK}. Surprise's time leaves out making its training set.\n")
     print_heading(
         "peer", "its RMSE", "its s", "our epochs", "our RMSE", "our s", "1 thread, s", "speed-up"
     )
     # The best settings found for a short run and for a long one.
     _compare(race, "LIBMF, 4 epochs", partial(race.libmf, 4, 0.2, 0.02), REPEATS)
-    _compare(race, "LIBMF, 12 epochs", partial(race.libmf, 12, 0.15, 0.02), REPEATS)
-    _compare(race, "Surprise, 5 epochs", partial(race.surprise, 5, 0.03, 0.03), 1)
-    _compare(race, "Surprise, 15 epochs", partial(race.surprise, 15, 0.012, 0.025), 1)
+    _compare(race, "LIBMF, 12 epochs", partial(race.libmf, 12, 0.1, 0.02), REPEATS)
+    _compare(race, "Surprise, 4 epochs", partial(race.surprise, 4, 0.03, 0.02), 1)
+    _compare(race, "Surprise, 10 epochs", partial(race.surprise, 10, 0.015, 0.02), 1)
 
     seconds, error = race.ours()
     print(

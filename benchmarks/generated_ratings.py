@@ -14,9 +14,9 @@ def ratings(
     pairs = np.empty(0, np.int64)
     while len(pairs) < count:
         draws = 2 * (count - len(pairs)) // 3 + count // 2
-        user = np.repeat(np.arange(users), random.multinomial(draws, activity / activity.sum()))
-        item = np.repeat(np.arange(items), random.multinomial(draws, popularity / popularity.sum()))
-        pairs = np.sort(np.concatenate([pairs, user * items + random.permutation(item)]))
+        who = np.repeat(np.arange(users), random.multinomial(draws, activity / activity.sum()))
+        what = np.repeat(np.arange(items), random.multinomial(draws, popularity / popularity.sum()))
+        pairs = np.sort(np.concatenate([pairs, who * items + random.permutation(what)]))
         pairs = pairs[np.diff(pairs, prepend=-1) > 0]
     pairs = np.delete(pairs, random.choice(len(pairs), len(pairs) - count, replace=False))
     user, item = (part.astype(np.int32) for part in np.divmod(pairs, items))

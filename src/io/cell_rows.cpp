@@ -11,7 +11,10 @@ void CellRows::skip_line() {
 }
 
 inline bool CellRows::at_delimiter() const {
-  if (*at_ == delimiter_[0]) return delimiter_.size() == 1 || rest().starts_with(delimiter_);
+  if (*at_ == delimiter_[0]) {
+    if (delimiter_.size() == 2) return at_ + 1 < end_ && at_[1] == delimiter_[1];
+    return delimiter_.size() == 1 || rest().starts_with(delimiter_);
+  }
   return by_blanks_ && *at_ == '\t';
 }
 
@@ -25,7 +28,11 @@ inline void CellRows::skip_padding() {
 
 inline std::string_view CellRows::take_plain() {
   const char* first = at_;
-  while (!at_line_end() && !at_delimiter()) ++at_;
+  const char mark = delimiter_[0];
+  for (;; ++at_) {
+    at_ = std::find_if(at_, end_, [mark](char c) { return c == mark || c <= '\n'; });
+    if (at_line_end() || at_delimiter()) break;
+  }
   const char* last = at_;
   while (last > first && is_padding(last[-1])) --last;
   return {first, last};
@@ -59,7 +66,8 @@ std::span<const std::string_view> CellRows::take_row() {
   if (!unquoted_.empty()) unquoted_.clear();
   while (true) {
     skip_padding();
-    cells_.push_back(!done() && *at_ == '"' ? take_quoted() : take_plain());
+    const std::string_view cell = !done() && *at_ == '"' ? take_quoted() : take_plain();
+    cells_.emplace_back(cell.data(), cell.size());
     if (at_line_end()) break;
     at_ += delimiter_.size();
   }

@@ -121,10 +121,10 @@ class Parser {
     return seconds.value_or(std::numeric_limits<double>::quiet_NaN());
   }
 
-  // Whether a row that holds no rating is blank, a comment or the header again.
+  // Whether a row that holds no rating is blank, a comment, a Markdown fence or the header again.
   [[nodiscard]] bool is_aside(Cells cells) const {
     const std::string_view heading = format_->rating_heading;
-    return are_empty(cells) ||
+    return are_empty(cells) || cells[0].starts_with("```") ||
            (has_comment_mark(cells[0]) && std::ssize(cells) != format_->width) ||
            (!heading.empty() && cell(cells, format_->rating_column) == heading);
   }

@@ -1,8 +1,9 @@
 #include <algorithm>
-#include <numeric>
+#include <utility>
 
 #include "base/bucket_sort.hpp"
 #include "base/monitor.hpp"
+#include "base/resources.hpp"
 #include "base/text.hpp"
 #include "longgrain/io/ratings.hpp"
 
@@ -35,13 +36,22 @@ struct Listing {
   Index row;
 };
 
-Buckets<Listing> list_by_user(const RatingsData& data) {
-  std::vector<Listing> listings(data.value.size());
-  for (Index row = 0; row < std::ssize(listings); ++row) {
-    listings[row] = {data.user[row], data.item[row], row};
+// Visits each user's ratings together, in the order in which they are listed.
+template <class Visit>
+void visit_by_user(const RatingsData& data, const Visit& visit) {
+  const Index size = std::ssize(data.value);
+  const auto listing = [&](Index row) { return Listing{data.user[row], data.item[row], row}; };
+  if (std::ranges::is_sorted(data.user)) {  // As in most files.
+    for (Index row = 0; row < size; ++row) visit(listing(row));
+    return;
   }
-  return bucket_sort<Listing>(listings, std::ssize(data.user_ids),
-                              [](const Listing& listing) { return listing.user; });
+  require_memory(2 * sizeof(Listing) * static_cast<double>(size), "looking for repeats",
+                 "keep them, or sort the file by user");
+  std::vector<Listing> listings(size);
+  for (Index row = 0; row < size; ++row) listings[row] = listing(row);
+  const Buckets<Listing> sorted = bucket_sort<Listing>(
+      listings, std::ssize(data.user_ids), [](const Listing& entry) { return entry.user; });
+  for (const Listing& entry : sorted.items) visit(entry);
 }
 
 }  // namespace
@@ -58,12 +68,13 @@ std::int64_t merge_repeats(RatingsData& data, Repeats rule, const Controls& cont
   std::vector<bool> removed(data.value.size());
   Index seen = 0;
   Index repeats = 0;
-  for (const auto [user, item, row] : list_by_user(data).items) {
+  visit_by_user(data, [&](const Listing& listing) {
+    const auto [user, item, row] = listing;
     if (seen++ % 65536 == 0) monitor.poll();
     Kept& kept = by_item[item];
     if (kept.user != user) {
       kept = {user, row, 1};
-      continue;
+      return;
     }
     ++repeats;
     const double mean =
@@ -71,7 +82,7 @@ std::int64_t merge_repeats(RatingsData& data, Repeats rule, const Controls& cont
     const bool is_older = !data.time.empty() && data.time[row] < data.time[kept.row];
     removed[is_older ? row : std::exchange(kept.row, row)] = true;
     if (rule == Repeats::kMean) data.value[kept.row] = mean;
-  }
+  });
   if (repeats == 0) return 0;
   remove_marked(data.user, removed);
   remove_marked(data.item, removed);

@@ -65,6 +65,7 @@ def test_encodings_and_gzip(read, encoding):
         "% bip weighted\n% 2 2 2\nann x 4.5\n#later\n# cy z 1\nbob\ty 2 \n",
         "user,item,rating\nann,x,4.5\n,,\nuser,item,rating\nbob,y,2\n",
         "user,item,rating,,\nann,x,4.5,,\nbob,y,2,,\n",
+        "```csv\nann,x,4.5\nbob,y,2\n```\n",
         "sep=;\nuser;item;rating\nann;x;4,5\nbob;y;2\n",
         'ann,x,"4,5"\nbob,y,+2\n',
         "Rating,Movie,Critic\n4.5,x,ann\n2,y,bob\n",

@@ -59,7 +59,8 @@ def find_format(
 
 
 def _first_lines(text: str, skip_rows: int) -> list[str]:
-    lines, start = [], 0
+    lines: list[str] = []
+    start = 0
     while start < len(text) and len(lines) < skip_rows + _SAMPLE_LINES:
         end = text.find("\n", start)
         end = len(text) if end < 0 else end

@@ -82,13 +82,13 @@ def open_text(path: Path) -> Iterator[TextIO]:
 
 
 def _read_bytes(path: Path) -> bytes:
-    data = bytearray()
+    blocks: list[bytes] = []
     with open_unpacked(path) as (stream, size):
         _require_room(path, size)
-        while block := stream.read(2**26):
-            data += block
-            _require_room(path, len(data))
-    return bytes(data)
+        while block := stream.read(max(size, 2**26)):  # A plain file is one block, never copied.
+            blocks.append(block)
+            _require_room(path, sum(map(len, blocks)))
+    return b"".join(blocks)
 
 
 def _require_room(path: Path, size: int) -> None:

@@ -109,7 +109,7 @@ class MatrixFactorization(Storable, RegressorMixin, BaseEstimator):  # type: ign
         )
         engine = engine_options(self.schedule, self.random_state, self.step, self.decay)
         users, items, values = as_ratings(X, y)
-        problem = (len(users.distinct), len(items.distinct), users.index, items.index, values)
+        problem = (len(users.distinct), len(items.distinct), users.places, items.places, values)
         with controls(self.threads, self.tol, self.max_iter, self.time_limit, self.progress) as run:
             fitted = _core.factorize(*problem, settings, engine, run)
         model, self._rated_start, self._rated_item, held_out, self.training_rmse_, fields = fitted

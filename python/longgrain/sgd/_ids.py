@@ -16,10 +16,10 @@ _INT64 = range(-(2**63), 2**63)
 
 
 class Ids(NamedTuple):
-    """A column of ids, in which entry k is `distinct[index[k]]`."""
+    """A column of ids, in which entry k is `distinct[places[k]]`."""
 
     distinct: NDArray[Any]  # Sorted: int64, or str objects. Each is used.
-    index: NDArray[np.int32]
+    places: NDArray[np.int32]
 
 
 def encode_ids(column: Any, name: str) -> Ids:
@@ -44,7 +44,7 @@ def encode_ids(column: Any, name: str) -> Ids:
 def tidy_ids(distinct: NDArray[np.object_], index: NDArray[Any], name: str) -> Ids:
     """From ids in any order, which need not all be used."""
     used = _present(index, len(distinct))
-    ids = [_as_id(distinct[at], name, index, at) for at in np.flatnonzero(used)]
+    ids = [_as_id(distinct[at], name, index, at) for at in np.flatnonzero(used).tolist()]
     if not all(isinstance(entry, int) and entry in _INT64 for entry in ids):
         ids = list(map(str, ids))
     ordered = sorted(set(ids))
@@ -65,7 +65,7 @@ def find_ids(known: NDArray[Any], wanted: Ids) -> NDArray[np.int32]:
         ids = np.where(comparable, ids, 0).astype(np.int64)
     places = np.searchsorted(known, ids).clip(max=len(known) - 1)
     found = np.where(comparable & (known[places] == ids), places, UNKNOWN)
-    return found.astype(np.int32)[wanted.index]
+    return found.astype(np.int32)[wanted.places]
 
 
 def _as_id(entry: object, name: str, index: NDArray[Any], place: int) -> int | str:
@@ -75,7 +75,7 @@ def _as_id(entry: object, name: str, index: NDArray[Any], place: int) -> int | s
         return entry.decode(errors="backslashreplace")
     if isinstance(entry, numbers.Integral) and not isinstance(entry, bool):
         return int(entry)
-    if isinstance(entry, float | np.floating) and entry.is_integer() and abs(entry) < 2**53:
+    if isinstance(entry, float | np.floating) and entry.is_integer() and abs(float(entry)) < 2**53:
         return int(entry)
     row = np.argmax(index == place)
     raise ValueError(f"{name}[{row}] is {entry!r}, but an id must be a whole number or text")

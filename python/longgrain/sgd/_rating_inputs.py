@@ -40,8 +40,8 @@ def as_ratings(X: Any, y: Any) -> tuple[Ids, Ids, Floats]:
         raise ValueError("X holds only users and items, so y must hold their ratings")
     name = "ratings" if y is None else "y"
     values = real_array(own if y is None else y, name)
-    if values.shape not in ((len(users.index),), (len(users.index), 1)):
-        raise ValueError(f"{name} has shape {values.shape}, but X has {len(users.index)} pairs")
+    if values.shape not in ((len(users.places),), (len(users.places), 1)):
+        raise ValueError(f"{name} has shape {values.shape}, but X has {len(users.places)} pairs")
     if values.size == 0:
         raise ValueError("there are no ratings")
     values = float64_array(values.reshape(-1))

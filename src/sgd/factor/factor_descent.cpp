@@ -119,7 +119,7 @@ void FactorDescent::restore() {
 void FactorDescent::learn_held_out() {
   const double before = objective();
   save();
-  sweep(Share::kAll, 0, state_.step);
+  sweep(Share::kAll, 0, state_.step / 2);  // A shorter step leaves less of its own noise.
   if (!(objective() <= before)) restore();
 }
 
