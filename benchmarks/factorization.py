@@ -24,6 +24,7 @@ from longgrain import _core
 LIBMF = Path(__file__).parents[1] / "build" / "libmf"  # `make bench` tries to build it there.
 RANK = 16  # For all: enough for the ratings' rank of 10 and their biases.
 REPEATS = 3
+MOST_EPOCHS = 32
 PATIENCE = 600  # Seconds
 
 
@@ -50,7 +51,7 @@ class Race:
 
     def epochs_to(self, error: float) -> int | None:
         """The fewest with which we do as well."""
-        low, high = 0, 32
+        low, high = 0, MOST_EPOCHS
         if self.ours(rank=RANK, max_iter=high)[1] > error:
             return None
         while high - low > 1:
@@ -102,7 +103,11 @@ def _compare(race: Race, name: str, peer: Callable[[], tuple[float, float]], rep
         if epochs is None:
             print_row(name, f"{result[1]:.4f}", result[0], "not reached", *[""] * 4)
             return
-        ours.append(race.ours(rank=RANK, max_iter=epochs))
+        run = race.ours(rank=RANK, max_iter=epochs)
+        while run[1] > result[1] and epochs < MOST_EPOCHS:  # Lock-free runs differ a little.
+            epochs += 1
+            run = race.ours(rank=RANK, max_iter=epochs)
+        ours.append(run)
     their_seconds, their_error = map(statistics.median, zip(*theirs, strict=True))
     seconds, error = map(statistics.median, zip(*ours, strict=True))
     alone = race.ours(rank=RANK, max_iter=epochs, threads=1)[0]

@@ -251,6 +251,7 @@ def test_a_step_that_diverges_raises():
         ({"penalty": -1}, SMALL, "penalty is -1"),
         ({"validation_fraction": 0.9}, SMALL, "validation_fraction is 0.9"),
         ({"patience": 0}, SMALL, "patience is 0"),
+        ({}, "ratings.csv", "read_ratings reads a file"),
         ({}, [], "there are no ratings"),
         ({}, SMALL[:, :2], "y must hold their ratings"),
         ({}, np.ones((5, 5)), "as a SciPy sparse array"),

@@ -59,6 +59,8 @@ def _columns(X: Any) -> list[Any]:
         return [X.iloc[:, at] for at in _frame_columns([str(name) for name in X.columns])]
     if is_tensor(X):
         X = real_array(X, "X")
+    if isinstance(X, str) or not (hasattr(X, "__iter__") or hasattr(X, "__array__")):
+        raise ValueError(f"X is {X!r:.60}, but must hold ratings; io.read_ratings reads a file")
     if not hasattr(X, "__array__"):
         X = np.array(X if hasattr(X, "__len__") else list(X), dtype=object)  # Ids keep their types.
     table = np.asarray(X)

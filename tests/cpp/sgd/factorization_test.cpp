@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <numbers>
 #include <thread>
 
 #include "base/scramble.hpp"
@@ -26,7 +27,7 @@ struct Sample {
       item.push_back(static_cast<int>(i));
       value.push_back(3 + (centred(4 * u) * centred((4 * i) + 1)) +
                       (centred((4 * u) + 2) * centred((4 * i) + 3)) +
-                      (0.1 * std::sqrt(3) * centred(scramble(3) + at)));
+                      (0.1 * std::numbers::sqrt3 * centred(scramble(3) + at)));
     }
   }
   [[nodiscard]] Ratings view() const { return {users, items, user, item, value}; }
