@@ -137,7 +137,11 @@ build/libmf: | $(VENV)/ready
 	-CFLAGS="$(LIBMF_FLAGS)" CXXFLAGS="$(LIBMF_FLAGS)" LDFLAGS=-fopenmp \
 	  $(PIP) --no-deps --no-cache-dir --no-binary libmf --target $@ libmf==0.9.2
 
-bench: install $(VENV)/bench.group build/libmf build/pot-0.9.6
+# gconcord has no wheel. If it does not compile, its benchmark runs without it.
+build/gconcord: | $(VENV)/ready
+	-$(PIP) --no-deps --target $@ gconcord==1.0.2
+
+bench: install $(VENV)/bench.group build/gconcord build/libmf build/pot-0.9.6
 	$(call build,bench,-DLONGGRAIN_BENCHMARKS=ON,all)
 	$(BIN)/python benchmarks/run.py $(NAME)
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import batch
+import concord
 import exact
 import factorization
 import fused
@@ -45,6 +46,8 @@ BENCHMARKS: dict[str, Callable[[], object]] = {
     "spmm-model": spmm_links.prediction,
     "fused": fused.speed,
     "gossip": gossip.speed,
+    "concord": concord.speed,
+    "concord-large": concord.large,
 }
 
 

@@ -81,6 +81,7 @@ target_sources(longgrain PRIVATE
   ot/working_set.cpp)
 
 add_subdirectory(comm)
+add_subdirectory(concord)
 add_subdirectory(io)
 add_subdirectory(machine)
 add_subdirectory(ot/cuda)

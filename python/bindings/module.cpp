@@ -4,6 +4,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): nano
   module.attr("__version__") = LONGGRAIN_VERSION;
   longgrain::bindings::bind_base(module);
   longgrain::bindings::bind_comm(module);
+  longgrain::bindings::bind_concord(module);
   longgrain::bindings::bind_device(module);
   longgrain::bindings::bind_io(module);
   longgrain::bindings::bind_io_ratings(module);

@@ -8,7 +8,7 @@ from longgrain._core import __version__
 from longgrain._summary import ConvergenceWarning, Progress, Status, Summary
 
 if TYPE_CHECKING:
-    from longgrain import io, ot, pot, sgd, spmm, train
+    from longgrain import concord, io, ot, pot, sgd, spmm, train
 
 __all__ = [
     "ConvergenceWarning",
@@ -16,6 +16,7 @@ __all__ = [
     "Status",
     "Summary",
     "__version__",
+    "concord",
     "io",
     "ot",
     "pot",

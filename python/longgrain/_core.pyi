@@ -1,3 +1,4 @@
+import enum
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
@@ -34,6 +35,52 @@ FEWEST_BLAS_DIMENSIONS: int
 
 class Controls: ...
 class EntropicPlan: ...
+
+_ConcordResult: TypeAlias = tuple[
+    tuple[NDArray[np.int32], NDArray[np.int32]],
+    tuple[_Floats, _Floats, _Floats],
+    tuple[_Floats, _Floats, NDArray[np.int64]],
+    float,
+    float,
+    float,
+    _Summary,
+]
+_ConcordChoice: TypeAlias = tuple[_ConcordResult, list[tuple[float, float, float]]]
+
+class ConcordForm(enum.Enum):
+    auto = 0
+    cov = 1
+    obs = 2
+
+class ConcordSetting:
+    def __init__(
+        self,
+        matrix: NDArray[np.floating[Any]] | _SparseArrays,
+        is_covariance: bool,
+        samples: int | None,
+        l2: float,
+        weights: _Floats | None,
+        standardize: bool,
+        isolate_constant: bool,
+        form: ConcordForm,
+        names: Sequence[str],
+        controls: Controls,
+        communicator: Communicator | None,
+    ) -> None: ...
+    def solve(self, l1: float, warm_start: _SparseArrays | None) -> _ConcordResult: ...
+    def path(self, penalties: Sequence[float]) -> list[_ConcordResult]: ...
+    def ladder(self, count: int, last_ratio: float) -> list[_ConcordResult]: ...
+    def by_bic(self, gamma: float, penalties: Sequence[float]) -> _ConcordChoice: ...
+    def by_splits(
+        self,
+        splits: Sequence[tuple[NDArray[np.int64], NDArray[np.int64]]],
+        penalties: Sequence[float],
+    ) -> _ConcordChoice: ...
+    def by_edges(self, edges: int) -> _ConcordChoice: ...
+    def score(
+        self, omega: _SparseArrays, means: _Floats, scales: _Floats, isolated: NDArray[np.int64]
+    ) -> float: ...
+
 class Diverged(ArithmeticError): ...
 
 def sgd_fit(

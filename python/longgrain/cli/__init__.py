@@ -10,6 +10,7 @@ import typer
 
 from longgrain import ConvergenceWarning, __version__
 from longgrain._core import Diverged
+from longgrain.cli._concord import concord
 from longgrain.cli._cut import cut
 from longgrain.cli._factorize import factorize
 from longgrain.cli._ot import ot
@@ -30,6 +31,7 @@ app.command()(cut)
 app.command()(factorize)
 app.command()(recommend)
 app.command()(spmm)
+app.command()(concord)
 
 
 @app.callback(invoke_without_command=True)

@@ -3,7 +3,6 @@
 import csv
 import io
 import shutil
-import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 
 from longgrain._arrays import Floats, is_sparse
 from longgrain.cli._ot_inputs import Side
-from longgrain.cli._output import as_text, atomic_file
+from longgrain.cli._output import as_text, atomic_file, plain_label, save_figure
 from longgrain.cli._plan_rows import dense_entries, dense_rows, entry_runs, plan_entries
 from longgrain.ot import Result
 from longgrain.ot._distances import blocks
@@ -97,9 +96,7 @@ def draw_plan(path: Path, result: Result, sources: Side, targets: Side) -> None:
     else:
         _draw_matrix(figure.subplots(), result, sources, targets)
     figure.suptitle(f"value {result.value:.6g} ({result.summary.status})")
-    with atomic_file(path) as file, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")  # A name in a script that the font lacks.
-        figure.savefig(file, format=path.suffix[1:].lower())
+    save_figure(figure, path)
 
 
 def _draw_points(
@@ -111,7 +108,7 @@ def _draw_points(
         x, y = np.c_[x, np.ones(len(x))], np.c_[y, np.zeros(len(y))]
         axes.set_yticks([])
     else:
-        across, up = map(_plain, (headings or ["coordinate 1", "coordinate 2"])[:2])
+        across, up = map(plain_label, (headings or ["coordinate 1", "coordinate 2"])[:2])
         axes.set(xlabel=across, ylabel=up)
     lines, weight = _moves(result, x[:, :2], y[:, :2])
     width = min(2.0, 12 / np.sqrt(1 + (weight**2).sum()))
@@ -184,9 +181,4 @@ def _draw_matrix(axes: "Axes", result: Result, sources: Side, targets: Side) -> 
     axes.locator_params(integer=True)
     for axis, side, angle in ((axes.xaxis, targets, 90), (axes.yaxis, sources, 0)):
         if side.names is not None and side.count <= _MOST_NAMES:
-            axis.set_ticks(range(side.count), [*map(_plain, side.names)], rotation=angle)
-
-
-def _plain(name: str) -> str:
-    """Matplotlib would read text between dollar signs as a formula."""
-    return "".join(filter(str.isprintable, name[:30])).replace("$", r"\$")
+            axis.set_ticks(range(side.count), [*map(plain_label, side.names)], rotation=angle)

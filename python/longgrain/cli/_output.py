@@ -1,10 +1,15 @@
 """Output files, which are written whole or not at all."""
 
 import os
+import warnings
 from collections.abc import Collection, Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from longgrain._atomic_file import atomic_file as atomic_file
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 def check_output(path: Path, suffixes: Collection[str], others: Iterable[Path | None]) -> None:
@@ -28,3 +33,14 @@ def check_output(path: Path, suffixes: Collection[str], others: Iterable[Path | 
 def as_text(name: str) -> str:
     """The name in a form that a spreadsheet will not run as a formula."""
     return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name
+
+
+def plain_label(name: str) -> str:
+    """Matplotlib would read text between dollar signs as a formula."""
+    return "".join(filter(str.isprintable, name[:30])).replace("$", r"\$")
+
+
+def save_figure(figure: "Figure", path: Path) -> None:
+    with atomic_file(path) as file, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # A name in a script that the font lacks.
+        figure.savefig(file, format=path.suffix[1:].lower())

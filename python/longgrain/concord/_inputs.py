@@ -1,0 +1,106 @@
+"""From the caller's tables and options to what C++ takes. C++ checks their values."""
+
+import numbers
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_array
+
+from longgrain._arrays import float_matrix, is_sparse, is_sparse_tensor, is_tensor, real_array
+from longgrain._sparse import as_csr
+
+_LARGEST_COUNT = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class NamedColumns:
+    """A table with names, for a caller that has no data frame."""
+
+    values: Any
+    columns: list[str]
+
+    @property
+    def shape(self) -> Any:
+        return self.values.shape
+
+
+def column_labels(table: Any) -> list[Any] | None:
+    columns = getattr(table, "columns", None)
+    return None if columns is None else list(columns)
+
+
+def as_matrix(table: Any, is_covariance: bool) -> Any:
+    """A float array or a sparse matrix in compressed rows, uncopied where possible."""
+    if isinstance(table, NamedColumns):
+        table = table.values
+    if is_sparse(table) or is_sparse_tensor(table):
+        table = as_csr(table, "X")
+    elif is_tensor(table) or isinstance(table, np.ma.MaskedArray):
+        table = real_array(table, "X")
+    elif isinstance(table, np.matrix):
+        table = np.asarray(table)
+    elif hasattr(table, "iloc") and table.ndim == 2:
+        table = _numbers_of_frame(table)
+    table = check_array(table, accept_sparse="csr", ensure_all_finite=False, input_name="X")
+    if is_covariance:
+        return real_array(table, "X").astype(np.float64, copy=False)
+    return table if is_sparse(table) else float_matrix(real_array(table, "X"), "X")
+
+
+def _numbers_of_frame(frame: Any) -> Any:
+    kinds = [dtype.kind for dtype in frame.dtypes]
+    if set(kinds) <= set("fiub"):
+        return frame
+    values = np.empty(frame.shape, order="F")
+    for at, (label, column) in enumerate(frame.items()):
+        try:
+            if kinds[at] in "Mmc" or column.dtype.name == "category":
+                raise TypeError(f"its dtype is {column.dtype}")
+            values[:, at] = column.to_numpy(dtype=float, na_value=np.nan)
+        except (TypeError, ValueError) as error:
+            raise ValueError(
+                f"column {label!r} of X must hold real numbers ({error}); drop it, or make it "
+                "the index"
+            ) from None
+    return values
+
+
+def penalty_matrix(given: Any, name: str, labels: list[Any] | None) -> Any:
+    """In the order of X's columns, if both have names."""
+    own = column_labels(given)
+    if labels is not None and own is not None and own != labels and set(own) == set(labels):
+        rows = labels if set(given.index) == set(labels) else [own.index(each) for each in labels]
+        given = given.loc[rows, labels]
+    matrix = real_array(given, name)
+    if matrix.ndim != 2:
+        raise ValueError(f"{name} has shape {matrix.shape}, but must be a square matrix")
+    return matrix.astype(np.float64, copy=False)
+
+
+def penalty_list(given: Any) -> list[float]:
+    values = real_array(given, "l1s")
+    if values.ndim != 1 or values.size == 0:
+        raise ValueError(f"l1s has shape {values.shape}, but must be a list of penalties")
+    return [float(value) for value in values]
+
+
+def number(value: Any, name: str) -> float:
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value.item()
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise ValueError(f"{name} is {value!r}, but must be a number")
+    return float(value)
+
+
+def count(value: Any, name: str) -> int:
+    if not (0 <= number(value, name) <= _LARGEST_COUNT and value % 1 == 0):
+        raise ValueError(f"{name} is {value}, but must be a whole number up to {_LARGEST_COUNT}")
+    return int(value)
+
+
+def choice(value: Any, name: str, allowed: Sequence[Any]) -> Any:
+    if np.ndim(value) != 0 or value not in allowed:
+        raise ValueError(f"{name} is {value!r}, but must be {' or '.join(map(repr, allowed))}")
+    return value

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "base/buffer.hpp"
+#include "concord/job.hpp"
+#include "concord/scaling.hpp"
+
+namespace longgrain::concord {
+
+// One rank's columns of S, row-major.
+struct ColumnBlock {
+  Range columns;
+  Index stride;
+  Buffer<double> values;
+};
+
+// Collective. The ranks' blocks cover S once.
+ColumnBlock make_covariance(Job& job, const Table& table, const Scaling& scaling);
+
+}  // namespace longgrain::concord

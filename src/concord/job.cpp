@@ -1,0 +1,89 @@
+#include "concord/job.hpp"
+
+#include <array>
+#include <bit>
+
+#include "base/scramble.hpp"
+#include "base/text.hpp"
+#include "comm/share.hpp"
+#include "comm/together.hpp"
+
+namespace longgrain::concord {
+namespace {
+
+std::optional<comm::Communicator> own_group(comm::Communicator* given) {
+  if (given == nullptr || given->size() == 1) return {};
+  return given->split(0);
+}
+
+}  // namespace
+
+Job::Job(const Options& options)
+    : group_(own_group(options.communicator)),
+      controls_(share_out(options.controls)),
+      context_(controls_) {
+  const std::array settings{options.l2,
+                            options.weights ? 1.0 : 0.0,
+                            options.standardize ? 1.0 : 0.0,
+                            static_cast<double>(options.form),
+                            controls_.tol.value_or(-1),
+                            static_cast<double>(controls_.max_iter.value_or(-1)),
+                            controls_.time_limit.value_or(-1)};
+  require_same(settings, "the options");
+}
+
+Controls Job::share_out(Controls controls) {
+  if (!group_) return controls;
+  together([&] { const Monitor checked(controls); });
+  const std::vector<int> nodes = group_->nodes();
+  ranks_on_node_ = static_cast<int>(std::ranges::count(nodes, nodes[rank()]));
+  controls.threads = controls.threads.value_or(comm::share_of_cores(*group_, nodes));
+  return controls;
+}
+
+void Job::sum(std::span<double> values) {
+  if (group_) group_->all_reduce(values);
+}
+
+double Job::largest(double own) {
+  if (group_) group_->all_reduce(std::span(&own, 1), comm::Reduction::kMax);
+  return own;
+}
+
+bool Job::out_of_time() {
+  context_.monitor.poll();
+  return controls_.time_limit && checkpoint();
+}
+
+bool Job::checkpoint() {
+  context_.monitor.poll();
+  return largest(context_.monitor.out_of_time() ? 1 : 0) > 0;
+}
+
+void Job::together(const std::function<void()>& work) {
+  if (group_) {
+    comm::together(*group_, work);
+  } else {
+    work();
+  }
+}
+
+void Job::require_same(std::span<const double> numbers, std::string_view what) {
+  if (!group_) return;
+  std::uint64_t digest = numbers.size();
+  for (const double number : numbers) {
+    digest = scramble(digest ^ std::bit_cast<std::uint64_t>(number));
+  }
+  const auto digests = group_->all_gather(digest);
+  for (int other = 1; other < size(); ++other) {
+    if (digests[other] != digests[0]) {
+      reject(what, " of rank ", other, " differ from those of rank 0, but must be the same");
+    }
+  }
+}
+
+void Job::require_memory(double bytes, std::string_view what, std::string_view way_out) {
+  together([&] { longgrain::require_memory(bytes * ranks_on_node_, what, way_out); });
+}
+
+}  // namespace longgrain::concord

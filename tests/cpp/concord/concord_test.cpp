@@ -1,0 +1,163 @@
+#include <gtest/gtest.h>
+
+#include <cmath>
+
+#include "base/scramble.hpp"
+#include "comm/ranks.hpp"
+#include "longgrain/concord/select.hpp"
+
+namespace longgrain::concord {
+namespace {
+
+using comm::Communicator;
+using comm::message_of;
+using comm::on_ranks;
+
+// Each variable leans on the one before. All but a share of the values are then set to 0.
+struct Samples {
+  Samples(Index samples, Index variables, double density = 1)
+      : n(samples), p(variables), values(n * p), sparse{n, p} {
+    for (Index row = 0; row < n; ++row) {
+      double value = 0;
+      for (std::int32_t column = 0; column < p; ++column) {
+        value = (0.6 * value) + scrambled_fraction((row * p) + column) - 0.5;
+        if (density < 1 && scrambled_fraction(~((row * p) + (column / 4))) > density) continue;
+        values[(row * p) + column] = value;
+        sparse.column.push_back(column);
+        sparse.value.push_back(value);
+      }
+      sparse.row_start.push_back(static_cast<std::int32_t>(sparse.value.size()));
+    }
+  }
+
+  [[nodiscard]] Data dense() const { return row_major(values.data(), n, p); }
+
+  [[nodiscard]] std::vector<double> correlations() const {
+    std::vector<double> z = values;
+    for (Index j = 0; j < p; ++j) {
+      double mean = 0;
+      double squares = 0;
+      for (Index row = 0; row < n; ++row) mean += z[(row * p) + j] / static_cast<double>(n);
+      for (Index row = 0; row < n; ++row) squares += std::pow(z[(row * p) + j] -= mean, 2);
+      for (Index row = 0; row < n; ++row) z[(row * p) + j] /= std::sqrt(squares);
+    }
+    std::vector<double> s(p * p);
+    for (Index at = 0; at < n * p; ++at) {
+      for (Index j = 0; j < p; ++j) s[(at % p * p) + j] += z[at] * z[(at / p * p) + j];
+    }
+    return s;
+  }
+
+  Index n;
+  Index p;
+  std::vector<double> values;
+  Graph sparse;
+};
+
+double largest_subgradient(const Result& result, const std::vector<double>& s) {
+  const Graph& graph = result.omega;
+  const Index p = graph.rows;
+  std::vector<double> w(p * p);
+  std::vector<double> ws(p * p);
+  for (Index i = 0; i < p; ++i) {
+    for (Index at = graph.row_start[i]; at < graph.row_start[i + 1]; ++at) {
+      w[(i * p) + graph.column[at]] = graph.value[at];
+      for (Index j = 0; j < p; ++j)
+        ws[(i * p) + j] += graph.value[at] * s[(graph.column[at] * p) + j];
+    }
+  }
+  double largest = 0;
+  for (Index i = 0; i < p; ++i) {
+    for (Index j = 0; j < p; ++j) {
+      const double value = w[(i * p) + j];
+      const double g = (ws[(i * p) + j] + ws[(j * p) + i]) / 2;
+      const double pull = i == j ? -1 / value : std::copysign(result.l1, value);
+      largest = std::max(largest, value == 0 ? std::abs(g) - result.l1 : std::abs(g + pull));
+    }
+  }
+  return largest;
+}
+
+void expect_same(const Result& found, const Result& expected) {
+  EXPECT_EQ(found.summary.status, Status::kConverged);
+  EXPECT_EQ(found.l1, expected.l1);
+  ASSERT_EQ(found.omega.column, expected.omega.column);
+  for (std::size_t at = 0; at < found.omega.value.size(); ++at) {
+    ASSERT_NEAR(found.omega.value[at], expected.omega.value[at], 1e-10);
+  }
+}
+
+void expect_optimal_on_any_ranks(const Data& data, const std::vector<double>& s, double l1,
+                                 Form form, std::initializer_list<int> sizes) {
+  const Result alone = solve(data, l1, {.form = form, .controls = {.threads = 2}});
+  EXPECT_GT(alone.edges(), alone.omega.rows / 4);
+  EXPECT_LT(largest_subgradient(alone, s), 2e-8);
+  on_ranks(sizes, [&](Communicator& world) {
+    expect_same(solve(data, l1, {.form = form, .communicator = &world}), alone);
+  });
+}
+
+TEST(ConcordOnThreadsAndRanks, EachFormIsOptimalAndTheSameOnAnyRanks) {
+  const Samples full(40, 50);
+  const Samples thin(200, 70, 0.1);
+  const std::vector<double> s = full.correlations();
+  for (const Form form : {Form::kCov, Form::kObs}) {
+    expect_optimal_on_any_ranks(full.dense(), s, 0.35, form, {1, 4, 8});
+    expect_optimal_on_any_ranks(thin.sparse.view(), thin.correlations(), 0.35, form, {3});
+  }
+  expect_optimal_on_any_ranks(Covariance{row_major(s.data(), 50, 50)}, s, 0.35, Form::kAuto, {4});
+}
+
+TEST(ConcordOnThreadsAndRanks, SeveralTilesOnEachRank) {
+  const Samples wide(24, 801);
+  const std::vector<double> s = wide.correlations();
+  for (const Form form : {Form::kCov, Form::kObs}) {
+    expect_optimal_on_any_ranks(wide.dense(), s, 0.6, form, {2});
+  }
+}
+
+TEST(ConcordOnRanks, MoreRanksThanVariables) {
+  const Samples few(30, 3);
+  for (const Form form : {Form::kCov, Form::kObs}) {
+    expect_optimal_on_any_ranks(few.dense(), few.correlations(), 0, form, {4});
+  }
+}
+
+TEST(ConcordOnRanks, EachCriterionChoosesAlike) {
+  const Samples x(90, 10);
+  for (const Criterion& criterion : std::vector<Criterion>{
+           ExtendedBic{}, CrossValidation{consecutive_folds(90, 2), {0.5, 0.2}}, EdgeCount{9}}) {
+    const Result alone = select(x.dense(), criterion).result;
+    EXPECT_GE(alone.edges(), 9);  // The chain.
+    on_ranks({2}, [&](Communicator& world) {
+      expect_same(select(x.dense(), criterion, {.communicator = &world}).result, alone);
+    });
+  }
+}
+
+TEST(ConcordOnRanks, AFaultOnOneRankIsThrownOnAll) {
+  on_ranks({3}, [](Communicator& world) {
+    Samples x(20, 6);
+    const auto message = [&](double changed, double l2) {
+      if (world.rank() == 2) x.values[7] = changed;
+      const Options options{.l2 = world.rank() == 2 ? l2 : 0, .communicator = &world};
+      return message_of<std::invalid_argument>([&] { (void)solve(x.dense(), 0.3, options); });
+    };
+    EXPECT_TRUE(message(NAN, 0).starts_with("rank 2 failed: X[1, 1] is missing"));
+    EXPECT_TRUE(message(5, 0).starts_with("the data of rank 2 differ"));
+    EXPECT_TRUE(message(5, 1).starts_with("the options of rank 2 differ"));
+  });
+}
+
+TEST(ConcordOnRanks, AllStopTogetherWhenTimeRunsOut) {
+  const Samples x(20, 30);
+  on_ranks({3}, [&](Communicator& world) {
+    const Options options{.controls = {.tol = 0, .time_limit = 0.02}, .communicator = &world};
+    const Summary summary = solve(x.dense(), 0.2, options).summary;
+    EXPECT_EQ(summary.status, Status::kTimeLimit);
+    EXPECT_EQ(world.all_gather(summary.iterations)[0], summary.iterations);
+  });
+}
+
+}  // namespace
+}  // namespace longgrain::concord
