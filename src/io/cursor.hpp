@@ -59,7 +59,8 @@ class Cursor {
 
   void finish_line() {
     while (!is_line_end(*at_)) ++at_;
-    if (*at_++ == '\r' && !done() && *at_ == '\n') ++at_;
+    const bool is_return = *at_++ == '\r';
+    if (is_return && !done() && *at_ == '\n') ++at_;
     ++lines_;
   }
 

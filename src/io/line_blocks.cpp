@@ -13,7 +13,8 @@ namespace {
 // A final CR may be half of a CRLF, so it ends no line yet.
 Index whole_lines(std::string_view text) {
   if (text.ends_with('\r')) text.remove_suffix(1);
-  return std::find_if(text.rbegin(), text.rend(), is_line_end).base() - text.begin();
+  while (!text.empty() && !is_line_end(text.back())) text.remove_suffix(1);
+  return std::ssize(text);
 }
 
 }  // namespace

@@ -92,21 +92,12 @@ bool sort_rows(SparseMatrix<double, Integer>& matrix, Context& context) {
 }
 
 template <class Integer>
-void add_repeats(SparseMatrix<double, Integer>& matrix) {
-  Integer kept = 0;
-  for (Index row = 0, at = 0; row < matrix.rows; ++row) {
-    for (; at < matrix.row_start[row + 1]; ++at) {
-      if (kept > matrix.row_start[row] && matrix.column[kept - 1] == matrix.column[at]) {
-        matrix.value[kept - 1] += matrix.value[at];
-        continue;
-      }
-      matrix.column[kept] = matrix.column[at];
-      matrix.value[kept++] = matrix.value[at];
-    }
-    matrix.row_start[row + 1] = kept;
-  }
-  matrix.column.resize(kept);
-  matrix.value.resize(kept);
+void add_repeats(SparseMatrix<double, Integer>& matrix, Monitor& monitor) {
+  drop_entries(matrix, monitor, [&](Index at, Index previous) {
+    if (previous < 0 || matrix.column[previous] != matrix.column[at]) return false;
+    matrix.value[previous] += matrix.value[at];
+    return true;
+  });
 }
 
 template <class Integer>
@@ -133,7 +124,7 @@ SparseMatrix<double, Integer> fill_sparse(const MarketHeader& header, const Chun
     matrix.value[at] = value;
   });
   offset.pop_back();
-  if (sort_rows(matrix, context)) add_repeats(matrix);
+  if (sort_rows(matrix, context)) add_repeats(matrix, context.monitor);
   return matrix;
 }
 

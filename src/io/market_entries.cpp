@@ -26,10 +26,10 @@ void check_integer(Cursor cursor, double value) {
   if (std::abs(value) < kAllExact) return;
   std::string_view digits = cursor.word();
   if (!is_digit(digits.front())) digits.remove_prefix(1);
-  const char* end = digits.data() + digits.size();
   std::uint64_t written = 0;
-  const auto [last, error] = std::from_chars(digits.data(), end, written);
-  if (last != end) return;  // With a point or an exponent, it was a float when it was written.
+  const auto [last, error] = std::from_chars(digits.data(), digits.data() + digits.size(), written);
+  // With a point or an exponent, it was a float when it was written.
+  if (last - digits.data() < std::ssize(digits)) return;
   if (error != std::errc() || std::abs(value) >= 0x1p64 ||
       written != static_cast<std::uint64_t>(std::abs(value))) {
     cursor.fail("the integer ", quote(cursor.word()), " would be rounded, as it is beyond 2^53; ",

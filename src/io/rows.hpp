@@ -9,7 +9,8 @@
 #include <vector>
 
 #include "base/huge_pages.hpp"
-#include "base/index.hpp"
+#include "base/monitor.hpp"
+#include "longgrain/base/sparse_view.hpp"
 
 namespace longgrain::io {
 
@@ -23,6 +24,24 @@ void reserve_in_huge_pages(std::vector<T>& values, Index size) {
   advise_huge_pages(larger.data(), sizeof(T) * larger.capacity());
   larger.assign(values.begin(), values.end());
   values.swap(larger);
+}
+
+// Removes each entry for which drops(at, previous) holds, in place. `previous` is where the last
+// entry kept from that row now lies, or -1.
+template <class Integer, class Drops>
+void drop_entries(SparseMatrix<double, Integer>& matrix, Monitor& monitor, const Drops& drops) {
+  Integer kept = 0;
+  for (Index row = 0, at = 0; row < matrix.rows; ++row) {
+    if (row % 1024 == 0) monitor.poll();
+    for (; at < matrix.row_start[row + 1]; ++at) {
+      if (drops(at, kept > matrix.row_start[row] ? kept - 1 : -1)) continue;
+      matrix.column[kept] = matrix.column[at];
+      matrix.value[kept++] = matrix.value[at];
+    }
+    matrix.row_start[row + 1] = kept;
+  }
+  matrix.column.resize(kept);
+  matrix.value.resize(kept);
 }
 
 // Sorts a row by column. Entries of one column keep their order, so their sum has one value.

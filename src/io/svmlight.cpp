@@ -105,21 +105,11 @@ void count_from_zero(SparseMatrix<double, Integer>& matrix, Context& context) {
 template <class Integer>
 std::vector<Index> drop_beyond_width(SparseMatrix<double, Integer>& matrix, Monitor& monitor) {
   std::vector<Index> dropped;
-  Integer kept = 0;
-  for (Index row = 0, at = 0; row < matrix.rows; ++row) {
-    if (row % 1024 == 0) monitor.poll();
-    for (; at < matrix.row_start[row + 1]; ++at) {
-      if (matrix.column[at] >= matrix.columns) {
-        dropped.push_back(matrix.column[at]);
-        continue;
-      }
-      matrix.column[kept] = matrix.column[at];
-      matrix.value[kept++] = matrix.value[at];
-    }
-    matrix.row_start[row + 1] = kept;
-  }
-  matrix.column.resize(kept);
-  matrix.value.resize(kept);
+  drop_entries(matrix, monitor, [&](Index at, Index /*previous*/) {
+    if (matrix.column[at] < matrix.columns) return false;
+    dropped.push_back(matrix.column[at]);
+    return true;
+  });
   return dropped;
 }
 

@@ -104,7 +104,9 @@ def _weights(path: Path, cells: list[str], lines: Sequence[int], decimal: str | 
                 "thousands; give the decimal mark with --decimal"
             )
     for cell in values:
-        if is_number(cell, decimal or "."):
+        if decimal != "," and cell.replace(".", "", 1).isdecimal():  # Far the commonest form.
+            values[cell] = float(cell)
+        elif is_number(cell, decimal or "."):
             values[cell] = to_number(cell, decimal or ".")
         if not 0 <= values[cell] < math.inf:
             raise ValueError(

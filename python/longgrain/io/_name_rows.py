@@ -22,11 +22,20 @@ def name_rows(path: Path, lines: list[str], delimiter: str | None = None) -> Ite
     """The rows, without any empty cells at their ends."""
     hint = re.fullmatch(r'"?sep=(.)"?', lines[0].rstrip(" "))
     delimiter = delimiter or (hint[1] if hint else _find_delimiter(lines))
-    for row in records(path, lines, delimiter, start=1 if hint else 0):
+    start, quoted = int(bool(hint)), any('"' in line or "```" in line for line in lines)
+    rows = records(path, lines, delimiter, start) if quoted else _split(lines, delimiter, start)
+    for row in rows:
         while row.cells and not row.cells[-1]:
             row.cells.pop()
         if row.cells:
             yield row
+
+
+def _split(lines: list[str], delimiter: str, start: int) -> Iterator[Record]:
+    """What `records` gives where nothing is quoted, but several times sooner."""
+    for number, line in enumerate(islice(lines, start, None), start + 1):
+        cells = line.split() if delimiter == SPACES else list(map(str.strip, line.split(delimiter)))
+        yield Record(number, cells)
 
 
 def _find_delimiter(lines: list[str]) -> str:

@@ -63,7 +63,8 @@ Isolation Moves::isolate(Label label, const Labels& labels) {
   }
   best.weight = cut_weight(graph_.edges, best.inside);
   // A cut far lighter than the one that set the scale has few digits, so it sets the next.
-  for (double known = best.weight; known > 0; known = best.weight) {
+  while (best.weight > 0) {
+    const double known = best.weight;
     best.finished = !monitor_.exhausted();
     if (!best.finished) break;
     const Scale scale(known);
