@@ -1,7 +1,7 @@
 #include "sgd/plain_sgd.hpp"
 
 #include <algorithm>
-#include <utility>
+#include <cmath>
 #include <vector>
 
 #include "sgd/descent.hpp"
@@ -9,6 +9,18 @@
 
 namespace longgrain::sgd {
 namespace {
+
+// The best step falls with the root of the number of steps that a variable gets. A trial on a sample
+// gives common variables far fewer than an epoch does, and rare ones as many.
+double trial_boost(const Workload& workload, Index sample, Context& context) {
+  if (sample == workload.terms) return 1;
+  const double share = static_cast<double>(sample) / static_cast<double>(workload.terms);
+  const double common = sum_over(context, workload.variables, 1, [&](Index variable) {
+    return workload.touches(variable) * std::min(workload.touches(variable) * share, 1.0);
+  });
+  const double all = static_cast<double>(workload.terms) * workload.term_size;
+  return std::pow(share, -0.5 * std::min(common / std::max(all, 1.0), 1.0));
+}
 
 class ScheduledDescent final : public Descent {
  public:
@@ -27,6 +39,7 @@ class ScheduledDescent final : public Descent {
     sample_.resize(std::min(terms_, 2 * kSample));
     Shuffle(terms_, seed_).read(0, sample_);
     stepped_ = terms_ > 2 * kSample ? kSample : terms_;
+    trial_boost_ = trial_boost(workload, stepped_, context);
   }
 
   void run_epoch(Index epoch, double step) override {
@@ -49,13 +62,13 @@ class ScheduledDescent final : public Descent {
 
   void save() override { copy(context_, values_, saved_); }
   void restore() override { copy(context_, saved_, values_); }
-  double guess_step() override { return steps_.guess_step(); }
+  double guess_step() override { return steps_.guess_step() / trial_boost_; }
 
   // The terms that were stepped on speak for themselves, and as many others for all the rest.
   double try_step(double step) override {
     const auto stepped = std::span<const Index>(sample_).first(stepped_);
     const auto others = std::span<const Index>(sample_).subspan(stepped_);
-    steps_.step_size = step;
+    steps_.step_size = step * trial_boost_;
     if (step > 0) scheduler_.run(steps_, seed_, stepped);
     double objective = sum_of(stepped);
     if (!others.empty()) {
@@ -102,6 +115,7 @@ class ScheduledDescent final : public Descent {
   std::uint64_t seed_;
   std::vector<Index> sample_;
   Index stepped_ = 0;  // How many of those a trial steps on.
+  double trial_boost_ = 1;
 };
 
 }  // namespace

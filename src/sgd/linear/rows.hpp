@@ -35,11 +35,12 @@ class Rows {
             in_place_.row_start[row + 1] - start};
   }
 
-  // For a row that is due in some steps, and then again shortly before it is read.
-  void prefetch_offset(Index row) const {
+  // For a row that is due in some steps, and then again shortly before it is read. These are
+  // always inlined, since g++ drops a call to a function that only prefetches.
+  [[gnu::always_inline]] void prefetch_offset(Index row) const {
     __builtin_prefetch(offsets_.first + (row * offsets_.item_bytes));
   }
-  void prefetch(Index row) const {
+  [[gnu::always_inline]] void prefetch(Index row) const {
     if (offsets_.item_bytes == 0) return;
     const Range entries{offset(row), offset(row + 1)};
     column_bytes_.prefetch(entries);
@@ -51,12 +52,13 @@ class Rows {
     const char* first = nullptr;
     Index item_bytes = 0;
 
-    void prefetch(Range items) const {
+    [[gnu::always_inline]] void prefetch(Range items) const {
       constexpr Index kLine = 64;
       constexpr Index kMost = 16 * kLine;  // The hardware follows a longer row by itself.
       const char* from = first + (items.begin * item_bytes);
       const Index bytes = std::min(items.size() * item_bytes, kMost);
-      for (Index at = 0; at < bytes; at += kLine) __builtin_prefetch(from + at);
+      // As data that is used once, so that it leaves the model in the cache.
+      for (Index at = 0; at < bytes; at += kLine) __builtin_prefetch(from + at, 0, 0);
     }
   };
 

@@ -51,9 +51,9 @@ double Smoothed::pending_rise(std::span<const double> point, std::span<const dou
   });
   const double weights = sum_over(context_, weight_centres_.size(), 3, [&](Index at) {
     const double move = subgradient(at, point[at]) - weight_centres_[at];
-    return move * move / scale(at);
+    return move * move / kink_curvature(at);
   });
-  return (samples + weights) / (2 * sharpness_);
+  return ((samples / sharpness_) + weights) / 2;
 }
 
 void Smoothed::recentre(std::span<const double> point, std::span<const double> u,

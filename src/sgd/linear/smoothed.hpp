@@ -42,7 +42,7 @@ class Smoothed {
     return (problem_.penalty_at(number).l2 * w) + subgradient(number, w);
   }
   [[nodiscard]] double penalty_curvature(Index number, double w) const {
-    return problem_.penalty_at(number).l2 + (in_kink(number, w) ? sharpness_ * scale(number) : 0);
+    return problem_.penalty_at(number).l2 + (in_kink(number, w) ? kink_curvature(number) : 0);
   }
   // Whether the weight would be 0 but for the rounding off.
   [[nodiscard]] bool in_kink(Index number, double w) const {
@@ -56,10 +56,14 @@ class Smoothed {
   void recentre(std::span<const double> point, std::span<const double> u, double sharpening);
 
  private:
+  [[nodiscard]] double kink_curvature(Index number) const {
+    constexpr double kSofterAtFirst = 0.1;  // The scale is from the loss's greatest curvature.
+    return kSofterAtFirst * sharpness_ * scale(number);
+  }
   [[nodiscard]] double subgradient(Index number, double w) const {
     const double l1 = problem_.penalty_at(number).l1;
     if (l1 == 0) return 0;
-    return std::clamp(weight_centres_[number] + (sharpness_ * scale(number) * w), -l1, l1);
+    return std::clamp(weight_centres_[number] + (kink_curvature(number) * w), -l1, l1);
   }
 
   const Problem& problem_;

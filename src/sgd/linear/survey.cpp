@@ -51,6 +51,7 @@ void Problem::survey(Context& context) {
     Index most = longest[part];
     double* counts = counted[part].data();
     for (Index at = range.begin; at < range.end; ++at) {
+      rows.prefetch(std::min(at + 3, range.end - 1));
       const Row row = rows.read(at, part);
       check_columns(row, at, features());
       const double row_weight = weight(at);
