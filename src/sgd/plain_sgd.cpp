@@ -10,8 +10,8 @@
 namespace longgrain::sgd {
 namespace {
 
-// The best step falls with the root of the number of steps that a variable gets. A trial on a sample
-// gives common variables far fewer than an epoch does, and rare ones as many.
+// The best step falls with the root of the number of steps that a variable gets. A trial on a
+// sample gives common variables far fewer than an epoch does, and rare ones as many.
 double trial_boost(const Workload& workload, Index sample, Context& context) {
   if (sample == workload.terms) return 1;
   const double share = static_cast<double>(sample) / static_cast<double>(workload.terms);

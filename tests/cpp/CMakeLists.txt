@@ -40,6 +40,8 @@ add_executable(longgrain_tests
   sgd/factor_kernels_test.cpp
   sgd/factorization_test.cpp
   spmm/traffic_test.cpp
+  sgd/engine_test.cpp
+  sgd/linear_test.cpp
   train/fused_test.cpp
   train/model_test.cpp
   train/topology_test.cpp

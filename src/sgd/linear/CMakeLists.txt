@@ -5,6 +5,7 @@ target_sources(longgrain PRIVATE
   hogwild.cpp
   judge.cpp
   losses.cpp
+  momentum.cpp
   newton.cpp
   online.cpp
   problem.cpp

@@ -9,6 +9,7 @@
 
 #include "sgd/linear/dual_steps.hpp"
 #include "sgd/linear/methods.hpp"
+#include "sgd/linear/momentum.hpp"
 #include "sgd/scheduler.hpp"
 
 namespace longgrain::sgd {
@@ -35,6 +36,7 @@ class DualSolver {
         point_(problem_.point_size()),
         anchors_(problem_.outputs()),
         steps_(problem_, multipliers, context_.team.size()),
+        momentum_(problem_, context_),
         scheduler_(dual_workload(problem_, context_), combined_, fitting.options.schedule,
                    context_) {}
 
@@ -49,6 +51,8 @@ class DualSolver {
       if (expected > 0) optimism_ = std::clamp(optimism_ * judge.gap() / expected, 1.0, 100.0);
       if (scheduler_.may_lose_changes()) recombine();
       if (problem_.loss.has_flat_part()) wake_samples();
+      follow_intercepts();
+      momentum_.stop();
     } while (!context_.monitor.exhausted());
     fitting_.report.staleness = scheduler_.staleness();
   }
@@ -97,6 +101,9 @@ class DualSolver {
       expected = optimism_ * tallied * std::clamp(fall, 0.03, 1.0);
       if (fall > 3 || !std::isfinite(tallied)) scheduler_.slow_down();
       if (expected <= enough || epochs_ >= deadline || !std::isfinite(tallied)) break;
+      if (previous > 0) push_on(fall);
+      follow_intercepts();
+      std::erase_if(active_, [&](Index sample) { return steps_.idle[sample] != 0; });
       previous = tallied;
     }
     ++epochs_;  // The judge's pass.
@@ -115,16 +122,26 @@ class DualSolver {
     epochs_ += shrinks ? std::min(static_cast<double>(active_.size() + 1), all) / all : 1;
     count_epochs();
 
-    for (Index k = 0; k < problem_.outputs() && problem_.intercept == Intercept::kFree; ++k) {
-      intercepts()[k] += intercepts()[k] - std::exchange(anchors_[k], intercepts()[k]);
-    }
     const DualSteps::Tally tally = steps_.take_tally();
     if (shrinks) {
-      std::erase_if(active_, [&](Index sample) { return steps_.idle[sample] != 0; });
       steps_.safe_distance =
           kSafeViolations * std::sqrt(tally.squared_violations / std::max(tally.moves, 1.0));
     }
     return tally.gap;
+  }
+
+  void push_on(double fall) {
+    const bool shrinks = problem_.loss.has_flat_part();
+    for (Index k = 0; k < problem_.outputs(); ++k) intercepts()[k] -= anchors_[k];
+    momentum_.push(multipliers_, combined_,
+                   shrinks ? std::optional<std::span<const Index>>(active_) : std::nullopt, fall);
+    for (Index k = 0; k < problem_.outputs(); ++k) intercepts()[k] += anchors_[k];
+  }
+
+  void follow_intercepts() {
+    for (Index k = 0; k < problem_.outputs() && problem_.intercept == Intercept::kFree; ++k) {
+      intercepts()[k] += intercepts()[k] - std::exchange(anchors_[k], intercepts()[k]);
+    }
   }
 
   void count_epochs() {
@@ -160,7 +177,8 @@ class DualSolver {
     }
   }
 
-  static constexpr double kSafeViolations = 3;
+  // A margin is safe from this many times the typical violation.
+  static constexpr double kSafeViolations = 2;
 
   const Fitting& fitting_;
   const Problem& problem_;
@@ -170,6 +188,7 @@ class DualSolver {
   Vector point_;
   std::vector<double> anchors_;
   DualSteps steps_;
+  Momentum momentum_;
   Scheduler scheduler_;
   std::vector<Index> active_;
   std::uint64_t sweeps_ = 0;

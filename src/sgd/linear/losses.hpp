@@ -48,6 +48,12 @@ struct LossFunction {
     }
   }
 
+  // The nearest that a loss with one output allows.
+  [[nodiscard]] double nearest_multiplier(double u, double y) const {
+    if (kind == Loss::kSquared) return u;
+    return y * (kind == Loss::kSquaredHinge ? std::max(y * u, 0.0) : std::clamp(y * u, 0.0, 1.0));
+  }
+
   // The sample's share of the duality gap at the multipliers `scale` u, for a scale from 0 to 1:
   // loss(z) + conjugate(-scale u) + scale u'z. It is at least 0, and 0 if they fit z.
   [[nodiscard]] double gap(const double* z, double y, const double* u, double scale) const;

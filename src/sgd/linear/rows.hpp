@@ -57,8 +57,7 @@ class Rows {
       constexpr Index kMost = 16 * kLine;  // The hardware follows a longer row by itself.
       const char* from = first + (items.begin * item_bytes);
       const Index bytes = std::min(items.size() * item_bytes, kMost);
-      // As data that is used once, so that it leaves the model in the cache.
-      for (Index at = 0; at < bytes; at += kLine) __builtin_prefetch(from + at, 0, 0);
+      for (Index at = 0; at < bytes; at += kLine) __builtin_prefetch(from + at);
     }
   };
 
