@@ -61,10 +61,14 @@ def countdown(time_limit: float | None) -> Callable[[], float | None]:
     return lambda: seconds
 
 
-def warn_if_cut_short(summary: Summary, gap: float, subject: str = "") -> None:
+def warn_if_cut_short(
+    summary: Summary, gap: float, subject: str = "", stalled: bool = False
+) -> None:
     if not is_cut_short(summary):
         return
-    limit = "max_iter" if summary.status == Status.ITERATION_LIMIT else "time_limit"
+    limit = "time_limit"
+    if summary.status == Status.ITERATION_LIMIT:
+        limit = "the limit of rounding (centre and scale the features)" if stalled else "max_iter"
     warnings.warn(
         f"{subject}stopped at {limit} after {summary.iterations} iterations; the result is "
         f"feasible, and at most {gap:.3g} above the optimum",

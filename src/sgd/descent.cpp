@@ -79,7 +79,10 @@ void descend(Descent& descent, const Options& options, Monitor& monitor, Report&
     if (!std::isfinite(objective) || objective > limit) {
       if (options.step || ++cuts > kMostCuts) {
         throw Diverged(concat("SGD diverged in epoch ", monitor.iterations(), ": with a step of ",
-                              step, " the objective went from ", latest, " to ", objective,
+                              step, " the objective ",
+                              std::isfinite(objective)
+                                  ? concat("rose from ", latest, " to ", objective)
+                                  : "overflowed",
                               options.step ? "; give a smaller step, or none" : ""));
       }
       descent.restore();

@@ -134,7 +134,7 @@ def test_badly_scaled_features(loss, load, l1_ratio):
 @pytest.mark.parametrize("loss", LOSSES)
 def test_a_weak_penalty(loss, separable):
     X, y = problem_for(loss, samples=60, features=80 if separable else 4)
-    assert_optimal(estimator(loss, 1e-3 if loss == "hinge" else 1e-5).fit(X, y), X, y)
+    assert_optimal(estimator(loss, 1e-5).fit(X, y), X, y)
 
 
 def test_no_penalty():

@@ -27,6 +27,7 @@ from longgrain.sgd._wide import dense_rows, is_wide, narrowed, used_columns, wid
 # What a model knows of the file that it came from. A new fit forgets it.
 _ORIGIN = ("zero_based_", "_table", "_tie_order")
 
+_DEFAULT_ITERATIONS = 10_000  # As in C++.
 _CONVERTED_AT_ONCE = 2**22
 _MOST_LIBLINEAR_WEIGHTS = 2**31 - 1  # It counts them in an int.
 
@@ -183,8 +184,15 @@ class LinearEstimator(Storable, BaseEstimator):  # type: ignore[misc]
         return results
 
     def _warn_if_cut_short(self, one_epoch: bool = False) -> None:
-        if not one_epoch or self.summary_.status == Status.TIME_LIMIT:
-            warn_if_cut_short(self.summary_, self.gap_, f"{type(self).__name__} ")
+        if one_epoch and self.summary_.status != Status.TIME_LIMIT:
+            return
+        warn_if_cut_short(
+            self.summary_,
+            self.gap_,
+            f"{type(self).__name__} ",
+            stalled=self.summary_.method.endswith("newton")
+            and self.summary_.iterations < (self.max_iter or _DEFAULT_ITERATIONS),
+        )
 
     def _scores(self, X: Any) -> Floats:
         """Samples by outputs."""

@@ -45,7 +45,7 @@ class Online(NamedTuple):
     """All that learning from a stream remembers."""
 
     model: Model
-    squared_gradients: Floats  # It may be empty, to go on from a model that `fit` made.
+    feature_sums: Floats  # It may be empty, to go on from a model that `fit` made.
     weight_seen: float
 
 
@@ -79,15 +79,15 @@ def fit_batch(
 ) -> tuple[Online, Report]:
     """One epoch over a batch. `online` is not changed."""
     before = online or Online(Model(np.empty(0), np.empty(0)), np.empty(0), 0.0)
-    *model, squared_gradients, weight_seen, report = _core.sgd_fit_batch(
+    *model, feature_sums, weight_seen, report = _core.sgd_fit_batch(
         *_problem(X, y, sample_weight, objective),
         _flat(before.model),
-        float64_array(before.squared_gradients),
+        float64_array(before.feature_sums),
         before.weight_seen,
         engine,
         controls,
     )
-    return Online(_shaped(*model), squared_gradients, weight_seen), make_report(report)
+    return Online(_shaped(*model), feature_sums, weight_seen), make_report(report)
 
 
 def _problem(

@@ -29,8 +29,7 @@ class Newton {
         own_curvature_(size_),
         scores_(problem_.samples() * outputs_),
         score_changes_(scores_.size()),
-        multipliers_(scores_.size()),
-        damping_(smoothed_.has_kinks() ? 1e-4 : 1e-8) {
+        multipliers_(scores_.size()) {
     copy(context_, fitting.judge.point(), point_);
   }
 
@@ -41,7 +40,7 @@ class Newton {
     int steps_at_centre = 0;
     int fruitless = 0;
     while (!context_.monitor.exhausted() && fruitless < patience) {
-      const double fall = step();
+      const double fall = step(steps_at_centre == 0);
       context_.monitor.count(1);
       ++steps_at_centre;
       // Rockafellar's rule: the inner problem need only be solved in relation to the outer step.
@@ -55,7 +54,9 @@ class Newton {
       const bool fruitful = (polish ? judge.residual() : judge.error()) < 0.9 * before ||
                             judge.objective() < (1 - 1e-12) * objective;
       fruitless = fruitful ? 0 : fruitless + steps_at_centre;
-      if (judge.satisfied() && (!polish || judge.residual() <= kPolished || fruitless > 8)) return;
+      if (judge.satisfied() &&
+          (!polish || judge.residual() <= kPolished || fruitless > patience / 4))
+        return;
       if (smoothed_.has_kinks()) {
         smoothed_.recentre(point_, multipliers_, steps_at_centre <= 4 ? 4 : 1.5);
       }
@@ -66,8 +67,8 @@ class Newton {
 
  private:
   // Returns about how much the smoothed objective fell.
-  double step() {
-    linearise();
+  double step(bool newly_centred) {
+    linearise(newly_centred);
     const double descent = find_direction();
     fitting_.sweeper.find_scores(direction_, score_changes_);
     const double length = descent > 0 ? search_line(descent) : 0;
@@ -81,7 +82,7 @@ class Newton {
   }
 
   // Leaves minus the gradient in `residual_`.
-  void linearise() {
+  void linearise(bool newly_centred) {
     fitting_.sweeper.run({.point = point_, .sum = residual_, .visit = [&](Index at, double* z) {
                             std::copy_n(z, outputs_, &scores_[at * outputs_]);
                             smoothed_.multipliers(at, z, &multipliers_[at * outputs_]);
@@ -100,6 +101,8 @@ class Newton {
       }
     };
     fitting_.sweeper.run({.sum = diagonal_, .visit = curvatures, .only = curved_, .squared = true});
+    if (newly_centred) smoothed_.rescale(diagonal_);
+    if (!std::exchange(started_, true)) smoothed_.centre_weights(point_, residual_);
     for_each_index(context_, size_, 4, [&](Index at) {
       residual_[at] -= smoothed_.penalty_slope(at, point_[at]);
       own_curvature_[at] =
@@ -179,7 +182,7 @@ class Newton {
     double high = 0;
     double high_slope = 0;
     double length = 1;
-    for (int trial = 0; trial < 30; ++trial) {
+    for (int trial = 0; trial < 60; ++trial) {
       const double slope = slope_at(length);
       if (slope <= 1e-3 * descent && slope >= -0.1 * descent) return length;
       if (slope < 0) {
@@ -190,8 +193,11 @@ class Newton {
         high = length;
         high_slope = slope;
       }
-      const double secant = (-0.02 * descent - low_slope) / (high_slope - low_slope);
-      const double share = std::isfinite(secant) ? std::clamp(secant, 0.1, 0.9) : 0.1;
+      // Between kinks the slope is flat, and misleads the secant. So every other trial ignores it.
+      const double secant = ((-0.02 * descent) - low_slope) / (high_slope - low_slope);
+      const double blind = low == 0 ? 0.1 : 0.5;
+      const double share =
+          trial % 2 == 0 && std::isfinite(secant) ? std::clamp(secant, 0.1, 0.9) : blind;
       length = high == 0 ? 2 * length : low + (share * (high - low));
     }
     slope_at(low);
@@ -222,7 +228,8 @@ class Newton {
   Vector score_changes_;
   Vector multipliers_;
   std::vector<Index> curved_;  // The samples that the Hessian is made of.
-  double damping_;
+  double damping_ = 1e-4;
+  bool started_ = false;
 };
 
 }  // namespace

@@ -1,6 +1,6 @@
 // Learning from a stream. Feature j, met n_j times with a mean square of m_j, has the step size
-// 1 / (curvature m_j sqrt(n_j l)) in rows of l entries. That falls as AdaGrad's does, but does not
-// depend on the units of the features or the labels, and so needs no tuning.
+// 1 / (2 curvature m_j sqrt(n_j l)) in rows of l entries. That falls as AdaGrad's does, but does
+// not depend on the units of the features or the labels, and so needs no tuning.
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -65,6 +65,8 @@ std::vector<double> remember(const Problem& problem, const OnlineModel& online) 
            " features");
   }
   for (Index at = 0; at < std::ssize(sums); ++at) sums[at] += problem.usage[at];
+  // The intercept's count is that of the rows, even if there is no intercept.
+  if (problem.scaling == 0) sums[sums.size() - 2] += static_cast<double>(problem.samples());
   // A free intercept's scale differs from batch to batch, so its squares are for this one's.
   const double weight_seen = online.weight_seen + problem.total_weight;
   sums.back() = weight_seen * problem.scaling * problem.scaling;
@@ -74,18 +76,13 @@ std::vector<double> remember(const Problem& problem, const OnlineModel& online) 
 void set_step_sizes(const Problem& problem, std::span<const double> sums, double batch_share,
                     Blocks& blocks) {
   double entries = 0;
-  double rows = 1;
-  for (Index at = 0; at < std::ssize(sums); at += 2) {
-    entries += sums[at];
-    rows = std::max(rows, sums[at]);
-  }
-  const double row_size = std::max(static_cast<double>(problem.conflicts.largest_term) / 2, 1.0);
-  const double typical_size = std::min(row_size, std::max(entries / rows, 1.0));
+  for (Index at = 0; at < std::ssize(sums); at += 2) entries += sums[at];
+  const double typical_size = std::max(entries / std::max(sums[sums.size() - 2], 1.0), 1.0);
   const Index outputs = problem.outputs();
   blocks.for_each([&](Index feature, double* block) {
     const double count = sums[2 * feature];
     const double stiffness = problem.loss.curvature() * sums[(2 * feature) + 1];
-    const double step = stiffness > 1e-300 ? std::sqrt(count / typical_size) / stiffness : 0;
+    const double step = stiffness > 1e-300 ? std::sqrt(count / typical_size) / (2 * stiffness) : 0;
     block[outputs] = step;
     block[outputs + 1] *= batch_share;
     for (Index k = 0; k < outputs && problem.touches(feature) == 0; ++k) {

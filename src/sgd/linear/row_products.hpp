@@ -1,6 +1,8 @@
 // A row times the weights, and its multiples added to them, through any view.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <type_traits>
 
 #include "sgd/linear/problem.hpp"
@@ -24,10 +26,23 @@ void for_each_entry(const Problem& problem, Row row, const Visit& visit) {
   if (problem.scaling > 0) visit(problem.features(), problem.scaling);
 }
 
+// Calls visit(first, count) for runs of outputs, each few enough to stay in registers for a row.
+template <class Visit>
+void for_each_run(Index outputs, const Visit& visit) {
+  Index first = 0;
+  const auto take = [&](auto count) {
+    for (; first + count <= outputs; first += count) visit(first, count);
+  };
+  take(std::integral_constant<Index, 8>());
+  take(std::integral_constant<Index, 4>());
+  take(std::integral_constant<Index, 2>());
+  take(One());
+}
+
 // z += sum_j x_j weight(number of j), without the intercept. A block starts with those numbers.
 template <class View, class Outputs, class Weight>
 void add_scores(Row row, const View& view, Index width, Outputs outputs, const Weight& weight,
-                double* __restrict z) {
+                double* z) {
   if constexpr (std::is_same_v<Outputs, One>) {
     const auto product = [&](Index at) {
       return row.value[at] * weight(view.load(view.at(row.column[at], width)));
@@ -42,11 +57,14 @@ void add_scores(Row row, const View& view, Index width, Outputs outputs, const W
     for (; at < row.size; ++at) even += product(at);
     *z += even + odd;
   } else {
-    for (Index at = 0; at < row.size; ++at) {
-      double* block = view.at(row.column[at], width);
-      const double x = row.value[at];
-      for (Index k = 0; k < outputs; ++k) z[k] += x * weight(view.load(block + k));
-    }
+    for_each_run(outputs, [&](Index first, auto count) {
+      std::array<double, count> sums{};
+      for (Index at = 0; at < row.size; ++at) {
+        double* block = view.at(row.column[at], width) + first;
+        for (Index k = 0; k < count; ++k) sums[k] += row.value[at] * weight(view.load(block + k));
+      }
+      for (Index k = 0; k < count; ++k) z[first + k] += sums[k];
+    });
   }
 }
 
@@ -61,12 +79,20 @@ void find_scores(const Problem& problem, Row row, const View& view, Index width,
 
 template <class View, class Outputs>
 void add_row(const Problem& problem, Row row, const View& view, Outputs outputs,
-             const double* __restrict multiples) {
-  for_each_entry(problem, row, [&view, outputs, multiples, first = *multiples](Index j, double x) {
-    double* block = view.at(j, outputs);
-    view.add(block, first * x);
-    for (Index k = 1; k < outputs; ++k) view.add(block + k, multiples[k] * x);
-  });
+             const double* multiples) {
+  const auto add_run = [&](Index first, auto count) {
+    std::array<double, count> run{};
+    std::copy_n(multiples + first, run.size(), run.begin());
+    for_each_entry(problem, row, [&](Index feature, double x) {
+      double* block = view.at(feature, outputs) + first;
+      for (Index k = 0; k < count; ++k) view.add(block + k, run[k] * x);
+    });
+  };
+  if constexpr (std::is_same_v<Outputs, One>) {
+    add_run(0, outputs);
+  } else {
+    for_each_run(outputs, add_run);
+  }
 }
 
 }  // namespace longgrain::sgd

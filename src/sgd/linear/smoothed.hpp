@@ -14,7 +14,7 @@ namespace longgrain::sgd {
 
 class Smoothed {
  public:
-  // The centres start at `multipliers`, if there are any, and at 0 for the weights.
+  // The hinge's centres start at `multipliers`, if there are any.
   Smoothed(const Problem& problem, std::span<const double> multipliers, Context& context);
 
   [[nodiscard]] bool has_kinks() const { return hinged_ || problem_.penalty.l1 > 0; }
@@ -26,7 +26,8 @@ class Smoothed {
   void multipliers(Index sample, const double* z, double* u) const {
     const double y = problem_.labels[sample];
     if (hinged_) {
-      *u = y * std::clamp((y * sample_centres_[sample]) + (sharpness_ * (1 - (y * *z))), 0.0, 1.0);
+      const double a = (y * sample_centres_[sample]) + (hinge_curvature_ * (1 - (y * *z)));
+      *u = y * std::clamp(a, 0.0, 1.0);
     } else {
       problem_.loss.multipliers(z, y, u);
     }
@@ -49,27 +50,34 @@ class Smoothed {
     return std::abs(subgradient(number, w)) < problem_.penalty_at(number).l1;
   }
 
+  // From the losses' gradient, negated, and their Hessian's diagonal.
+  void centre_weights(std::span<const double> point, std::span<const double> downhill);
+  void rescale(std::span<const double> diagonal);
+
   // How much the function's minimum would rise if the centres moved.
   [[nodiscard]] double pending_rise(std::span<const double> point, std::span<const double> u) const;
 
-  // Moves the centres, and multiplies the sharpness of the rounded kinks.
+  // Moves the centres. Where they settle slowly, it sharpens the kinks by the factor.
   void recentre(std::span<const double> point, std::span<const double> u, double sharpening);
 
  private:
-  [[nodiscard]] double kink_curvature(Index number) const {
-    constexpr double kSofterAtFirst = 0.1;  // The scale is from the loss's greatest curvature.
-    return kSofterAtFirst * sharpness_ * scale(number);
-  }
+  [[nodiscard]] double kink_curvature(Index number) const { return sharpness_ * scale(number); }
   [[nodiscard]] double subgradient(Index number, double w) const {
     const double l1 = problem_.penalty_at(number).l1;
     if (l1 == 0) return 0;
     return std::clamp(weight_centres_[number] + (kink_curvature(number) * w), -l1, l1);
   }
+  [[nodiscard]] double sample_rise(std::span<const double> u) const;
+  [[nodiscard]] double weight_rise(std::span<const double> point) const;
+  [[nodiscard]] double typical_centre() const;
 
   const Problem& problem_;
   Context& context_;
   bool hinged_;
+  double hinge_curvature_ = 1;
   double sharpness_ = 1;
+  double latest_sample_rise_ = 0;
+  double latest_weight_rise_ = 0;
   Vector scales_;
   Vector sample_centres_;
   Vector weight_centres_;

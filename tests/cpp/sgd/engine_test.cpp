@@ -54,7 +54,7 @@ class Means : public Terms {
 
  private:
   [[nodiscard]] Index variable(Index term, Index k) const {
-    return (scrambled_below(term, variables_) + (k * (variables_ / length_))) % variables_;
+    return (scrambled_below(~term, variables_) + (k * (variables_ / length_))) % variables_;
   }
   [[nodiscard]] double wanted(Index term, Index k) const {
     return static_cast<double>(variable(term, k) % 7) + scrambled_fraction((term * length_) + k);
