@@ -141,7 +141,10 @@ build/libmf: | $(VENV)/ready
 build/gconcord: | $(VENV)/ready
 	-$(PIP) --no-deps --target $@ gconcord==1.0.2
 
-bench: install $(VENV)/bench.group build/gconcord build/libmf build/pot-0.9.6
+build/liblinear-multicore: | $(VENV)/ready
+	$(PIP) --no-deps --target $@ liblinear-multicore
+
+bench: install $(VENV)/bench.group build/gconcord build/liblinear-multicore build/libmf build/pot-0.9.6
 	$(call build,bench,-DLONGGRAIN_BENCHMARKS=ON,all)
 	$(BIN)/python benchmarks/run.py $(NAME)
 

@@ -9,6 +9,7 @@ import functools
 import io
 import os
 import statistics
+import sys
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -24,6 +25,9 @@ from sparse_problems import Problem, text_like
 
 Weights = NDArray[np.float64]
 Fit = Callable[[Problem, float], Weights]
+
+# Apart from the venv, where the tests have the one-core LIBLINEAR under the same module name.
+MULTICORE = Path(__file__).parents[1] / "build" / "liblinear-multicore"
 
 GOAL = 1e-6
 TOLERANCES = [10 ** (-half / 2) for half in range(21)]
@@ -151,6 +155,8 @@ def _ours(loss: str, threads: int | None, problem: Problem, tol: float) -> Weigh
 
 def _liblinear(solver: int, problem: Problem, tol: float) -> Weights:
     import scipy.sparse
+
+    sys.path.insert(0, str(MULTICORE))
     from liblinear import liblinearutil
 
     threads = "" if solver == 7 else f"-m {_core.available_cores()}"  # It has no parallel form.

@@ -13,9 +13,11 @@ import fused
 import gossip
 import grids
 import learning
+import linear
 import points
 import readers
 import regularised
+import schedules
 import sinkhorn
 import spmm_links
 import spmm_local
@@ -37,6 +39,10 @@ BENCHMARKS: dict[str, Callable[[], object]] = {
     "points-pot": points.race,
     "points-huge": points.huge,
     "learning": learning.beside_ddp,
+    "linear": linear.speed,
+    "linear-large": linear.large,
+    "linear-memory": linear.memory,
+    "schedules": schedules.speed,
     "readers": readers.speed,
     "memory": exact.memory,
     "dense-step": lambda: subprocess.run([BUILT / "dense_step"], check=True),

@@ -1,5 +1,5 @@
 // Learning from a stream. Feature j, met n_j times with a mean square of m_j, has the step size
-// 1 / (2 curvature m_j sqrt(n_j l)) in rows of l entries. That falls as AdaGrad's does, but does
+// 1 / (curvature m_j sqrt(n_j l)) in rows of l entries. That falls as AdaGrad's does, but does
 // not depend on the units of the features or the labels, and so needs no tuning.
 #include <algorithm>
 #include <bit>
@@ -82,7 +82,7 @@ void set_step_sizes(const Problem& problem, std::span<const double> sums, double
   blocks.for_each([&](Index feature, double* block) {
     const double count = sums[2 * feature];
     const double stiffness = problem.loss.curvature() * sums[(2 * feature) + 1];
-    const double step = stiffness > 1e-300 ? std::sqrt(count / typical_size) / (2 * stiffness) : 0;
+    const double step = stiffness > 1e-300 ? std::sqrt(count / typical_size) / stiffness : 0;
     block[outputs] = step;
     block[outputs + 1] *= batch_share;
     for (Index k = 0; k < outputs && problem.touches(feature) == 0; ++k) {
