@@ -1,5 +1,5 @@
 // Learning from a stream. Feature j, met n_j times with a mean square of m_j, has the step size
-// 1 / (2 curvature m_j sqrt(n_j l)) in rows of l entries. That falls as AdaGrad's does, but does
+// 1 / (curvature m_j sqrt(n_j l)) in rows of l entries. That falls as AdaGrad's does, but does
 // not depend on the units of the features or the labels, and so needs no tuning.
 #include <algorithm>
 #include <bit>
@@ -78,13 +78,10 @@ void set_step_sizes(const Problem& problem, std::span<const double> sums, double
   double entries = 0;
   for (Index at = 0; at < std::ssize(sums); at += 2) entries += sums[at];
   const double typical_size = std::max(entries / std::max(sums[sums.size() - 2], 1.0), 1.0);
-  // The logistic losses' curvature is typically half of its bound.
-  const bool logistic = problem.loss.kind == Loss::kLogistic || problem.outputs() > 1;
-  const double curvature = problem.loss.curvature() * (logistic ? 0.5 : 1);
   const Index outputs = problem.outputs();
   blocks.for_each([&](Index feature, double* block) {
     const double count = sums[2 * feature];
-    const double stiffness = 2 * curvature * sums[(2 * feature) + 1];
+    const double stiffness = problem.loss.curvature() * sums[(2 * feature) + 1];
     const double step = stiffness > 1e-300 ? std::sqrt(count / typical_size) / stiffness : 0;
     block[outputs] = step;
     block[outputs + 1] *= batch_share;

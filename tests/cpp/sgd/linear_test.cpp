@@ -170,12 +170,14 @@ TEST(Linear, AStreamOfBatchesNearsTheOptimum) {
   for (const Loss loss : kLosses) {
     const std::vector<double> y = data.labels(loss);
     const LinearOptions options = options_for(loss);
+    LinearOptions thrice = options;  // The stream holds each sample three times.
+    thrice.l2 *= 3;
     OnlineModel online;
     for (Index first = 0; first < 6000; first += 100) {
       SparseView<double, std::int32_t> batch = data.x.view();
       batch.rows = 100;
       batch.row_start = batch.row_start.subspan(first % 2000, 101);
-      fit_batch(batch, std::span(y).subspan(first % 2000, 100), online, options);
+      fit_batch(batch, std::span(y).subspan(first % 2000, 100), online, thrice);
     }
     EXPECT_EQ(online.weight_seen, 6000);
     EXPECT_LT(plain_objective(data, options, online.model),
