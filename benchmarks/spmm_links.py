@@ -42,7 +42,7 @@ def _show(case: Case, rate: float, race: Any) -> None:
     side, per_row, columns, layout = case
     print(
         f"\n{rate / GIGABIT:g} Gbit/s. A is {side:,} square with {per_row} entries a row, which is "
-        f"{per_row / columns:.2%} of B's. B has {columns:,} columns, and lies in {layout}.\n"
+        f"{per_row / columns:.2g} times B's. B has {columns:,} columns, and lies in {layout}.\n"
     )
     rows = sorted(race["rows"], key=lambda row: row[2])
     print_heading("algorithm", "copies", "ms", "predicted ms", "MB sent by all")

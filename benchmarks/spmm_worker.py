@@ -2,18 +2,21 @@
 
 import json
 import sys
-import time
+from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from statistics import median
 from typing import Any
 
 import numpy as np
 from mpi4py import MPI
 
+from harness import timed
 from longgrain import spmm
 from spmm_local import random_matrix
 
 WORLD = MPI.COMM_WORLD
+SAME: dict[Any, Any] = {("colabc", 1): ("cola", 1), ("innerabc", 1): ("ring", 1)}
 
 
 class Case:
@@ -27,54 +30,55 @@ class Case:
         self.columns, self.layout = columns, layout
         self.rows = slice(side * WORLD.rank // WORLD.size, side * (WORLD.rank + 1) // WORLD.size)
 
-    def plan(self, **options: Any) -> spmm.Plan:
-        return spmm.Plan(self.a[self.rows], comm=WORLD, sharded=True, **options)
-
-    def run(self, plan: spmm.Plan, repeats: int) -> list[float]:
-        """The times of the products after the first, which is checked."""
+    def product(self, plan: spmm.Plan) -> Callable[[], float]:
+        """Checks one product, and returns what times another."""
         in_b = in_c = (self.rows, slice(None))
+        multiply: Callable[[Any], Any] = plan.multiply
         if self.layout == "blocks":
             in_b, in_c = plan.blocks(self.columns)
+            multiply = partial(plan.multiply_block, columns=self.columns)
         b = self.tall[in_b[0]] @ self.wide[:, in_b[1]]
-        times = []
-        for turn in range(1 + repeats):
+        assert np.allclose(multiply(b), self.product_tall[in_c[0]] @ self.wide[:, in_c[1]])
+
+        def seconds() -> float:
             WORLD.Barrier()
-            began = time.perf_counter()
-            c = (
-                plan.multiply_block(b, self.columns)
-                if self.layout == "blocks"
-                else plan.multiply(b)
-            )
-            times.append(WORLD.allreduce(time.perf_counter() - began, MPI.MAX))
-            if turn == 0:
-                assert np.allclose(c, self.product_tall[in_c[0]] @ self.wide[:, in_c[1]])
-        return times[1:]
+            return float(WORLD.allreduce(timed(lambda: multiply(b))[0], MPI.MAX))
+
+        return seconds
 
 
 def race(case: Case, machine: spmm.Machine, repeats: int) -> dict[str, Any]:
-    rows = []
+    """Those near the best, and auto's choice, then run a longer final in which they alternate."""
+    make = partial(spmm.Plan, case.a[case.rows], comm=WORLD, sharded=True)
+    auto = make(machine=machine)
+    case.product(auto)
+    chosen = SAME.get((auto.algorithm, auto.replication), (auto.algorithm, auto.replication))
+    del auto
+
+    rows: list[list[Any]] = []
+    finalists: dict[int, Callable[[], float]] = {}
+    sizes = case.a.shape, case.a.nnz, case.columns
     for one in spmm.predict(
-        case.a.shape,
-        case.a.nnz,
-        case.columns,
-        ranks=WORLD.size,
-        machine=machine,
-        layout=case.layout,
-        products=100,
+        *sizes, ranks=WORLD.size, machine=machine, layout=case.layout, products=100
     ):
-        if one.algorithm in ("colabc", "innerabc") and one.replication == 1:
-            continue  # These are ColA and the ring.
-        plan = case.plan(algorithm=one.algorithm, replication=one.replication)
-        seconds = median(case.run(plan, repeats))
+        if (one.algorithm, one.replication) in SAME:
+            continue
+        plan = make(algorithm=one.algorithm, replication=one.replication)
+        finalists[len(rows)] = product = case.product(plan)
+        seconds = median(product() for _ in range(repeats))
         assert plan.report is not None
         moved = WORLD.allreduce(plan.report.total.bytes_sent)
         rows.append([one.algorithm, one.replication, seconds, one.seconds, moved])
-    auto = case.plan(machine=machine)
-    case.run(auto, 0)
-    name = {("colabc", 1): "cola", ("innerabc", 1): "ring"}.get(
-        (auto.algorithm, auto.replication or 1), auto.algorithm
-    )
-    return {"rows": rows, "auto": [name, auto.replication]}
+        near = 1.5 * min(row[2] for row in rows)
+        finalists = {
+            at: kept
+            for at, kept in finalists.items()
+            if rows[at][2] <= near or tuple(rows[at][:2]) == chosen
+        }
+    final = [[product() for product in finalists.values()] for _ in range(3 * repeats)]
+    for at, times in zip(finalists, zip(*final, strict=True), strict=True):
+        rows[at][2] = median(times)
+    return {"rows": rows, "auto": chosen}
 
 
 def main() -> None:

@@ -13,9 +13,9 @@
 namespace longgrain::bindings {
 namespace {
 
-using Constants = std::array<double, 5>;  // The fields of spmm::Machine, in order.
+using Constants = std::array<double, 6>;  // The fields of spmm::Machine, in order.
 
-spmm::Machine as_machine(const Constants& c) { return {c[0], c[1], c[2], c[3], c[4]}; }
+spmm::Machine as_machine(const Constants& c) { return {c[0], c[1], c[2], c[3], c[4], c[5]}; }
 
 // No array is converted, so each view lasts as long as the caller's object.
 template <class T>
@@ -123,8 +123,8 @@ void bind_plan(nb::module_& module, const char* name) {
 Constants measure(comm::Communicator& communicator, std::optional<int> threads) {
   const nb::gil_scoped_release released;
   const spmm::Machine m = spmm::measure_machine(communicator, threads);
-  return {m.seconds_per_flop, m.seconds_per_dense_flop, m.seconds_per_message, m.seconds_per_byte,
-          m.seconds_per_memory_byte};
+  return {m.seconds_per_flop, m.seconds_per_dense_flop,  m.seconds_per_message,
+          m.seconds_per_byte, m.seconds_per_memory_byte, m.crowding};
 }
 
 nb::list predict(std::array<std::int64_t, 3> shape, std::optional<std::int64_t> nonzeros,

@@ -6,7 +6,6 @@ with World(comm) as world:
     result = _core.solve(world.core, data)  # C++ takes a comm::Communicator&.
 """
 
-import numbers
 import os
 import pickle
 import sys
@@ -19,8 +18,10 @@ import numpy as np
 
 from longgrain import _core
 from longgrain._arrays import is_sparse
+from longgrain._controls import _real_number
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 TIMEOUT = 600.0
 _GRACE = 5.0  # Seconds that a rank with an error waits for the others to have one too.
@@ -77,7 +78,7 @@ class World:
             raise ValueError(f"comm is {comm!r}, but must be an mpi4py intracommunicator or None")
         if mpi.Is_finalized() or not mpi.Is_initialized():
             raise ValueError("comm cannot be used, because MPI is not running")
-        if not isinstance(timeout, numbers.Real) or not float(timeout) > 0:
+        if not (_real_number(timeout, "timeout") or 0) > 0:
             raise ValueError(f"timeout is {timeout!r}, but must be a positive number of seconds")
         from longgrain._mpi_transport import Transport, abort, poll
 
@@ -115,7 +116,9 @@ class World:
         arrays: list[pickle.PickleBuffer] = []
         sent = value if self.rank == root else None
         head = pickle.dumps(sent, protocol=5, buffer_callback=arrays.append)
-        parts = [np.frombuffer(part, np.uint8) for part in (head, *(a.raw() for a in arrays))]
+        parts = [
+            np.frombuffer(part, np.uint8) for part in (memoryview(head), *(a.raw() for a in arrays))
+        ]
         sizes = self.all_gather([part.size for part in parts])[root]
         if self.rank != root:
             parts = [np.empty(size, np.uint8) for size in sizes]
@@ -129,14 +132,20 @@ class World:
 
     def together(self, work: Callable[[], T]) -> T:
         """Runs `work`, which must not communicate. If it fails on any rank, it raises on all."""
+        return self.together_telling(work, lambda _: None)[0]
+
+    def together_telling(self, work: Callable[[], T], tell: Callable[[T], U]) -> tuple[T, list[U]]:
+        """The same, and in the same messages something small about each rank's result."""
+        own, told = None, None
         try:
-            result, own = work(), None
+            told = tell(result := work())
         except Exception as error:
             own = error
-        faults = self.all_gather(None if own is None else _portable(own))
+        heard: list[Any] = self.all_gather((told, None if own is None else _portable(own)))
+        faults = [fault for _, fault in heard]
         failed = [(rank, fault) for rank, fault in enumerate(faults) if fault is not None]
         if not failed:
-            return result
+            return result, [told for told, _ in heard]
         if own is not None and len(failed) == self.size and len(set(map(repr, faults))) == 1:
             raise own
         rank, fault = failed[0]
@@ -158,14 +167,19 @@ class World:
 
     def require_same(self, **values: Any) -> None:
         """Raises on all ranks unless each value is alike on all. Arrays go by a checksum."""
-        first, *others = self.all_gather({name: _digest(v) for name, v in values.items()})
-        for rank, theirs in enumerate(others, 1):
-            for name in values:
-                if theirs.get(name) != first.get(name):
-                    raise ValueError(
-                        f"{name} is {first.get(name)} on rank 0 and {theirs.get(name)} on rank "
-                        f"{rank}, but must be the same on all ranks"
-                    )
+        require_alike(self.all_gather({name: digest(value) for name, value in values.items()}))
+
+
+def require_alike(descriptions: list[dict[str, str]]) -> None:
+    """Of some named values, by each rank."""
+    first, *others = descriptions
+    for rank, theirs in enumerate(others, 1):
+        for name in first:
+            if theirs.get(name) != first[name]:
+                raise ValueError(
+                    f"{name} is {first[name]} on rank 0 and {theirs.get(name)} on rank {rank}, "
+                    "but must be the same on all ranks"
+                )
 
 
 def _portable(error: Exception) -> Exception:
@@ -177,7 +191,7 @@ def _portable(error: Exception) -> Exception:
     return kind(str(error)) if kind else RuntimeError(f"{type(error).__name__}: {error}")
 
 
-def _digest(value: Any) -> str:
+def digest(value: Any) -> str:
     if is_sparse(value):
         rows = value.tocsr()
         arrays = [(rows.indptr, np.int64), (rows.indices, np.int64), (rows.data, rows.dtype)]
@@ -187,7 +201,12 @@ def _digest(value: Any) -> str:
         return repr(value)
     checksum = 0
     for array, dtype in arrays:
-        flags = ("external_loop", "buffered", "zerosize_ok")
-        for piece in np.nditer(array, flags, op_dtypes=[dtype], order="C", buffersize=1 << 16):
+        for piece in np.nditer(
+            [array],
+            ["external_loop", "buffered", "zerosize_ok"],
+            op_dtypes=[dtype],
+            order="C",
+            buffersize=1 << 16,
+        ):
             checksum = zlib.crc32(np.ascontiguousarray(piece).data, checksum)
     return f"{' x '.join(map(str, value.shape))} {value.dtype} with checksum {checksum:08x}"

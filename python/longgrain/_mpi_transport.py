@@ -10,20 +10,29 @@ from mpi4py import MPI
 
 _PENDING, _DONE, _WRONG_SIZE, _LOST = range(4)  # Transfer::State
 _PIECE = 1 << 30  # Before MPI 4 a count is an int, so a longer message goes in pieces.
+_BUSY_CALL, _SPIN, _LONGEST_NAP = 50e-6, 500e-6, 1e-3  # Seconds.
 
 
 def poll(done: Callable[[], object], seconds: float) -> bool:
-    """MPI has no wait with a deadline. This spins while latency matters, and then takes naps."""
-    start = time.monotonic()
-    while not done():
-        waited = time.monotonic() - start
-        if waited >= seconds:
+    """MPI has no wait with a deadline, and moves a message only while it is called.
+
+    So this spins while latency matters or a call finds work to do, and otherwise takes longer and
+    longer naps, which leave the core to others.
+    """
+    start = active = time.monotonic()
+    while True:
+        before = time.thread_time()
+        if done():
+            return True
+        now = time.monotonic()
+        if now - start >= seconds:
             return False
-        if waited < 1e-3:
+        if time.thread_time() - before > _BUSY_CALL:
+            active = now
+        if now - active < _SPIN:
             os.sched_yield()
         else:
-            time.sleep(min(waited / 20, 1e-3))
-    return True
+            time.sleep(min((now - active) / 8, _LONGEST_NAP))
 
 
 def abort(message: str, status: int = 1) -> NoReturn:

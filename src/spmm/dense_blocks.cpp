@@ -8,7 +8,12 @@ template <class T>
 void copy_block(MatrixView<T> from, Output<T> to) {
   if (from.columns == 0) return;
   if (has_dense_rows(from)) {
+    // The hardware does not foresee short pieces of long rows.
+    const Index ahead = std::min<Index>(from.columns, 256 / sizeof(T));
     for (Index row = 0; row < from.rows; ++row) {
+      for (Index column = 0; column < ahead; column += 64 / sizeof(T)) {
+        __builtin_prefetch(&from(std::min(row + 16, from.rows - 1), column));
+      }
       const T* const source = &from(row, 0);
       T* const target = to.data + (row * to.stride);
       if (to.add) {

@@ -15,10 +15,11 @@ namespace {
 
 constexpr Index kLineBytes = 64;
 constexpr Index kOwnCacheBytes = Index{512} << 10;
-constexpr Index kBytesWorthAThread = Index{2} << 20;  // Of B read and C written.
+constexpr Index kBytesWorthAThread = Index{6} << 20;  // Of B read and C written.
+constexpr Index kMostBytesInACopy = Index{1} << 20;
 constexpr Index kMostBytesInATask = Index{16} << 20;
 
-// Half of the last cache, since A and C stream through it too. A chip may report the sum of
+// A quarter of the last cache, since A and C stream through it too. A chip may report the sum of
 // several caches, of which a core sees one.
 Index panel_budget() {
   constexpr Index kMiB = Index{1} << 20;
@@ -28,7 +29,7 @@ Index panel_budget() {
 #ifdef _SC_LEVEL3_CACHE_SIZE
     cache = sysconf(_SC_LEVEL3_CACHE_SIZE);
 #endif
-    bytes = std::clamp(cache, 8 * kMiB, 32 * kMiB) / 2;
+    bytes = std::clamp(cache, 16 * kMiB, 32 * kMiB) / 4;
   }
   return bytes;
 }
@@ -65,9 +66,12 @@ Panels choose_panels(const SparseView<T, Integer>& a, MatrixView<T> b) {
   constexpr Index kReadsWorthACopy = 8;
   const Index row_bytes = b.columns * Index{sizeof(T)};
   const Index reads = (a.row_start[a.rows] - a.row_start[0]) / std::max<Index>(b.rows, 1);
-  const bool scattered = b.rows > kOwnCacheBytes / row_bytes && is_scattered(a);
-  const Index fitting = panel_budget() / kLineBytes / std::max<Index>(b.rows, 1) * kLine;
-  const bool prefetch = scattered;
+  const bool spills = b.rows > kOwnCacheBytes / row_bytes;
+  const bool scattered = spills && is_scattered(a);
+  // A panel of one line may take twice the budget, since the other choice is memory.
+  const Index half_lines = 2 * panel_budget() / kLineBytes / std::max<Index>(b.rows, 1);
+  const Index fitting = (half_lines == 1 ? 1 : half_lines / 2) * kLine;
+  const bool prefetch = scattered || (spills && b.columns > kWidest);
   const Panels copies{std::min({b.columns, kWidest, fitting > 0 ? fitting : kWidest}), true,
                       prefetch};
   if (!has_dense_rows(b)) return copies;
@@ -107,8 +111,9 @@ void multiply_by_panels(Context& context, const SparseView<T, Integer>& a, Matri
   // A row of C costs about as much as two entries.
   const auto work_before = [&](Index row) { return a.row_start[row] - a.row_start[0] + (2 * row); };
   const Index work = work_before(a.rows);
-  const Index unit_bytes = std::max(kLineBytes, panels.width * Index{sizeof(T)});
-  const int parts = context.team.parts_for(work, ceil_div(kBytesWorthAThread, unit_bytes));
+  const auto bytes_of = [](Index width) { return std::max(kLineBytes, width * Index{sizeof(T)}); };
+  const Index unit_bytes = bytes_of(panels.width);
+  const int parts = context.team.parts_for(work, ceil_div(kBytesWorthAThread, bytes_of(b.columns)));
   const Index tasks = std::min(a.rows, std::max(work / ceil_div(kMostBytesInATask, unit_bytes),
                                                 parts > 1 ? Index{16} * parts : 1));
   const Cuts cuts = Cuts::greedy(a.rows, tasks, work_before);
@@ -123,7 +128,7 @@ void multiply_by_panels(Context& context, const SparseView<T, Integer>& a, Matri
     MatrixView<T> panel =
         part_of(b, {0, b.rows}, {first, std::min(first + panels.width, b.columns)});
     if (panels.copied) {
-      const Index pieces = std::max<Index>(parts, b.rows * unit_bytes / kBytesWorthAThread);
+      const Index pieces = std::max<Index>(parts, b.rows * unit_bytes / kMostBytesInACopy);
       share_tasks(context, parts, pieces, poll, [&](int /*part*/, Index piece) {
         const Range rows = Range{0, b.rows}.piece(piece, pieces);
         copy_block(part_of(panel, rows, {0, panel.columns}),

@@ -45,33 +45,45 @@ class Stopwatch {
   double idle_ = 0;
 };
 
-void measure_host(Stopwatch& stopwatch, Context& context, Machine& machine) {
-  constexpr Index kDepth = 8192;
+void measure_host(Stopwatch& stopwatch, const comm::Communicator& group, Context& context,
+                  Machine& machine) {
+  // This B stays in a cache. The model counts what comes from memory apart.
+  constexpr Index kDepth = 1024;
   constexpr Index kWidth = 64;
   constexpr Index kPerRow = 16;
-  const Index rows = Index{1024} * std::min(context.team.size(), 8);
+  constexpr Index kStreamedRows = 8192;
+  const Index rows = std::min(Index{1024} * context.team.size(), kStreamedRows);
   SparseMatrix<double, std::int32_t> a{rows, kDepth};
   for (Index entry = 1; entry <= rows * kPerRow; ++entry) {
     a.column.push_back(static_cast<std::int32_t>(scramble(entry) % kDepth));
     if (entry % kPerRow == 0) a.row_start.push_back(static_cast<std::int32_t>(entry));
   }
   a.value.assign(a.column.size(), 1);
-  const std::vector<double> values(kDepth * kWidth, 1);
+  const std::vector<double> values(kStreamedRows * kWidth, 1);
   std::vector<double> product(values.size());
-  const MatrixView<double> b = row_major(values.data(), kDepth, kWidth);
+  const MatrixView<double> b = row_major(values.data(), kStreamedRows, kWidth);
   const Output<double> c{product.data(), kWidth};
   const auto per = [&](Index units, const std::function<void()>& work) {
     return stopwatch.seconds_each(work) / static_cast<double>(units);
   };
 
-  machine.seconds_per_flop =
-      per(2 * rows * kPerRow * kWidth, [&] { multiply_sparse(context, a.view(), b, c); });
+  const auto sparse = [&] {
+    multiply_sparse(context, a.view(), part_of(b, {0, kDepth}, {0, kWidth}), c);
+  };
+  const Index flops = 2 * rows * kPerRow * kWidth;
+  machine.seconds_per_flop = per(flops, sparse);
+  if (group.size() > 1) {
+    const double alone = per(flops, [&] {
+      if (group.rank() == 0) sparse();
+    });
+    machine.crowding = std::clamp<double>(machine.seconds_per_flop / alone, 1, group.size());
+  }
   machine.seconds_per_dense_flop = per(2 * rows * kWidth * kWidth, [&] {
     multiply_dense(context, part_of(b, {0, rows}, {0, kWidth}),
                    part_of(b, {0, kWidth}, {0, kWidth}), c);
   });
   machine.seconds_per_memory_byte =
-      per(2 * kDepth * kWidth * Index{sizeof(double)}, [&] { copy_block(b, c); });
+      per(2 * kStreamedRows * kWidth * Index{sizeof(double)}, [&] { copy_block(b, c); });
 }
 
 // With the rank halfway around, which is on another node if any is.
@@ -103,7 +115,7 @@ Machine measure_machine(comm::Communicator& communicator, std::optional<int> thr
   comm::together(group, [&] { context.emplace(controls); });
   Stopwatch stopwatch(group);
   Machine machine;
-  if (context) measure_host(stopwatch, *context, machine);
+  if (context) measure_host(stopwatch, group, *context, machine);
   if (group.size() > 1) measure_links(stopwatch, group, machine);
   return group.all_gather(machine)[0];
 }

@@ -12,7 +12,7 @@ namespace {
 
 // Reading an entry of A costs as much as using it on so many columns, which tells against an
 // algorithm that leaves each rank a sliver of B.
-constexpr double kColumnsPerEntry = 4;
+constexpr double kColumnsPerEntry = 8;
 
 // How many of `places` get at least one of so many items, thrown at random.
 double occupied(double places, double items) {
@@ -60,10 +60,13 @@ class Estimate {
     const double entries = grid_.rounds * tile_entries_;
     const bool placed = work_.layout == Layout::kWhole || grid_.algorithm == Algorithm::kStationary;
     const double placing = placed ? 0 : tile_bytes_ / work_.products;
-    const double seconds = (2 * entries * (width_ + kColumnsPerEntry) * gamma) +
+    // With fewer columns than pieces, some ranks idle.
+    const double busy = std::min(1.0, static_cast<double>(work_.columns) / grid_.column_pieces);
+    const double local = (2 * entries * (width_ + kColumnsPerEntry) * gamma) +
+                         (streamed_ * machine.seconds_per_memory_byte);
+    const double seconds = (local * std::max(busy, 1 / machine.crowding)) +
                            (path_messages_ * machine.seconds_per_message) +
-                           ((path_bytes_ + placing) * machine.seconds_per_byte) +
-                           (streamed_ * machine.seconds_per_memory_byte);
+                           ((path_bytes_ + placing) * machine.seconds_per_byte);
     return {grid_.algorithm, grid_.copies, seconds, 2 * entries * width_,
             messages_,       bytes_,       memory_};
   }
@@ -200,6 +203,9 @@ void check(const Workload& workload, const Machine& machine) {
     reject("value_bytes is ", workload.value_bytes, ", but must be at least 1");
   if (std::isnan(workload.products) || workload.products < 1) {
     reject("products is ", workload.products, ", but must be at least 1");
+  }
+  if (std::isnan(machine.crowding) || machine.crowding < 1) {
+    reject("crowding is ", machine.crowding, ", but must be at least 1");
   }
   for (const double constant :
        {machine.seconds_per_flop, machine.seconds_per_dense_flop, machine.seconds_per_message,

@@ -34,7 +34,7 @@ def test_equals_scipy_on_the_shared_matrices():
 
 
 def test_bits_depend_on_neither_threads_nor_layout():
-    a, b = random_factors(3000, 3000, 67, np.float32, per_row=20)
+    a, b = random_factors(3000, 3000, 67, np.float32, per_row=30)
     alone = lg.spmm.multiply(a, b, threads=1)
     shared, report = lg.spmm.multiply(a, np.asfortranarray(b), threads=3, report=True)
     assert np.array_equal(alone, shared)

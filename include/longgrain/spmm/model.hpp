@@ -45,6 +45,8 @@ struct Machine {
   double seconds_per_message = 0;     ///< alpha
   double seconds_per_byte = 0;        ///< beta
   double seconds_per_memory_byte = 0;
+  /// How many times faster a rank computes while the others idle, as when they share its core.
+  double crowding = 1;
 };
 
 /// Collective: times the kernels and the links, briefly. Every rank gets the same figures.

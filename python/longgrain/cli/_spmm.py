@@ -88,7 +88,7 @@ def spmm(
             product, report = multiply(factors.a, factors.b, report=True, **options)
         else:
             product, report = _multiply_on_ranks(world, factors, options)
-        once(world, lambda: factors and write_product(output, product, factors))
+        once(world, lambda: write_product(output, product, factors) if factors else None)
     notes = [*reader.notes, f"{output}: the product, {len(product):,} x {product.shape[1]:,}"]
     _print(report, product.shape, notes, as_json)
     return SOLVED
@@ -120,7 +120,8 @@ def _multiply_on_ranks(world: "World", factors: Any, options: Any) -> tuple[Any,
         total = add_phases(getattr(report, name) for report in reports)
         return replace(total, seconds=total.seconds / world.size)
 
-    return product, replace(own, **{name: summed(name) for name in PHASES})  # type: ignore[arg-type]
+    phases: dict[str, Any] = {name: summed(name) for name in PHASES}
+    return product, replace(own, **phases)
 
 
 def _print(report: "Report", shape: tuple[int, ...], notes: list[str], as_json: bool) -> None:

@@ -43,15 +43,14 @@ def read_factors(reader: Reader, left: Path, right: Path, columns: list[str] | N
             f"rows as the first has columns{hint}"
         )
     b = real_array(b, str(right))
-    order, how = match_names(right, b_table and b_table.row_names, _headings(a_table))
+    order, how = match_names(right, _names(b_table), _headings(a_table))
     if how:
         reader.notes.append(f"{right}: its rows meet the columns of {left}{how}")
-    return Factors(
-        a, b if order is None else b[order], a_table and a_table.row_names, _headings(b_table)
-    )
+    return Factors(a, b if order is None else b[order], _names(a_table), _headings(b_table))
 
 
 def _read(reader: Reader, path: Path, columns: list[str] | None) -> tuple[Any, Table | None]:
+    values: Any
     if is_npy(path):
         values = reader.table(path, columns).values
     elif is_npz(path) or is_matrix_market(path):
@@ -75,6 +74,10 @@ def _read(reader: Reader, path: Path, columns: list[str] | None) -> tuple[Any, T
 
 def _size(matrix: Any) -> str:
     return f"{matrix.shape[0]:,} x {matrix.shape[1]:,}"
+
+
+def _names(table: Table | None) -> list[str] | None:
+    return None if table is None else table.row_names
 
 
 def _headings(table: Table | None) -> list[str] | None:

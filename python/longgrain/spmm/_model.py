@@ -24,6 +24,7 @@ class Machine:
     seconds_per_message: float
     seconds_per_byte: float
     seconds_per_memory_byte: float
+    crowding: float = 1.0  # How many times faster a rank computes while the others idle.
 
     @classmethod
     def measure(cls, comm: Any = None, *, threads: int | None = None) -> "Machine":

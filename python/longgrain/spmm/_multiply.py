@@ -1,5 +1,6 @@
 """One product."""
 
+import threading
 import time
 from dataclasses import replace
 from typing import Any, Literal, overload
@@ -8,7 +9,7 @@ import numpy as np
 
 from longgrain import _core
 from longgrain._comm import TIMEOUT
-from longgrain._controls import controls
+from longgrain._controls import _whole_number
 from longgrain.spmm import _factors as factors
 from longgrain.spmm._factors import Dense
 from longgrain.spmm._model import Machine
@@ -96,8 +97,9 @@ def _multiply_here(a: Any, b: Any, threads: int | None) -> tuple[Dense, int]:
     product = factors.empty_product((a.shape[0], *b.shape[1:]), dtype)
     arrays = factors.left_arrays(a, dtype), factors.right_array(b, dtype), product
     run = _core.spmm_multiply32 if dtype.itemsize == 4 else _core.spmm_multiply64
-    with (
-        controls(threads, None, None, None, False) as chosen,
-        factors.blas_if(isinstance(a, np.ndarray)),
-    ):
+    # Without `controls`, whose few microseconds would show in a small product.
+    threads = _whole_number(threads, "threads", 2**31 - 1)
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    chosen = _core.make_controls(threads, None, None, None, None, on_main_thread)
+    with factors.blas_if(isinstance(a, np.ndarray)):
         return product, run(*arrays, chosen)

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from longgrain import _core
-from longgrain._comm import TIMEOUT, World, alone
+from longgrain._comm import TIMEOUT, World, alone, digest, require_alike
 from longgrain._controls import _real_number, _whole_number
 from longgrain.spmm import _factors as factors
 from longgrain.spmm._factors import Dense, count
@@ -19,8 +19,6 @@ from longgrain.spmm._report import Phase, Report
 
 T = TypeVar("T")
 Block: TypeAlias = tuple[slice, slice]
-
-_MOST_COLUMNS = 2**40
 
 
 @dataclass(frozen=True)
@@ -39,6 +37,10 @@ def checked_choice(algorithm: object, replication: object, ranks: int) -> tuple[
     copies = None if replication is None else count(replication, "replication")
     _core.spmm_leaves_a_choice(algorithm, copies, ranks)
     return algorithm.lower(), copies
+
+
+def _checked_columns(columns: object) -> int:
+    return count(columns, "columns", 0, 2**40)
 
 
 class Plan:
@@ -88,8 +90,10 @@ class Plan:
             self._a, self._options, self._threads = self._together(checked)
             self._shape: tuple[int, int] = self._a.shape
             self._dense = isinstance(self._a, np.ndarray)
-            self._require_same(**vars(self._options), A=None if sharded else self._a)
-            self._dtype = np.result_type(*self._all_gather(self._a.dtype))
+            self._dtype = self._a.dtype
+            if self._world is not None:
+                self._world.require_same(**vars(self._options), A=None if sharded else self._a)
+                self._dtype = np.result_type(*set(self._world.all_gather(self._dtype)))
             self._start()
 
     @property
@@ -104,13 +108,9 @@ class Plan:
     def multiply(self, B: Any) -> Dense:
         """A @ B. If sharded, from any consecutive rows of B to the rows that this rank has of A."""
         with self._guard(), factors.blas_if(self._dense):
-            b = self._together(lambda: factors.right_factor(B))
+            b, dtypes = self._agreed_b(lambda: factors.right_factor(B), self._describe)
             if not self._options.sharded:
-                self._require_same(B=b)
                 factors.check_depth(self._shape, b)
-            dtypes, tails = zip(*self._all_gather((b.dtype, b.shape[1:])), strict=True)
-            if len(set(tails)) > 1:
-                self._require_same(**{"B.shape[1:]": b.shape[1:]})
             self._place(b.shape[1] if b.ndim == 2 else 1, *dtypes)
             return self._run(b, (self._shape[0], *b.shape[1:]), None)
 
@@ -120,13 +120,16 @@ class Plan:
         Each is a pair of slices, and may be empty. The ranks' blocks cover each matrix once.
         """
         with self._guard(), factors.blas_if(self._dense):
-            return self._blocks(columns)
+            return self._blocks(self._together(lambda: _checked_columns(columns)))
 
     def multiply_block(self, block: Any, columns: int) -> Dense:
         """From this rank's block of B to its block of C, which moves the least. See `blocks`."""
         with self._guard(), factors.blas_if(self._dense):
-            b = self._together(lambda: factors.right_factor(block))
-            _, wanted = self._blocks(columns, *self._all_gather(b.dtype))
+            b, dtypes = self._agreed_b(
+                lambda: factors.right_factor(block),
+                lambda _: {"columns": str(_checked_columns(columns))},
+            )
+            _, wanted = self._blocks(int(columns), *dtypes)
             return self._run(b, tuple(side.stop - side.start for side in wanted), int(columns))
 
     def _start(self) -> None:
@@ -143,8 +146,22 @@ class Plan:
         _core.require_memory(size, "the plan's copy of A", "spmm.multiply makes none")
         return self._a.copy()
 
+    def _agreed_b(
+        self, convert: Callable[[], Dense], describe: Callable[[Dense], dict[str, str]]
+    ) -> tuple[Dense, list[np.dtype[Any]]]:
+        """B, which all ranks must describe alike, and the dtypes that they have it in."""
+        if self._world is None:
+            describe(b := convert())
+            return b, [b.dtype]
+        b, told = self._world.together_telling(convert, lambda b: (describe(b), b.dtype.str))
+        require_alike([description for description, _ in told])
+        return b, [np.dtype(name) for name in sorted({name for _, name in told})]
+
+    def _describe(self, b: Dense) -> dict[str, str]:
+        whole = self._ranks > 1 and not self._options.sharded
+        return {"B": digest(b)} if whole else {"B.shape[1:]": str(b.shape[1:])}
+
     def _blocks(self, columns: int, *dtypes: np.dtype[Any]) -> tuple[Block, Block]:
-        columns = self._together(lambda: count(columns, "columns", 0, _MOST_COLUMNS))
         self._in_blocks = True
         b, c = self._place(columns, *dtypes).blocks(columns)
         return (slice(*b[:2]), slice(*b[2:])), (slice(*c[:2]), slice(*c[2:]))
@@ -200,10 +217,3 @@ class Plan:
 
     def _together(self, work: Callable[[], T]) -> T:
         return work() if self._world is None else self._world.together(work)
-
-    def _all_gather(self, value: T) -> list[T]:
-        return [value] if self._world is None else self._world.all_gather(value)
-
-    def _require_same(self, **values: Any) -> None:
-        if self._world is not None and self._ranks > 1:
-            self._world.require_same(**values)

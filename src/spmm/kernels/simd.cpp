@@ -10,6 +10,15 @@ using std::int64_t;
 
 constexpr int kMostVectors = 8;  // Two units, each with four multiply-adds in flight.
 constexpr int kLineBytes = 64;
+constexpr int64_t kEntriesAhead = 16;
+
+template <int Bytes>
+[[gnu::always_inline]] inline void prefetch(const void* first) {
+#pragma GCC unroll 8
+  for (int byte = 0; byte < Bytes; byte += kLineBytes) {
+    __builtin_prefetch(static_cast<const char*>(first) + byte);
+  }
+}
 
 // A vector of so many bytes, or a scalar.
 template <class T, int Bytes, bool kScalar = Bytes == sizeof(T)>
@@ -41,49 +50,63 @@ template <class T, class V>
 #endif
 }
 
-// A strip of columns that kCount vectors cover. The last vector ends with the strip, and so may
-// overlap the one before: both then form the same sums, and no mask is needed.
-template <class T, class Integer, int Bytes, int kCount>
-[[gnu::noinline]] void multiply_strip(const Rows<T, Integer>& rows) {
+// One row of C within a strip of columns that kCount vectors cover. The last vector starts at
+// `last`, and may overlap the one before: both then form the same sums, and no mask is needed.
+template <class T, class Integer, int Bytes, int kCount, bool kPrefetch>
+[[gnu::always_inline]] inline void multiply_row(const Rows<T, Integer>& job, int64_t row,
+                                                const T* strip, T* c, int64_t last) {
   using V = typename Lanes<T, Bytes>::Type;
   constexpr int64_t kStep = Bytes / sizeof(T);
-  constexpr int64_t kAhead = 16;
-  const Rows<T, Integer> job = rows;  // A copy, which stores to C cannot alias.
-  const int64_t last = job.width - kStep;
   const auto offset = [last](int vector) { return vector + 1 < kCount ? vector * kStep : last; };
-  const int64_t prefetch_end = job.prefetch ? job.row_start[job.count] - kAhead : 0;
+  V sums[kCount];
+#pragma GCC unroll 8
+  for (int vector = 0; vector < kCount; ++vector) {
+    V start{};
+    if (job.add) __builtin_memcpy(&start, c + offset(vector), Bytes);
+    sums[vector] = start;
+  }
+  const int64_t end = job.row_start[row + 1];
+  for (int64_t entry = job.row_start[row]; entry < end; ++entry) {
+    if constexpr (kPrefetch) {
+      prefetch<kCount * Bytes>(strip + (job.column[entry + kEntriesAhead] * job.b_stride));
+    }
+    const T* const b = strip + (job.column[entry] * job.b_stride);
+    const T factor = job.value[entry];
+#pragma GCC unroll 8
+    for (int vector = 0; vector < kCount; ++vector) {
+      V piece;
+      __builtin_memcpy(&piece, b + offset(vector), Bytes);
+      sums[vector] = multiply_add(factor, piece, sums[vector]);
+    }
+  }
+#pragma GCC unroll 8
+  for (int vector = 0; vector < kCount; ++vector) {
+    const V sum = sums[vector];
+    __builtin_memcpy(c + offset(vector), &sum, Bytes);
+  }
+}
 
+// The width is that of one strip, or a multiple of the widest. A row takes all its strips in turn,
+// so that C is written, and each row of B is read, in the order of its addresses.
+template <class T, class Integer, int Bytes, int kCount>
+[[gnu::noinline]] void multiply_strips(const Rows<T, Integer>& rows) {
+  constexpr int64_t kStep = Bytes / sizeof(T);
+  const Rows<T, Integer> job = rows;  // A copy, which stores to C cannot alias.
+  const int64_t width = kCount == kMostVectors ? min(job.width, kCount * kStep) : job.width;
+  const int64_t prefetch_end = job.prefetch ? job.row_start[job.count] - kEntriesAhead : -1;
+  const auto c_row = [&](int64_t row) {
+    return job.c + ((job.row_of ? job.row_of[row] : row) * job.c_stride);
+  };
   for (int64_t row = 0; row < job.count; ++row) {
-    T* const c = job.c + ((job.row_of ? job.row_of[row] : row) * job.c_stride);
-    V sums[kCount];
-#pragma GCC unroll 8
-    for (int vector = 0; vector < kCount; ++vector) {
-      V start{};
-      if (job.add) __builtin_memcpy(&start, c + offset(vector), Bytes);
-      sums[vector] = start;
-    }
-    const int64_t end = job.row_start[row + 1];
-    for (int64_t entry = job.row_start[row]; entry < end; ++entry) {
-      if (entry < prefetch_end) {
-        const T* const ahead = job.b + (job.column[entry + kAhead] * job.b_stride);
-#pragma GCC unroll 8
-        for (int byte = 0; byte < kCount * Bytes; byte += kLineBytes) {
-          __builtin_prefetch(ahead + (byte / sizeof(T)));
-        }
+    T* const c = c_row(row);
+    for (int64_t at = 0; at < job.width; at += width) {
+      if (job.row_start[row + 1] <= prefetch_end) {
+        prefetch<kCount * Bytes>(c_row(min(row + 4, job.count - 1)) + at);
+        multiply_row<T, Integer, Bytes, kCount, true>(job, row, job.b + at, c + at, width - kStep);
+      } else {
+        multiply_row<T, Integer, Bytes, kCount, false>(job, row, job.b + at, c + at, width - kStep);
       }
-      const T* const b = job.b + (job.column[entry] * job.b_stride);
-      const T factor = job.value[entry];
-#pragma GCC unroll 8
-      for (int vector = 0; vector < kCount; ++vector) {
-        V piece;
-        __builtin_memcpy(&piece, b + offset(vector), Bytes);
-        sums[vector] = multiply_add(factor, piece, sums[vector]);
-      }
-    }
-#pragma GCC unroll 8
-    for (int vector = 0; vector < kCount; ++vector) {
-      const V sum = sums[vector];
-      __builtin_memcpy(c + offset(vector), &sum, Bytes);
+      if constexpr (kCount < kMostVectors) break;
     }
   }
 }
@@ -108,39 +131,35 @@ void choose_strip(const Rows<T, Integer>& job) {
       return;
     }
   }
-  multiply_strip<T, Integer, Bytes, kCount>(job);
+  multiply_strips<T, Integer, Bytes, kCount>(job);
 }
 
-// A few rows at a time take all the strips, so that their entries are read from memory once, and
-// each row of B is read through while its page and its neighbouring lines are at hand.
+// The columns after the last whole strip take a pass of their own, a few rows at a time, while the
+// rows of B that the first pass read are still at hand.
 template <class T, class Integer>
 void multiply(const Rows<T, Integer>& job) {
   constexpr int64_t kStrip = int64_t{kMostVectors} * kLanes<T>;
-  constexpr int64_t kEntriesAtOnce = 64;
-  if (job.width <= kStrip) {
+  constexpr int64_t kRowsAtOnce = 64;
+  const int64_t rest = job.width % kStrip;
+  if (rest == 0 || rest == job.width) {
     if (job.width > 0) choose_strip(job);
     return;
   }
-  for (int64_t first = 0, end = 0; first < job.count; first = end) {
-    while (end < job.count &&
-           job.row_start[end] - job.row_start[first] + (end - first) < kEntriesAtOnce) {
-      ++end;
-    }
+  for (int64_t first = 0; first < job.count; first += kRowsAtOnce) {
     Rows<T, Integer> part = job;
-    part.count = end - first;
+    part.count = min(kRowsAtOnce, job.count - first);
     part.row_start += first;
-    part.prefetch = false;
     if (job.row_of) {
       part.row_of += first;
     } else {
       part.c += first * job.c_stride;
     }
-    for (int64_t left = job.width; left > 0; left -= part.width) {
-      part.width = min(left, kStrip);
-      choose_strip(part);
-      part.b += part.width;
-      part.c += part.width;
-    }
+    part.width -= rest;
+    choose_strip(part);
+    part.b += part.width;
+    part.c += part.width;
+    part.width = rest;
+    choose_strip(part);
   }
 }
 

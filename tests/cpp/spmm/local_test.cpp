@@ -54,7 +54,7 @@ TEST(SpmmKernel, EqualsTheReferenceAtEveryWidth) {
 
 TEST(SpmmLocal, ThreadsShareThePanelsOfAnyLayout) {
   constexpr Index kColumns = 41;
-  const auto a = random_sparse<double>(2500, 2000, 12);
+  const auto a = random_sparse<double>(5000, 2000, 12);
   const auto values = random_values<double>(a.columns * kColumns, 1);
   for (const auto b : {row_major(values.data(), a.columns, kColumns),
                        column_major(values.data(), a.columns, kColumns),

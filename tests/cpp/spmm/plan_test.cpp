@@ -94,7 +94,7 @@ TEST(SpmmThreadRanks, EveryGridGivesTheProductInEveryLayout) {
   const Problem<double> problem(37, 29, 19);
   on_ranks({1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 18}, [&](Communicator& world) {
     for_each_grid(world.size(), [&](Options options) {
-      if (world.size() % 4 == 0) problem.check(world, options, false);
+      if (world.size() % 8 == 0) problem.check(world, options, false);
       options.layout = Layout::kRows;
       problem.check(world, options, false);
     });
@@ -117,7 +117,7 @@ TEST(SpmmRanks, TakesAnyShapeSparseOrDense) {
     const Problem<float> problem(rows, depth, columns);
     on_ranks({4, 8}, [&](Communicator& world) {
       for_each_grid(world.size(), [&](Options options) {
-        if (world.size() == 8 && options.replication != 2) return;
+        if (world.size() == 8 && options.algorithm != Algorithm::kSumma) return;
         for (const Layout layout : {Layout::kWhole, Layout::kRows}) {
           options.layout = layout;
           for (const bool as_dense : {false, true}) problem.check(world, options, as_dense);

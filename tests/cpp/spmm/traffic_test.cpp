@@ -147,6 +147,17 @@ TEST(SpmmModel, MovesAForAWideBAndKeepsItStillForAThinOne) {
   EXPECT_EQ(replications(Algorithm::kColA, 6), (std::vector{1, 2, 3, 6}));
 }
 
+TEST(SpmmModel, IdleRanksLeaveASharedCoreToTheOthers) {
+  const auto ring = [](Index columns, double crowding) {
+    const auto all =
+        predict({1000, 1000, columns, 9000}, 8, {.seconds_per_flop = 1, .crowding = crowding});
+    return std::ranges::find(all, Algorithm::kRing, &Prediction::algorithm)->seconds;
+  };
+  EXPECT_DOUBLE_EQ(ring(1, 4), ring(1, 1) / 4);
+  EXPECT_DOUBLE_EQ(ring(4, 4), ring(4, 1) / 2);
+  EXPECT_DOUBLE_EQ(ring(8, 4), ring(8, 1));
+}
+
 TEST(SpmmModel, RanksShareTheLinksOfAProfile) {
   machine::Profile profile{
       .host = {.memory_bandwidth = 1e10},
