@@ -55,7 +55,7 @@ def _theirs(x: Floats, l1: float, method: str, tolerance: float) -> Any:
     options.tolerance, options.max_iterations = tolerance, 100_000
     solver = peer.ConcordSolver(options)
     if method == "coordinate_high_dim":
-        z = (x - x.mean(axis=0)) / x.std(axis=0, ddof=1)
+        z = (x - x.mean(axis=0)) / x.std(axis=0)
         return solver.solve_from_data(z, l1).omega
     return solver.solve(np.corrcoef(x, rowvar=False), l1).omega
 
@@ -118,12 +118,13 @@ def speed(variables: int = 2000, sample_counts: tuple[int, ...] = (200, 1000)) -
                 times += [trial[0], trial[0] / times[0], trial[0] / times[1]]
             rounds.append(times)
         ours, serial, *rest = map(median, zip(*rounds, strict=False))
-        missing = [f"over {PATIENCE:g}" if has_peer else "-", "-", "-", "-"]
+        bounds = [f"over {PATIENCE / each:.3g}" for each in (1, ours, serial)]
+        missing = [bounds[0], "none in time", *bounds[1:]] if has_peer else ["-"] * 4
         cells = [rest[0], f"{peer[0]}, {peer[1]:g}", *rest[1:]] if peer and rest else missing
         print_row(samples, l1, f"{len(chosen.edges_):,}", ours, serial, *cells)
 
 
-def large(variables: int = 50_000, samples: int = 200, l1: float = 0.25) -> None:
+def large(variables: int = 50_000, samples: int = 200, l1: float = 0.235) -> None:
     x = samples_of_a_graph(samples, variables)
     model = lg.concord.Concord(l1)
     rise, (seconds, _) = with_peak_memory(lambda: timed(partial(model.fit, x)))

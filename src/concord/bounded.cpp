@@ -47,13 +47,26 @@ Index first_dependent(const Problem& problem, Variables members) {
   return size;
 }
 
+// Variables with no penalty between any two, gathered greedily, in order.
+std::vector<std::int32_t> free_clique(const Problem& problem, double l1, std::int32_t seed) {
+  const bool all_free = l1 == 0 && problem.weights.are_uniform();
+  std::vector<std::int32_t> clique{seed};
+  for (std::int32_t next = 0; next < problem.table.variables(); ++next) {
+    if (next == seed || problem.scaling.is_isolated(next)) continue;
+    const auto is_free = [&](Index member) {
+      const double weight = problem.weights(member, next);
+      return l1 == 0 ? std::isfinite(weight) : weight == 0;
+    };
+    if (all_free || std::ranges::all_of(clique, is_free)) clique.push_back(next);
+  }
+  std::ranges::sort(clique);
+  return clique;
+}
+
 }  // namespace
 
 void require_bounded(const Problem& problem, double l1) {
   if (problem.l2 > 0 || (l1 > 0 && problem.weights.are_uniform())) return;
-  const auto is_free = [&](Index i, Index j) {
-    return l1 == 0 ? std::isfinite(problem.weights(i, j)) : problem.weights(i, j) == 0;
-  };
   const Table& table = problem.table;
   const std::string_view way_out =
       l1 == 0 ? "; use l1 > 0 or l2 > 0" : "; penalise those pairs, or use l2 > 0";
@@ -61,19 +74,12 @@ void require_bounded(const Problem& problem, double l1) {
   for (std::int32_t seed = 0; seed < table.variables(); ++seed) {
     if (covered[seed] || problem.scaling.is_isolated(seed)) continue;
     problem.job->context().monitor.poll();
-    std::vector<std::int32_t> clique{seed};
-    for (std::int32_t next = 0; next < table.variables(); ++next) {
-      if (next == seed || problem.scaling.is_isolated(next)) continue;
-      const auto joins = [&](Index member) { return is_free(member, next); };
-      const bool all_free = l1 == 0 && problem.weights.are_uniform();
-      if (all_free || std::ranges::all_of(clique, joins)) clique.push_back(next);
-    }
+    const std::vector<std::int32_t> clique = free_clique(problem, l1, seed);
     if (clique.size() == 1) continue;
     if (table.samples() > 0 && std::ssize(clique) >= table.samples()) {
       reject("the objective is unbounded: ", clique.size(), " variables have no penalty between ",
              "them, and need more samples than the ", table.samples(), " that there are", way_out);
     }
-    std::ranges::sort(clique);
     for (const Index member : clique) covered[member] = true;
     if (const Index at = first_dependent(problem, clique); at < std::ssize(clique)) {
       reject("the objective is unbounded: column ", table.name(clique[at]), " is a linear ",

@@ -11,9 +11,9 @@
 namespace longgrain::concord {
 namespace {
 
-std::optional<comm::Communicator> own_group(comm::Communicator* given) {
+std::unique_ptr<comm::Communicator> own_group(comm::Communicator* given) {
   if (given == nullptr || given->size() == 1) return {};
-  return given->split(0);
+  return std::make_unique<comm::Communicator>(given->split(0));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <span>
 #include <string_view>
 
@@ -39,7 +40,7 @@ class Job {
  private:
   Controls share_out(Controls controls);
 
-  std::optional<comm::Communicator> group_;  // Its messages never meet the caller's.
+  std::unique_ptr<comm::Communicator> group_;  // Its messages never meet the caller's.
   int ranks_on_node_ = 1;
   Controls controls_;
   Context context_;

@@ -50,8 +50,8 @@ void Shortlist::sift(const Tile<T>& tile, std::vector<Candidate>& found) const {
   const bool rounded = !tile.slack.empty();
   for (Index i = tile.rows.begin; i < tile.rows.end; ++i) {
     const T* line = tile.values + ((i - tile.rows.begin) * tile.stride);
-    const double slack = rounded ? tile.slack[i] : 0;
-    const double length = rounded ? tile.length[i] : 0;
+    const double slack = largest_in(tile.slack, {i, i + 1});
+    const double length = largest_in(tile.length, {i, i + 1});
     const double least = weights_->are_uniform() ? std::min(floors_[i], lowest) : 0;
     const double reach = (least / tile.unit) - (slack * most_length) - (length * most_slack);
     const auto threshold =

@@ -39,17 +39,17 @@ Problem make_problem(Job& job, const Table& table, const Options& options) {
 }  // namespace
 
 Table checked_table(Job& job, const Data& data, const Options& options) {
-  std::optional<Table> table;
+  Table table;
   job.together([&] {
     check_penalty("l2", options.l2);
     table = Table::checked(job.context(), data, options.names);
-    Weights(options.weights).check(job.context(), table->variables());
+    Weights(options.weights).check(job.context(), table.variables());
   });
-  const std::array shape{static_cast<double>(table->samples()),
-                         static_cast<double>(table->variables()),
-                         static_cast<double>(table->stored())};
+  const std::array shape{static_cast<double>(table.samples()),
+                         static_cast<double>(table.variables()),
+                         static_cast<double>(table.stored())};
   job.require_same(shape, "the data");
-  return *table;
+  return table;
 }
 
 double loss(Job& job, const Multiplier& s, const Scaling& scaling, GraphView w) {

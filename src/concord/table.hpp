@@ -36,7 +36,6 @@ class Table {
   [[nodiscard]] Buckets<Entry> by_variable() const;
 
  private:
-  Table() = default;
   [[nodiscard]] Index row(Index sample) const { return rows_.empty() ? sample : rows_[sample]; }
   template <class Visit>
   void for_stored(Range samples, const Visit& visit) const;

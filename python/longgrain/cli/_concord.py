@@ -124,7 +124,7 @@ def concord(
         report(model, variables.columns, reader.notes, as_json, 1 if world is None else world.size)
 
     with job() as world:
-        variables = once(world, read) if world is None else world.broadcast(once(world, read))
+        variables: Any = read() if world is None else world.broadcast(once(world, read))
         try:
             model.fit(variables, comm=world)
         except (ValueError, MemoryError) as error:

@@ -44,7 +44,8 @@ def draw_graph(path: Path, edges: list[Edge], variables: int) -> None:
         places = lay_out(ends, np.abs(values), len(names), _ASPECT)
         degrees = np.bincount(ends.ravel())
         _draw_lines(axes, places[ends], values)
-        axes.scatter(*places.T, s=10 + 4 * degrees.clip(max=20), c="0.2", edgecolors="w", zorder=2)
+        sizes = 10 + 4 * degrees.clip(max=20)
+        axes.scatter(places[:, 0], places[:, 1], s=sizes, c="0.2", edgecolors="w", zorder=2)
         axes.margins(0.05)
         _label(axes, places, list(names), degrees)
     save_figure(figure, path)
@@ -83,7 +84,7 @@ def _label(axes: "Axes", places: Floats, names: list[Any], degrees: Any) -> None
     size = 10 if len(names) <= 40 else 7
     axes.autoscale_view()
     points = axes.transData.transform(places) * 72 / axes.figure.dpi
-    page = axes.figure.bbox.size * 72 / axes.figure.dpi
+    page = np.array(axes.figure.bbox.size) * 72 / axes.figure.dpi
     taken = np.c_[points - 1.5, points + 1.5]
     for node in np.argsort(-degrees, kind="stable"):
         text = plain_label(str(names[node]))
