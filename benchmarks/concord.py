@@ -108,6 +108,7 @@ def speed(variables: int = 2000, sample_counts: tuple[int, ...] = (200, 1000)) -
         rounds = []
         for _ in range(ROUNDS):
             times = []
+            _ours(x, l1)  # After the peer's fork, BLAS starts its threads again, and they spin.
             for threads in (None, 1):
                 settle()
                 seconds, omega = timed(partial(_ours, x, l1, threads))
