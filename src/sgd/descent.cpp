@@ -96,7 +96,9 @@ void descend(Descent& descent, const Options& options, Monitor& monitor, Report&
     const double size = std::max(std::abs(objective), 1e-9 * std::abs(first));
     const double change = patience ? least - objective : std::abs(objective - latest);
     const bool still = change <= options.tol.value_or(kDefaultTol) * size;
-    quiet = still && !monitor.out_of_time() ? quiet + 1 : 0;
+    const bool counts =
+        still && !monitor.out_of_time() && !descent.may_be_at_saddle(monitor.iterations());
+    quiet = counts ? quiet + 1 : 0;
     latest = objective;
     if (objective < least) {
       least = objective;

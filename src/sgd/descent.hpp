@@ -23,6 +23,9 @@ class Descent {
   virtual void save() = 0;
   virtual void restore() = 0;
 
+  // Whether the point may still be leaving a saddle, so that a quiet epoch shows nothing.
+  virtual bool may_be_at_saddle(Index /*epochs*/) { return false; }
+
   // The search for a step starts at the guess. A trial takes steps on a fixed sample of the terms,
   // returns the objective of a fixed sample, and leaves the point as it was saved. With no trial
   // of its own, all steps tie and the guess stands.

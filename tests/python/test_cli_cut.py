@@ -126,3 +126,10 @@ def test_bad_input_is_named_in_one_line(run, tmp_path, graph, terminals, message
     status, out, err = run(saved(tmp_path, graph, "graph"), saved(tmp_path, terminals, "terminals"))
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert message in err
+
+
+@pytest.mark.parametrize("heading", ["timestamp", "Year", "edge_id", "key"])
+def test_a_time_or_an_id_is_no_weight(run, tmp_path, heading):
+    graph = tmp_path / "graph.csv"
+    graph.write_text(f"source,target,{heading}\na,b,2019\nb,c,2020\n")
+    assert json.loads(run(graph, "a,c", "--json")[1])["value"] == 1

@@ -90,3 +90,11 @@ def test_bad_input_exits_with_2_and_writes_nothing(run, line, message):
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert message in err
     assert not Path("model.lgm").exists()
+
+
+def test_recommend_keeps_the_blanks_and_joiners_of_ids(run):
+    items = ["Rocky\u00a0II", "a\u3000b", "a\u200cb"]
+    rows = [("ann", item, 3) for item in [*items, "\x1b[2J"]]
+    lg.sgd.MatrixFactorization(0).fit(rows).save("model.lgm")
+    out = run("recommend model.lgm ann --include-rated")[1]
+    assert {row[0] for row in csv.reader(out.splitlines()[1:])} == {*items, "\\x1b[2J"}

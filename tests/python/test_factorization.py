@@ -268,3 +268,12 @@ def test_a_step_that_diverges_raises():
 def test_bad_input_is_named(options, X, message):
     with pytest.raises(ValueError, match=message):
         MatrixFactorization(**options).fit(X)
+
+
+def test_factors_that_are_slow_to_grow_are_waited_for():
+    random = np.random.default_rng(0)
+    user, item = random.integers(2000, size=(2, 50_000))
+    tastes = random.normal(size=(2000, 5))[user] * random.normal(size=(2000, 5))[item]
+    train, test = np.split(np.column_stack([user, item, tastes.sum(axis=1)]), [45_000])
+    model = MatrixFactorization(random_state=0, threads=1).fit(train)
+    assert model.rmse(test) < 0.85 * test[:, 2].std()

@@ -162,3 +162,10 @@ def test_a_long_file_and_a_fault_far_down_it(read):
     assert triples(ratings[ratings.values == 4][:1]) == [(users[4], "4", 4)]
     with pytest.raises(ValueError, match="line 20001: the item is missing"):
         read(text + "5\t\t3\n")
+
+
+def test_a_log_of_times_is_not_taken_for_ratings(read):
+    text = "1,10,1365029107\n2,11,1365029342\n"
+    with pytest.raises(ValueError, match="--columns"):
+        read(text)
+    assert read(text, columns=[1, 2, 3]).values[0] == 1365029107

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from longgrain._summary import Status, is_cut_short
+from longgrain._summary import Status
 from longgrain.cli import _options as shared
 from longgrain.cli._output import as_text, atomic_file, check_output
-from longgrain.cli._report import FAILED, SOLVED, printable
+from longgrain.cli._report import FAILED, exit_status, printable
 
 if TYPE_CHECKING:
     from longgrain.sgd._cut import Cut
@@ -104,11 +104,10 @@ def cut(
     else:
         for line in (*notes, *_report(result, list(parts))):
             print(printable(line, sys.stdout))
-    if not is_cut_short(result.summary):
-        return SOLVED
-    limit = "--max-iter" if result.summary.status == Status.ITERATION_LIMIT else "--time-limit"
-    print(f"longgrain: stopped at {limit}; the cut is valid but not proved", file=sys.stderr)
-    return FAILED
+    if result.summary.status == Status.ITERATION_LIMIT and max_iter is None:
+        print("longgrain: --tol was not met; give --time-limit to search longer", file=sys.stderr)
+        return FAILED
+    return exit_status(result.summary, "the cut is valid but not proved")
 
 
 def _write_parts(path: Path, nodes: list[str], parts: list[str], result: "Cut") -> None:

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -11,6 +12,9 @@ from typer import Argument, Option
 from longgrain.cli import _options as shared
 from longgrain.cli._output import as_text
 from longgrain.cli._report import SOLVED, printable
+
+# Wide and no-break blanks and joiners are harmless, and titles in many scripts need them.
+_TO_CHECK = re.compile(r"[^\u00a0\u00ad\u2000-\u200d\u202f\u205f\u3000]+")
 
 
 def recommend(
@@ -46,6 +50,12 @@ def recommend(
     table = csv.writer(sys.stdout, lineterminator="\n")
     table.writerow(["item", "rating"])
     for item, rating in zip(items, ratings, strict=True):
-        name = printable(as_text(item), sys.stdout) if isinstance(item, str) else item
+        name = _cell(item) if isinstance(item, str) else item
         table.writerow([name, f"{rating:.6g}"])
     return SOLVED
+
+
+def _cell(item: str) -> str:
+    encoding = sys.stdout.encoding or "utf-8"
+    shown = _TO_CHECK.sub(lambda part: printable(part[0], sys.stdout), as_text(item))
+    return shown.encode(encoding, "backslashreplace").decode(encoding)

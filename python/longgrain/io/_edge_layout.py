@@ -13,6 +13,7 @@ from longgrain.io._sheet import column_position
 _SOURCE = re.compile(r"(source|src|from|start|origin|tail)(node)?(id)?|(node|vertex|id)[1a]|u")
 _TARGET = re.compile(r"(target|dst|dest(ination)?|to|end|head)(node)?(id)?|(node|vertex|id)[2b]|v")
 _WEIGHT = re.compile(r"(edge)?weights?|capacity|cost|value|strength|count|w")
+_NO_WEIGHT = re.compile(r"(unix)?time(stamp)?|ts|date|year|(edge)?id|key|index|type|label")
 _MOST_TITLES = 20
 
 
@@ -96,7 +97,7 @@ def _usual_columns(path: Path, headings: list[str], body: list[Record]) -> list[
         return [*ends, weight]
     if source is not None and target is not None and weight is not None:
         return [source, target, weight]
-    others = [at for at in titled if at not in ends]
+    others = [at for at in titled if at not in ends and _position(_NO_WEIGHT, [headings[at]]) != 0]
     numeric = [at for at in others if any(map(is_number, _column(body, at)))]
     if len(ends) == 2 and weight not in ends and (len(others) <= 1 or not numeric):
         return ends + numeric

@@ -172,11 +172,11 @@ def _choose_columns(
 
 def _columns_by_position(width: int, body: list[Record]) -> Columns | None:
     """User, item, rating and any time, unless the cells speak against that."""
-    if width == 3:
-        return Columns(0, 1, 2)
     first, third = ([row.cells[at] for row in body] for at in (0, 2))
     numbers_rows = len(body) >= 20 and counts_up(first, starts=(0, 1))
     third_is_time = all(is_whole(cell) and len(cell) >= 8 for cell in third)
+    if width == 3 and not third_is_time:
+        return Columns(0, 1, 2)
     return None if width > 4 or numbers_rows or third_is_time else Columns(0, 1, 2, 3)
 
 

@@ -116,6 +116,15 @@ void FactorDescent::restore() {
   state_ = saved_;
 }
 
+// Where rows have few ratings, the factors grow for many epochs before the error shows it.
+bool FactorDescent::may_be_at_saddle(Index epochs) {
+  constexpr Index kLongestWait = 25;
+  constexpr double kGrownSquare = 0.1;  // Of a user's factors, averaged over the ratings.
+  if (epochs > kLongestWait || options_->rank == 0) return false;
+  const double squares = 2 * users_.charge({0, 1, 0});
+  return squares > 0 && squares < kGrownSquare * static_cast<double>(grid_->size(Share::kAll));
+}
+
 void FactorDescent::learn_held_out() {
   const double before = objective();
   save();

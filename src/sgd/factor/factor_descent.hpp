@@ -27,6 +27,7 @@ class FactorDescent final : public Descent {
   [[nodiscard]] double objective() override;  // In the ratings' own units.
   void save() override;
   void restore() override;
+  bool may_be_at_saddle(Index epochs) override;
   [[nodiscard]] double guess_step() override;
 
   // One more epoch, on all the ratings. It is undone if it does harm.
