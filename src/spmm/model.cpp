@@ -41,11 +41,11 @@ class Estimate {
         listed_rows_(workload.nonzeros ? occupied(tile_rows_, tile_entries_) : tile_rows_) {
     tile_bytes_ = tile_entries_ * workload.value_bytes;
     if (workload.nonzeros) {
-      tile_bytes_ += 4 * (tile_entries_ + listed_rows_ * (listed_rows_ + 1 < tile_rows_ ? 2 : 1));
+      tile_bytes_ += 4 * (tile_entries_ + (listed_rows_ * (listed_rows_ + 1 < tile_rows_ ? 2 : 1)));
     }
     memory_ = tile_bytes_;
     streamed_ =
-        grid.rounds * (2 * listed_rows_ + occupied(tile_depth_, tile_entries_)) * row_bytes_;
+        grid.rounds * ((2 * listed_rows_) + occupied(tile_depth_, tile_entries_)) * row_bytes_;
     if (grid.algorithm == Algorithm::kStationary) {
       stationary();
     } else if (grid.algorithm == Algorithm::kSumma) {

@@ -28,7 +28,7 @@ struct Job {
     const TileShape& shape = tile.shape;
     compute_seconds += seconds_of([&] {
       if (shape.rows == 0) return;
-      if (shape.dense) {
+      if (shape.dense != 0) {
         multiply_dense(*context, row_major<T>(tile.value(), shape.rows, shape.columns), right,
                        product, timed);
         return;

@@ -34,7 +34,7 @@ Outline checked_outline(const SparseView<T, Integer>& a) {
 
 std::string describe(const Outline& a) {
   return concat(a.rows, " x ", a.columns,
-                a.dense ? " and dense" : concat(" with ", a.entries, " entries"));
+                a.dense != 0 ? " and dense" : concat(" with ", a.entries, " entries"));
 }
 
 void check_alike(const std::vector<Outline>& outlines, bool sharded) {

@@ -125,7 +125,7 @@ SplitTile<T> split_dense(MatrixView<T> a, Range own, Reservation& reserve) {
 template <class T>
 Tile<T>::Tile(const TileShape& shape, Reservation& reserve) : shape_(shape) {
   constexpr Index kMost = std::numeric_limits<std::int32_t>::max();
-  if (!shape.dense && std::max({shape.rows, shape.columns, shape.entries}) > kMost) {
+  if (shape.dense == 0 && std::max({shape.rows, shape.columns, shape.entries}) > kMost) {
     reject("one rank's block of A is ", shape.rows, " x ", shape.columns, " with ", shape.entries,
            " entries, but none of those may exceed ", kMost, "; use more ranks or fewer copies");
   }
@@ -143,7 +143,7 @@ Tile<T> stack_tiles(std::span<const TileView<T>> tiles, Reservation& reserve) {
   if (tiles.empty()) return {};
   TileShape shape{0, tiles[0].shape.columns};
   for (const TileView<T>& tile : tiles) shape.rows += tile.shape.rows;
-  if (tiles[0].shape.dense) {
+  if (tiles[0].shape.dense != 0) {
     Tile<T> stack = dense_tile<T>(shape.rows, shape.columns, reserve);
     T* next = stack.view().value();
     for (const TileView<T>& tile : tiles)
@@ -165,7 +165,7 @@ template <class T>
 SplitTile<T> split_tile(Tile<T> tile, Range own, Reservation& reserve) {
   const TileShape shape = tile.shape();
   if (shape.rows == 0 || own.size() == shape.columns) return {std::move(tile)};
-  if (shape.dense) return split_dense(as_matrix(tile.view()), own, reserve);
+  if (shape.dense != 0) return split_dense(as_matrix(tile.view()), own, reserve);
 
   const auto is_own = [&](Index column) { return column >= own.begin && column < own.end; };
   ColumnSet remote(shape.columns);

@@ -25,7 +25,7 @@ struct TileShape {
   Index dense = 1;  // A whole word, so that no padding is sent.
 
   [[nodiscard]] Index bytes(Index value_bytes) const {
-    if (dense) return entries * value_bytes;
+    if (dense != 0) return entries * value_bytes;
     const Index numbers = entries + listed_rows + 1 + (listed_rows < rows ? listed_rows : 0);
     return (entries * value_bytes) + (numbers * Index{sizeof(std::int32_t)});
   }

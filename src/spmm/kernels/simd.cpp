@@ -177,7 +177,7 @@ bool all_below(const Integer* numbers, int64_t count, int64_t limit) {
 }  // namespace
 
 template <class T, class Integer>
-spmm::Kernels<T, Integer> spmm_kernels() {
+spmm::Kernels<T, Integer> spmm_kernels() {  // NOLINT(misc-use-internal-linkage)
   return {multiply<T, Integer>, all_below<Integer>};
 }
 

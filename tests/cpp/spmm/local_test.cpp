@@ -23,7 +23,7 @@ void compare_with_reference() {
   std::vector<Integer> row_of(kRows);
   for (Index row = 0; row < kRows; ++row) row_of[row] = static_cast<Integer>((2 * row) + 1);
 
-  for (Index width = 0; width <= 64 * 9 / Index{sizeof(T)}; ++width) {
+  for (Index width = 0; width <= Index{64} * 9 / Index{sizeof(T)}; ++width) {
     const auto b = random_values<T>(kDepth * width, 1);
     for (const bool add : {false, true}) {
       const auto product = [&](const Kernels<T, Integer>& kernels) {
