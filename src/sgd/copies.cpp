@@ -13,7 +13,7 @@ Copies::Copies(const Workload& workload, const Sharing& sharing, bool in_rounds)
   if (sharing.replicas) {
     variables_ = places_ = sharing.copied;
     due_ = sharing.due;
-  } else {
+  } else if (!sharing.copied.empty()) {
     build_table(workload, sharing);
   }
   const Index copies = width_ * (sharing.replicas ? workload.variables : std::ssize(variable_in_));

@@ -23,7 +23,8 @@ double find_step(Descent& descent, Monitor& monitor) {
     return std::isfinite(objective) ? objective : std::numeric_limits<double>::infinity();
   };
   const double at_rest = trial(0);
-  double step = descent.guess_step();
+  const double guess = descent.guess_step();
+  double step = guess;
   double least = trial(step);
   const auto walk = [&](double factor) {
     int moves = 0;
@@ -36,7 +37,8 @@ double find_step(Descent& descent, Monitor& monitor) {
     return moves;
   };
   if (least > at_rest || walk(2) == 0) walk(0.5);
-  return step;
+  // From a kink every step is uphill at first, however short. Then the trials say nothing.
+  return least < at_rest - (1e-9 * std::abs(at_rest)) ? step : guess;
 }
 
 }  // namespace

@@ -25,7 +25,7 @@ struct OwnView {
 
 // The few variables that a thread keeps a copy of, in a table with one place for each hash.
 struct CopyTable {
-  const std::int32_t* variable_in = nullptr;
+  const std::int32_t* variable_in = nullptr;  // Null if there are none.
   std::uint32_t multiplier = 0;
   int shift = 0;
 
@@ -42,6 +42,7 @@ struct SharedView {
   double* copies;
 
   [[nodiscard]] double* at(Index variable, Index width) const {
+    if (!table.variable_in) return values + (variable * width);
     const Index place = table.place_of(variable);
     const bool copied = table.variable_in[place] == variable;
     return (copied ? copies : values) + ((copied ? place : variable) * width);

@@ -50,7 +50,7 @@ class DualSteps final : public StepsOf<DualSteps, RowSteps<Steps>> {
 
   template <class View>
   void step(const Index* terms, int part, const View& view) {
-    const Row row = next_row(terms, part, multipliers_);
+    const Row row = next_row(terms, part, view.values, problem().outputs(), multipliers_);
     with_outputs(problem().outputs(),
                  [&](auto outputs) { step_on(*terms, row, part, view, outputs); });
   }

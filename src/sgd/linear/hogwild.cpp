@@ -18,7 +18,7 @@ class HogwildSteps final : public StepsOf<HogwildSteps, RowSteps<GradientSteps>>
   template <class View>
   void step(const Index* terms, int part, const View& view) {
     const Problem& data = problem();
-    const Row row = next_row(terms, part);
+    const Row row = next_row(terms, part, view.values, data.outputs() + 1);
     with_outputs(data.outputs(), [&, step = step_size](auto outputs) {
       double* u = scratch(part);
       find_scores(data, row, view, outputs + 1, outputs, u);
@@ -38,6 +38,8 @@ class HogwildSteps final : public StepsOf<HogwildSteps, RowSteps<GradientSteps>>
 
   double value(Index term, int part, const OwnView& view) override {
     const Problem& data = problem();
+    // Terms mostly come in order.
+    data.rows.prefetch_blocks(std::min(term + 1, data.samples() - 1), view.values, data.outputs() + 1);
     const Row row = data.rows.read(term, part);
     return with_outputs(data.outputs(), [&](auto outputs) {
       double* z = scratch(part);

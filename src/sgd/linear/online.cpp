@@ -27,7 +27,7 @@ class OnlineSteps final : public StepsOf<OnlineSteps, RowSteps<Steps>> {
   template <class View>
   void step(const Index* terms, int part, const View& view) {
     const Problem& data = problem();
-    const Row row = next_row(terms, part);
+    const Row row = next_row(terms, part, view.values, width_for(data.outputs()));
     const Index outputs = data.outputs();
     const Index width = width_for(outputs);
     double* u = scratch(part);

@@ -32,15 +32,18 @@ class RowSteps : public Base {
   // Room for twice the outputs.
   double* scratch(int part) { return scratch_[part].data(); }
 
-  // The row of terms[0]. Meanwhile memory fetches the later ones, and their numbers in `own`.
-  Row next_row(const Index* terms, int part, const double* own = nullptr) const {
+  // The row of terms[0]. Meanwhile memory fetches the later ones, and their `blocks`, and their
+  // numbers in `own`.
+  Row next_row(const Index* terms, int part, const double* blocks, Index width,
+               const double* own = nullptr) const {
     const Index later = terms[Steps::kLookahead];
     problem_->rows.prefetch_offset(later);
     __builtin_prefetch(problem_->labels.data() + later);
     __builtin_prefetch(problem_->row_squares.data() + later);
     if (!problem_->weights.empty()) __builtin_prefetch(problem_->weights.data() + later);
     if (own) __builtin_prefetch(own + (later * problem_->outputs()), 1);
-    problem_->rows.prefetch(terms[2]);
+    problem_->rows.prefetch(terms[3]);
+    problem_->rows.prefetch_blocks(terms[1], blocks, width);
     return problem_->rows.read(*terms, part);
   }
 

@@ -47,10 +47,28 @@ class Rows {
     value_bytes_.prefetch(entries);
   }
 
+  // Fetches the blocks of `width` numbers that a row's columns pick, unless they all fit the cache.
+  // The row itself should have been prefetched some steps before.
+  [[gnu::always_inline]] void prefetch_blocks(Index row, const double* blocks, Index width) const {
+    constexpr Index kNumbersInCache = Index{1} << 19;
+    if (columns_ * width < kNumbersInCache || offsets_.item_bytes == 0 || !blocks) return;
+    for (Index at = offset(row), end = offset(row + 1); at < end; ++at) {
+      // In unsigned integers, since the first pass has not yet checked this column.
+      const auto bytes = static_cast<std::uintptr_t>(column_bytes_.integer(at)) * 8 * width;
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
+      __builtin_prefetch(reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(blocks) + bytes));
+    }
+  }
+
  private:
   struct Bytes {
     const char* first = nullptr;
     Index item_bytes = 0;
+
+    [[nodiscard]] Index integer(Index at) const {
+      return item_bytes == sizeof(std::int32_t) ? reinterpret_cast<const std::int32_t*>(first)[at]
+                                                : reinterpret_cast<const std::int64_t*>(first)[at];
+    }
 
     [[gnu::always_inline]] void prefetch(Range items) const {
       constexpr Index kLine = 64;
@@ -66,11 +84,7 @@ class Rows {
     std::vector<double> value;
   };
 
-  [[nodiscard]] Index offset(Index row) const {
-    return offsets_.item_bytes == sizeof(std::int32_t)
-               ? reinterpret_cast<const std::int32_t*>(offsets_.first)[row]
-               : reinterpret_cast<const std::int64_t*>(offsets_.first)[row];
-  }
+  [[nodiscard]] Index offset(Index row) const { return offsets_.integer(row); }
 
   template <class Value, class Integer>
   void adopt(const SparseView<Value, Integer>& matrix);

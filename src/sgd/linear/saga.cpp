@@ -29,7 +29,7 @@ class SagaSteps final : public StepsOf<SagaSteps, RowSteps<Steps>> {
   template <class View>
   void step(const Index* terms, int part, const View& view) {
     const Problem& data = problem();
-    const Row row = next_row(terms, part, multipliers_);
+    const Row row = next_row(terms, part, view.values, width_for(data.outputs()), multipliers_);
     with_outputs(data.outputs(), [&, step = step_size](auto outputs) {
       const Index width = width_for(outputs);
       double* change = scratch(part);

@@ -52,6 +52,7 @@ void Problem::survey(Context& context) {
     double* counts = counted[part].data();
     for (Index at = range.begin; at < range.end; ++at) {
       rows.prefetch(std::min(at + 3, range.end - 1));
+      rows.prefetch_blocks(std::min(at + 1, range.end - 1), counts, 2);
       const Row row = rows.read(at, part);
       check_columns(row, at, features());
       const double row_weight = weight(at);
@@ -90,6 +91,7 @@ void Problem::measure_conflicts(Context& context) {
   const auto measure = [&](int part, Range range) {
     double largest = most[part];
     for (Index at = range.begin; at < range.end && largest < all; ++at) {
+      rows.prefetch_blocks(std::min(at + 1, range.end - 1), usage.data(), 2);
       const Row row = rows.read(at, part);
       double overlapping = 1;
       for (Index k = 0; k < row.size; ++k) overlapping += touches(row.column[k]) - 1;

@@ -21,6 +21,8 @@ void Sweeper::visit_rows(const Sweep& sweep, int part, Range range, Outputs outp
   for (Index at = range.begin; at < range.end; ++at) {
     problem_.rows.prefetch_offset(sample_at(at + 12));
     problem_.rows.prefetch(sample_at(at + 3));
+    problem_.rows.prefetch_blocks(sample_at(at + 1), point.values, outputs);
+    problem_.rows.prefetch_blocks(sample_at(at + 1), sum.values, outputs);
     const Index sample = sample_at(at);
     const Row row = problem_.rows.read(sample, part);
     if (point.values) sgd::find_scores(problem_, row, point, outputs, outputs, z);
