@@ -62,13 +62,13 @@ def countdown(time_limit: float | None) -> Callable[[], float | None]:
 
 
 def warn_if_cut_short(
-    summary: Summary, gap: float, subject: str = "", stalled: bool = False
+    summary: Summary, gap: float, subject: str = "", instead_of_max_iter: str = ""
 ) -> None:
     if not is_cut_short(summary):
         return
     limit = "time_limit"
     if summary.status == Status.ITERATION_LIMIT:
-        limit = "the limit of rounding (centre and scale the features)" if stalled else "max_iter"
+        limit = instead_of_max_iter or "max_iter"
     warnings.warn(
         f"{subject}stopped at {limit} after {summary.iterations} iterations; the result is "
         f"feasible, and at most {gap:.3g} above the optimum",

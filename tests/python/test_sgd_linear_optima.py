@@ -1,5 +1,7 @@
 """The linear models reach the optimum, by objectives and solvers that share no code with them."""
 
+import warnings
+
 import numpy as np
 import pytest
 from sklearn import linear_model, svm
@@ -179,3 +181,43 @@ def test_divergence_is_an_error_and_leaves_the_last_model():
     with pytest.raises(sgd.Diverged, match="step"):
         model.set_params(solver="hogwild", step=1e6).fit(X[:, :5], y)
     np.testing.assert_array_equal(model.predict(X), before)
+
+
+def planted(samples=5000):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((samples, 8))
+    return X, X @ rng.standard_normal(8) + 0.5 * rng.standard_normal(samples)
+
+
+@pytest.mark.parametrize("tol", [None, 1e-6])
+@pytest.mark.parametrize("shift", [1e4, 1e6, [3e6] + [0] * 7])
+def test_no_penalty_on_features_far_from_zero(shift, tol):
+    X, z = planted()
+    for model, y in (
+        (sgd.ElasticNet(0, tol=tol), z),
+        (sgd.LogisticRegression(C=np.inf, tol=tol), z > 0),
+    ):
+        least = model.fit(X, y).objective_
+        assert model.fit(X + shift, y).objective_ == pytest.approx(least, rel=1e-6)
+
+
+@pytest.mark.parametrize("kind", [sgd.LinearSVC, sgd.LogisticRegression])
+def test_one_huge_weight_does_not_loosen_the_tolerance(kind):
+    X, z = planted()
+    weights = np.where(np.abs(z) == np.abs(z).max(), 1e14, 1)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", lg.ConvergenceWarning)
+        model = kind(max_iter=200).fit(X, z > 0, weights)
+    assert (model.summary_.status == "converged") == (model.gap_ <= 1e-6 * model.objective_)
+
+
+def test_a_small_batch_after_a_fit_takes_small_steps():
+    X, z = planted()
+    model = sgd.ElasticNet(1e-3).fit(X, z)
+    before = objective(model, X, z)
+    assert objective(model.partial_fit(X[:3], z[:3]), X, z) < 1.02 * before
+
+
+def test_plain_sgd_warns_when_it_stands_still_far_from_the_optimum():
+    with pytest.warns(lg.ConvergenceWarning, match="standstill"):
+        sgd.LogisticRegression(solver="hogwild").fit(*load_breast_cancer(return_X_y=True))

@@ -27,7 +27,7 @@ from longgrain.sgd._wide import dense_rows, is_wide, narrowed, used_columns, wid
 # What a model knows of the file that it came from. A new fit forgets it.
 _ORIGIN = ("zero_based_", "_table", "_tie_order")
 
-_DEFAULT_ITERATIONS = 10_000  # As in C++.
+_ITERATIONS, _PLAIN_EPOCHS = 10_000, 1000  # The defaults of max_iter in C++.
 _CONVERTED_AT_ONCE = 2**22
 _MOST_LIBLINEAR_WEIGHTS = 2**31 - 1  # It counts them in an int.
 
@@ -186,13 +186,11 @@ class LinearEstimator(Storable, BaseEstimator):  # type: ignore[misc]
     def _warn_if_cut_short(self, one_epoch: bool = False) -> None:
         if one_epoch and self.summary_.status != Status.TIME_LIMIT:
             return
-        warn_if_cut_short(
-            self.summary_,
-            self.gap_,
-            f"{type(self).__name__} ",
-            stalled=self.summary_.method.endswith("newton")
-            and self.summary_.iterations < (self.max_iter or _DEFAULT_ITERATIONS),
-        )
+        summary = self.summary_
+        budget = self.max_iter or (_PLAIN_EPOCHS if summary.method == "hogwild" else _ITERATIONS)
+        stalled = summary.iterations < budget and self.max_iter != 0
+        cause = "a standstill (centre and scale the features)" if stalled else ""
+        warn_if_cut_short(summary, self.gap_, f"{type(self).__name__} ", cause)
 
     def _scores(self, X: Any) -> Floats:
         """Samples by outputs."""

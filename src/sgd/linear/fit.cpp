@@ -30,6 +30,13 @@ bool is_small(const Problem& problem) {
          kEntries;
 }
 
+// Plain SGD also comes to rest when its step has decayed too soon. The residual shows that, unless
+// kinks make it large at any point but the optimum itself.
+bool has_only_stalled(const Problem& problem, const Judge& judge) {
+  constexpr double kFarOff = 0.05;
+  return problem.loss.smooth() && problem.penalty.l1 == 0 && judge.residual() > kFarOff;
+}
+
 // Returns the names of the methods that ran.
 std::string reach_optimum(const Fitting& fitting, std::span<const double> start) {
   const LinearOptions& options = fitting.options;
@@ -54,7 +61,8 @@ std::string reach_optimum(const Fitting& fitting, std::span<const double> start)
   if (!judge.has_examined()) throw Diverged("the objective overflows; scale the data");
 
   std::string method = dual ? "dual" : "saga";
-  const bool polish = !options.tol && is_small(fitting.problem);
+  // With no penalty there is no gap, and a small residual can hide features that are nearly alike.
+  const bool polish = !options.tol && (is_small(fitting.problem) || fitting.problem.penalty.none());
   if (automatic && (polish || !judge.satisfied()) && !monitor.exhausted()) {
     solve_newton(fitting, multipliers, polish);
     method = dual || saga ? method + "+newton" : "newton";
@@ -81,6 +89,9 @@ LinearResult fit(const Samples& x, std::span<const double> y, const LinearOption
   if (options.solver == Solver::kHogwild) {
     solve_hogwild(fitting, start);
     result.history.pop_back();  // The judge's, of a point that is there already.
+    if (result.summary.status == Status::kConverged && has_only_stalled(problem, judge)) {
+      result.summary.status = Status::kIterationLimit;
+    }
   } else {
     method = reach_optimum(fitting, start);
   }

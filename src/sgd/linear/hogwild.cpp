@@ -39,7 +39,8 @@ class HogwildSteps final : public StepsOf<HogwildSteps, RowSteps<GradientSteps>>
   double value(Index term, int part, const OwnView& view) override {
     const Problem& data = problem();
     // Terms mostly come in order.
-    data.rows.prefetch_blocks(std::min(term + 1, data.samples() - 1), view.values, data.outputs() + 1);
+    data.rows.prefetch_blocks(std::min(term + 1, data.samples() - 1), view.values,
+                              data.outputs() + 1);
     const Row row = data.rows.read(term, part);
     return with_outputs(data.outputs(), [&](auto outputs) {
       double* z = scratch(part);

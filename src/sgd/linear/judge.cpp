@@ -27,6 +27,19 @@ Judge::Judge(const Problem& problem, const LinearOptions& options, Sweeper& swee
       combined_(problem.point_size()),
       best_(problem.point_size()) {
   measure_constant_model();
+  if (problem.penalty.none() && problem.intercept == Intercept::kFree) {
+    std::ranges::fill(multipliers_, 1);
+    feature_sums_ = Vector(problem.point_size());
+    sweeper.combine(multipliers_, feature_sums_);
+  }
+}
+
+// The intercept takes up a feature's mean, so only its spread shows how far off its weight is.
+double Judge::spread(Index feature) const {
+  const double squares = problem_.squares(feature);
+  if (feature_sums_.size() == 0 || feature == problem_.features()) return squares;
+  const double sum = feature_sums_[feature * problem_.outputs()];
+  return std::max(squares - (sum * (sum / problem_.total_weight)), kRounding * squares);
 }
 
 void Judge::measure_constant_model() {
@@ -37,7 +50,10 @@ void Judge::measure_constant_model() {
     for (const double number : u) constant_squares_ += weight * number * number;
   };
   if (problem_.loss.kind == Loss::kSquared) {
-    for (Index at = 0; at < problem_.samples(); ++at) add(problem_.labels[at], problem_.weight(at));
+    for (Index at = 0; at < problem_.samples(); ++at) {
+      add(problem_.labels[at], problem_.weight(at));
+      negligible_ += problem_.weight(at) * std::pow(kRounding * problem_.labels[at], 2);
+    }
     return;
   }
   std::vector<double> weight_of(problem_.outputs() + 2);  // Labels start at -1.
@@ -47,15 +63,16 @@ void Judge::measure_constant_model() {
   for (Index at = 0; at < std::ssize(weight_of); ++at) {
     if (weight_of[at] > 0) add(static_cast<double>(at - 1), weight_of[at]);
   }
+  // With one class alone the optimum may be 0, which no relative gap reaches.
+  if (std::ranges::count_if(weight_of, [](double weight) { return weight > 0; }) == 1) {
+    negligible_ = kRounding * problem_.total_weight;
+  }
 }
 
 double Judge::goal() const {
   if (problem_.penalty.none()) return std::max(tol_, kRounding);
-  // A classifier's loss has a scale of its own, even if all samples are of one class.
-  const double scale = problem_.loss.kind == Loss::kSquared
-                           ? constant_loss_
-                           : constant_loss_ + problem_.total_weight;
-  return (tol_ * objective()) + (kRounding * scale);
+  const double rounding = std::min(kRounding * constant_loss_, 1e-9 * objective());
+  return std::max({tol_ * objective(), rounding, negligible_});
 }
 
 void Judge::examine(std::span<const double> point, std::span<const double> multipliers) {
@@ -165,7 +182,7 @@ double Judge::residual_at(std::span<const double> point, double unscaled_loss_ga
           std::max(most, std::abs(point[at] == 0 ? soft_threshold(slope, penalty.l1)
                                                  : slope + std::copysign(penalty.l1, point[at])));
     }
-    return problem_.squares(j) > 0 ? most * most / problem_.squares(j) : 0;
+    return spread(j) > 0 ? most * most / spread(j) : 0;
   });
   // The multipliers must also fit the scores.
   const double samples =

@@ -44,6 +44,7 @@ class Judge {
   static constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
   void measure_constant_model();
+  [[nodiscard]] double spread(Index feature) const;
   void take_products(std::span<const double> point, std::span<const double> multipliers);
   [[nodiscard]] double objective_at(std::span<const double> point);
   [[nodiscard]] double loss_gap(double scale);
@@ -57,6 +58,8 @@ class Judge {
   double tol_;
   double constant_loss_ = 0;
   double constant_squares_ = 0;  // The weighted sum of squares of that model's multipliers.
+  double negligible_ = 0;        // An objective that rounding cannot tell from 0.
+  Vector feature_sums_;          // Only if the residual decides when to stop.
 
   Vector scores_;
   Vector multipliers_;

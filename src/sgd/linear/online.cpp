@@ -64,11 +64,13 @@ std::vector<double> remember(const Problem& problem, const OnlineModel& online) 
     reject("what the model remembers of earlier batches does not fit ", problem.features(),
            " features");
   }
-  for (Index at = 0; at < std::ssize(sums); ++at) sums[at] += problem.usage[at];
-  // The intercept's count is that of the rows, even if there is no intercept.
-  if (problem.scaling == 0) sums[sums.size() - 2] += static_cast<double>(problem.samples());
-  // A free intercept's scale differs from batch to batch, so its squares are for this one's.
+  // A model that comes from `fit` has no sums, so this batch must speak for its samples too.
   const double weight_seen = online.weight_seen + problem.total_weight;
+  const double times = online.feature_sums.empty() ? weight_seen / problem.total_weight : 1;
+  for (Index at = 0; at < std::ssize(sums); ++at) sums[at] += times * problem.usage[at];
+  // The intercept's count is that of the rows, even if there is no intercept.
+  if (problem.scaling == 0) sums[sums.size() - 2] += times * static_cast<double>(problem.samples());
+  // A free intercept's scale differs from batch to batch, so its squares are for this one's.
   sums.back() = weight_seen * problem.scaling * problem.scaling;
   return sums;
 }

@@ -45,6 +45,7 @@ Problem::Problem(const Samples& x, std::span<const double> y, const LinearOption
       intercept(options.intercept) {
   check_linear_options(options);
   check_labels();
+  if (penalty.none() && intercept == Intercept::kPenalised) intercept = Intercept::kFree;
   // As the dual method needs. The others ask for the rest of theirs when they start.
   const auto numbers = (5.0 * static_cast<double>(point_size())) +
                        (static_cast<double>(samples()) * static_cast<double>(2 + (3 * outputs())));

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/aligned_vector.hpp"
+#include "base/resources.hpp"
 #include "sgd/linear/row_products.hpp"
 #include "sgd/views.hpp"
 
@@ -45,6 +46,9 @@ void Sweeper::run(const Sweep& sweep) {
     // A part's own sum must be worth its memory, and the time to add it to the others.
     const Index entries = count * std::max<Index>(problem_.rows.stored() / problem_.samples(), 1);
     parts = std::min(parts, context_.team.parts_for(entries, problem_.features() + 1));
+    require_memory(
+        8.0 * static_cast<double>((parts - 1 - std::ssize(sums_)) * problem_.point_size()),
+        "a sum of the weights for each thread", "use fewer threads");
     while (std::ssize(sums_) < parts - 1) sums_.emplace_back(problem_.point_size());
     for_each_index(context_, std::ssize(sweep.sum), 1, [&](Index at) { sweep.sum[at] = 0; });
   }
