@@ -5,13 +5,14 @@ input, and the objective is worked out here from the weights.
 """
 
 import contextlib
-import functools
+import importlib
 import io
 import os
 import statistics
 import sys
 import warnings
 from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -32,7 +33,13 @@ MULTICORE = Path(__file__).parents[1] / "build" / "liblinear-multicore"
 GOAL = 1e-6
 TOLERANCES = [10 ** (-half / 2) for half in range(21)]
 REPEATS = 3
+LOADING = 1.5  # Seconds that a run may take beyond its fit.
 OURS = "longgrain"
+
+
+class Solver(NamedTuple):
+    fit: Fit
+    first_tol: float  # Where the search for its loosest tolerance starts.
 
 
 class Timing(NamedTuple):
@@ -49,9 +56,9 @@ def speed(rows: int = 400_000) -> None:
 
 
 def large(rows: int = 4_000_000) -> None:
-    """With only the peers that are fastest on the smaller problem, as the rest take hours."""
+    """With only the peer that is fastest on the smaller problem, as the rest would take hours."""
     _heading()
-    _race(f"{rows:,} rows", text_like(rows), only=("liblinear-multicore dual", "cyanure auto"))
+    _race(f"{rows:,} rows", text_like(rows), only=(OURS, "liblinear-multicore dual"))
 
 
 def memory() -> None:
@@ -59,7 +66,7 @@ def memory() -> None:
     print_heading("loss", "X, MiB", "added by training, MiB")
     for loss in "logistic", "hinge":
         _ours(loss, None, (X[:100], y[:100]), GOAL)  # Loads the code.
-        added, _ = with_peak_memory(functools.partial(_ours, loss, None, problem, GOAL))
+        added, _ = with_peak_memory(partial(_ours, loss, None, problem, GOAL))
         print_row(loss, (X.data.nbytes + X.indices.nbytes) / 2**20, added / 2**20)
 
 
@@ -68,16 +75,21 @@ def _heading() -> None:
 
 
 def _race(title: str, problem: Problem, only: tuple[str, ...] = ()) -> None:
+    # Imports and compiles the peers once, so that each run's process has them. No thread starts.
+    few = problem[0][:200], problem[1][:200]
+    _liblinear(7, few, 0.1)
+    _scikit_learn("dual", few, 0.1)
+    importlib.import_module("cyanure.estimators")
     for loss in "logistic", "hinge":
         optimum = _objective(problem, loss, _ours(loss, None, problem, GOAL / 30))
         best_peer = np.inf
         ours = np.nan
-        for name, fit in _solvers(loss).items():
-            if only and not name.startswith((OURS, *only)):
+        for name, solver in _solvers(loss, problem[0].shape[1]).items():
+            if only and name not in only:
                 continue
-            # A peer that takes twice as long as the best so far cannot change the result.
-            patience = 600 if best_peer == np.inf else 2 * best_peer + 0.2
-            timing = _time_to_goal(fit, problem, loss, optimum, patience, repeat_under=best_peer)
+            # A peer that is far slower than the best so far cannot change the result.
+            patience = min(600, 1.5 * best_peer + 0.2)
+            timing = _time_to_goal(solver, problem, loss, optimum, patience, best_peer)
             if timing is None:
                 print_row(title, loss, name, "", f"over {patience:.3g}", "")
                 continue
@@ -89,35 +101,33 @@ def _race(title: str, problem: Problem, only: tuple[str, ...] = ()) -> None:
 
 
 def _time_to_goal(
-    fit: Fit, problem: Problem, loss: str, optimum: float, patience: float, repeat_under: float
+    solver: Solver, problem: Problem, loss: str, optimum: float, patience: float, to_beat: float
 ) -> Timing | None:
     def attempt(tol: float) -> tuple[float, float]:
         warnings.simplefilter("ignore")
-        fit((problem[0][:200], problem[1][:200]), 0.1)  # Loads and compiles the code.
+        solver.fit((problem[0][:200], problem[1][:200]), 0.1)  # Loads and compiles the code.
         settle()
-        seconds, weights = timed(lambda: fit(problem, tol))
+        seconds, weights = timed(lambda: solver.fit(problem, tol))
         return seconds, _objective(problem, loss, weights) / optimum - 1
 
-    @functools.cache
+    @cache
     def outcome(rung: int) -> tuple[float, float] | None:
-        return in_child(functools.partial(attempt, TOLERANCES[rung]), patience + 3)
+        return in_child(partial(attempt, TOLERANCES[rung]), patience + LOADING)
 
-    # Bisects for the first rung that does not stop short.
-    loose, tight = -1, len(TOLERANCES) - 1
-    while tight - loose > 1:
-        rung = (loose + tight) // 2
+    def stops_short(rung: int) -> bool:
         result = outcome(rung)
-        if result is None or result[1] <= GOAL:
-            tight = rung
-        elif result[0] > patience:
-            return None
-        else:
-            loose = rung
+        return result is not None and result[1] > GOAL
+
+    tight = round(-2 * np.log10(solver.first_tol))
+    while stops_short(tight) and tight + 1 < len(TOLERANCES):
+        tight += 1
+    while tight > 0 and not stops_short(tight - 1):
+        tight -= 1
     result = outcome(tight)
     if result is None or result[1] > GOAL:
         return None
     times = [result[0]]
-    while len(times) < REPEATS and min(times) < min(1.3 * repeat_under, 10):
+    while len(times) < REPEATS and min(times) < min(1.3 * to_beat, 5):
         outcome.cache_clear()
         times.append((outcome(tight) or (patience, 0))[0])
     return Timing(statistics.median(times), TOLERANCES[tight])
@@ -129,20 +139,26 @@ def _objective(problem: Problem, loss: str, weights: Weights) -> float:
     return float(losses.sum() + np.square(weights).sum() / 2)
 
 
-def _solvers(loss: str) -> dict[str, Fit]:
+def _solvers(loss: str, features: int) -> dict[str, Solver]:
     """The likely winners come first, so that the others are stopped sooner."""
-    solvers: dict[str, Fit] = {
-        OURS: functools.partial(_ours, loss, None),
-        f"{OURS}, one thread": functools.partial(_ours, loss, 1),
-        "liblinear-multicore dual": functools.partial(_liblinear, 7 if loss == "logistic" else 3),
+    hinge = loss == "hinge"
+    dual_tol = 3e-4 if hinge else 0.3
+    solvers = {
+        OURS: Solver(partial(_ours, loss, None), 3e-6),
+        f"{OURS}, one thread": Solver(partial(_ours, loss, 1), 3e-6),
+        "liblinear-multicore dual": Solver(partial(_liblinear, 3 if hinge else 7), dual_tol),
+        "scikit-learn dual": Solver(partial(_scikit_learn, "hinge" if hinge else "dual"), dual_tol),
     }
-    if loss == "hinge":  # The other solvers take smooth losses only.
-        return solvers | {"scikit-learn dual": functools.partial(_scikit_learn, "hinge")}
-    solvers["liblinear-multicore primal"] = functools.partial(_liblinear, 0)
+    if hinge:  # The other solvers take smooth losses only.
+        return solvers
+    solvers["liblinear-multicore primal"] = Solver(partial(_liblinear, 0), 1e-3)
     for name in "auto", "miso":
-        solvers[f"cyanure {name}"] = functools.partial(_cyanure, name)
-    for name in "dual", "lbfgs", "newton-cg", "newton-cholesky", "liblinear", "saga", "sag":
-        solvers[f"scikit-learn {name}"] = functools.partial(_scikit_learn, name)
+        solvers[f"cyanure {name}"] = Solver(partial(_cyanure, name), 1e-3)
+    first_tols = {"lbfgs": 1e-5, "newton-cg": 1e-5, "liblinear": 1e-2, "saga": 0.1, "sag": 0.1}
+    if features <= 10_000:  # It forms the Hessian.
+        first_tols["newton-cholesky"] = 1e-4
+    for name, tol in first_tols.items():
+        solvers[f"scikit-learn {name}"] = Solver(partial(_scikit_learn, name), tol)
     return solvers
 
 
