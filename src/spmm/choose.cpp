@@ -77,7 +77,22 @@ std::string list_of(const std::vector<int>& numbers) {
   return text;
 }
 
+void check_memory(double needed, double limit, std::string_view qualifier) {
+  if (needed <= limit) return;
+  throw OutOfMemory(concat("the product needs ", qualifier, describe_bytes(needed),
+                           " on each rank, but memory_limit is ", describe_bytes(limit),
+                           "; use more ranks, or fewer columns of B at a time"));
+}
+
 }  // namespace
+
+void require_within(double limit, const Grid& grid, const Workload& workload) {
+  for (const Prediction& one : predict(workload, grid.ranks, Machine{})) {
+    if (one.algorithm == grid.algorithm && one.replication == grid.copies) {
+      check_memory(one.memory, limit, "(with A placed as it is) ");
+    }
+  }
+}
 
 bool leaves_a_choice(Algorithm algorithm, std::optional<int> replication, int ranks) {
   const std::vector<int> usable = replications(algorithm, ranks);
@@ -120,21 +135,21 @@ void check_options(comm::Communicator& communicator, const Options& options, int
 }
 
 template <class T>
-Grid choose_grid(comm::Communicator& communicator, const Operand<T>& a, const Survey& survey,
-                 const Options& options, Index ranks_on_node) {
+Choice choose_grid(comm::Communicator& communicator, const Operand<T>& a, const Survey& survey,
+                   const Options& options, Index ranks_on_node) {
   const int ranks = communicator.size();
   const bool has_choice = leaves_a_choice(options.algorithm, options.replication, ranks);
   const Algorithm named = ranks == 1 && options.algorithm == Algorithm::kAuto
                               ? Algorithm::kStationary
                               : options.algorithm;
   if (!has_choice && !options.memory_limit) {
-    return {named, ranks, options.replication.value_or(replications(named, ranks)[0])};
+    return {{named, ranks, options.replication.value_or(replications(named, ranks)[0])}, {}};
   }
 
   Machine machine = options.machine.value_or(Machine{});
   if (has_choice && !options.machine) machine = measure_machine(communicator, options.threads);
-  std::vector<Prediction> allowed =
-      predict(workload_of(communicator, a, survey, options), ranks, machine);
+  const Workload workload = workload_of(communicator, a, survey, options);
+  std::vector<Prediction> allowed = predict(workload, ranks, machine);
   std::erase_if(allowed, [&](const Prediction& one) {
     return (named != Algorithm::kAuto && one.algorithm != named) ||
            one.replication != options.replication.value_or(one.replication);
@@ -147,17 +162,13 @@ Grid choose_grid(comm::Communicator& communicator, const Operand<T>& a, const Su
   if (best == allowed.end()) best = std::ranges::min_element(allowed, {}, &Prediction::memory);
   // Rank 0 decides, since the ranks' machines, or their rounding, may differ.
   const Prediction chosen = communicator.all_gather(*best)[0];
-  if (options.memory_limit && chosen.memory > limit) {
-    throw OutOfMemory(concat("the product needs at least ", describe_bytes(chosen.memory),
-                             " on each rank, but memory_limit is ", describe_bytes(limit),
-                             "; use more ranks, or fewer columns of B at a time"));
-  }
-  return {chosen.algorithm, ranks, chosen.replication};
+  if (options.memory_limit) check_memory(chosen.memory, limit, "at least ");
+  return {{chosen.algorithm, ranks, chosen.replication}, workload};
 }
 
-template Grid choose_grid(comm::Communicator&, const Operand<float>&, const Survey&, const Options&,
-                          Index);
-template Grid choose_grid(comm::Communicator&, const Operand<double>&, const Survey&,
-                          const Options&, Index);
+template Choice choose_grid(comm::Communicator&, const Operand<float>&, const Survey&,
+                            const Options&, Index);
+template Choice choose_grid(comm::Communicator&, const Operand<double>&, const Survey&,
+                            const Options&, Index);
 
 }  // namespace longgrain::spmm

@@ -7,6 +7,14 @@
 
 namespace longgrain::spmm {
 
+struct Choice {
+  Grid grid;
+  Workload workload;  // Known if there was a choice to make, or a memory limit.
+};
+
+// Throws OutOfMemory if, by the model, the grid needs more than `limit` bytes on a rank.
+void require_within(double limit, const Grid& grid, const Workload& workload);
+
 // Throws std::invalid_argument unless some algorithm fits both wishes. Returns whether several do.
 bool leaves_a_choice(Algorithm algorithm, std::optional<int> replication, int ranks);
 
@@ -15,7 +23,7 @@ void check_options(comm::Communicator& communicator, const Options& options, int
 
 // Collective: the grid that the options ask for, or the fastest of those that they allow.
 template <class T>
-Grid choose_grid(comm::Communicator& communicator, const Operand<T>& a, const Survey& survey,
-                 const Options& options, Index ranks_on_node);
+Choice choose_grid(comm::Communicator& communicator, const Operand<T>& a, const Survey& survey,
+                   const Options& options, Index ranks_on_node);
 
 }  // namespace longgrain::spmm

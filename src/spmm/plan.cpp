@@ -38,7 +38,8 @@ class Plan<T>::State {
  public:
   State(comm::Communicator& parent, const Operand<T>& a, const Options& options)
       : communicator_(parent.split(0)),
-        layout_(options.layout == Layout::kRows ? Layout::kRows : Layout::kWhole) {
+        layout_(options.layout == Layout::kRows ? Layout::kRows : Layout::kWhole),
+        memory_limit_(options.memory_limit) {
     check_options(communicator_, options, sizeof(T));
     const std::vector<int> nodes = communicator_.nodes();
     ranks_on_node_ = std::ranges::count(nodes, nodes[self()]);
@@ -48,8 +49,9 @@ class Plan<T>::State {
 
     const Survey survey = survey_of(communicator_, a, layout_ == Layout::kRows);
     shards_ = survey.shards;
-    schedule_ = std::make_unique<Schedule>(
-        survey.schedule(choose_grid(communicator_, a, survey, options, ranks_on_node_)));
+    const Choice choice = choose_grid(communicator_, a, survey, options, ranks_on_node_);
+    schedule_ = std::make_unique<Schedule>(survey.schedule(choice.grid));
+    workload_ = choice.workload;
     setup_.replicate.seconds = seconds_of([&] {
       rounds_ = make_rounds(place_tile(communicator_, a, survey, *schedule_,
                                        Reservation(ranks_on_node_), setup_.replicate.traffic));
@@ -64,6 +66,9 @@ class Plan<T>::State {
     comm::together(communicator_, [&] {
       check_alike(calls);
       check_dense(b, "B");
+      workload_.layout = layout;
+      workload_.columns = columns;
+      if (memory_limit_) require_within(*memory_limit_, grid(), workload_);
       context = std::make_unique<Context>(controls_);
       job.context = context.get();
       Reservation reserve(ranks_on_node_);
@@ -192,6 +197,8 @@ class Plan<T>::State {
 
   comm::Communicator communicator_;
   Layout layout_;
+  std::optional<double> memory_limit_;
+  Workload workload_;
   Index ranks_on_node_ = 1;
   Controls controls_;
   Cuts shards_;

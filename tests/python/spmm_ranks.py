@@ -68,6 +68,14 @@ def auto_and_the_memory_limit():
     with pytest.raises(MemoryError, match="memory_limit"):
         copies(100)
 
+    for options in grids(WORLD):
+        plan = spmm.Plan(a[own_rows(2000)], sharded=True, memory_limit=1e6, **options)
+        narrow = b[own_rows(2000), :1]
+        plan.multiply(narrow)
+        with pytest.raises(MemoryError, match="memory_limit"):
+            plan.multiply(np.ones((len(narrow), 1000)))
+        assert_product(plan.multiply(narrow), a[own_rows(2000)], b[:, :1])
+
 
 def errors_reach_all_ranks():
     a, b = random_factors(12, 12, 3)

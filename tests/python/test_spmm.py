@@ -145,3 +145,16 @@ def test_the_model_ranks_every_choice():
     assert {one.replication for one in found if one.algorithm == "summa"} == {1, 4, 16}
     with pytest.raises(ValueError, match="layout is 'columns'"):
         lg.spmm.predict((1, 1), 1, 1, ranks=1, machine=MACHINE, layout="columns")
+
+
+@pytest.mark.parametrize("dtype", [bool, np.int8, np.int64, np.float32, np.float64])
+@pytest.mark.parametrize("limit", [None, 1e9])
+def test_a_plan_gives_the_dtype_of_multiply_whatever_came_before(dtype, limit):
+    a = sparse.csr_array(np.tri(4).astype(dtype))
+    plan = lg.spmm.Plan(a, memory_limit=limit)
+    for kind in ("f4", "f8", "f4", "i1", "f2"):
+        b = np.arange(8).reshape(4, 2).astype(kind)
+        expected = lg.spmm.multiply(a, b)
+        np.testing.assert_array_equal(plan.multiply(b), expected, strict=True)
+        plan.blocks(2)
+        np.testing.assert_array_equal(plan.multiply_block(b, 2), expected, strict=True)

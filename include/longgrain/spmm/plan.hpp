@@ -20,7 +20,7 @@ struct Options {
   Layout layout = Layout::kWhole;
   std::optional<int> threads;  ///< For each rank. By default, the ranks of a node share its cores.
 
-  // These only guide the model's choice.
+  // These guide the model's choice. A `memory_limit` that is set also holds for each product.
   std::int64_t columns = 128;          ///< Of B.
   double products = 1;                 ///< How many the plan is expected to make.
   std::optional<double> memory_limit;  ///< Bytes for each rank. By default, its share of the free.

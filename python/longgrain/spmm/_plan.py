@@ -167,10 +167,13 @@ class Plan:
         return (slice(*b[:2]), slice(*b[2:])), (slice(*c[:2]), slice(*c[2:]))
 
     def _place(self, columns: int, *b_dtypes: np.dtype[Any]) -> _core.SpmmPlan32 | _core.SpmmPlan64:
-        """A float32 plan becomes a float64 one, with the same blocks, when B first needs that."""
-        dtype = factors.product_dtype(self._dtype, *b_dtypes)
+        """When the product's dtype changes, A is placed again, with the same blocks."""
+        if self._placed is not None and not b_dtypes:
+            return self._placed
+        narrowest = factors.product_dtype(self._dtype, np.dtype(np.float32))
+        dtype = factors.product_dtype(self._dtype, *b_dtypes) if b_dtypes else narrowest
         kind = _core.SpmmPlan32 if dtype == np.float32 else _core.SpmmPlan64
-        if isinstance(self._placed, kind | _core.SpmmPlan64):
+        if isinstance(self._placed, kind):
             return self._placed
         world, options = self._world, self._options
         a = self._together(lambda: factors.left_arrays(self._a, dtype))
@@ -192,7 +195,7 @@ class Plan:
             self._in_blocks,
         )
         self.setup = self._report(placed.setup())
-        if dtype == np.float64:
+        if narrowest == np.float64:
             self._a = None
         return placed
 
