@@ -2,7 +2,6 @@
 
 import importlib
 import sys
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -22,6 +21,11 @@ EQUAL = 1e-6  # Relative, between objectives.
 PATIENCE = 30.0
 DEGREE = 10
 ROUNDS = 3
+FEW = 50  # Variables: enough to load the peer and start its threads, while its setting is sought.
+LOADING = 3.0  # Seconds allowed for that.
+CRASHED, TOO_SLOW = "crashed", "too slow"
+
+Setting = tuple[str, float]  # The peer's method and tolerance.
 
 
 def samples_of_a_graph(samples: int, variables: int, seed: int = 0) -> Floats:
@@ -60,28 +64,46 @@ def _theirs(x: Floats, l1: float, method: str, tolerance: float) -> Any:
     return solver.solve(np.corrcoef(x, rowvar=False), l1).omega
 
 
-def _trial(run: Callable[[], Any], x: Floats, l1: float, patience: float) -> Any:
-    """Its seconds and objective, or None. The peer's OpenMP stays out of this process."""
+def _trial(x: Floats, l1: float, setting: Setting, warm_up: Floats, patience: float) -> Any:
+    """The peer's seconds and objective, or else CRASHED or TOO_SLOW.
+
+    It runs in a fork, so that its OpenMP stays out of this process, and first solves `warm_up`.
+    """
 
     def work() -> tuple[float, float]:
-        seconds, omega = timed(run)
+        _theirs(warm_up, l1, *setting)
+        settle()
+        seconds, omega = timed(partial(_theirs, x, l1, *setting))
         return seconds, _objective(omega, x, l1)
 
-    return in_child(work, patience)
+    waited, answer = timed(partial(in_child, work, patience))
+    return answer or (CRASHED if waited < patience else TOO_SLOW)
 
 
-def _fastest(x: Floats, l1: float, goal: float) -> tuple[str, float] | None:
-    """The method that reaches the goal soonest, and the loosest tolerance with which it does."""
-    best, patience = None, PATIENCE
+def _fastest(x: Floats, l1: float, goal: float) -> tuple[Setting | None, dict[str, str]]:
+    """The method that reaches the goal soonest, with the loosest tolerance at which it does, and
+    why each method that failed did so."""
+    best, patience, failures = None, PATIENCE, {}
     for method in METHODS:
         for tolerance in TOLERANCES:
-            trial = _trial(partial(_theirs, x, l1, method, tolerance), x, l1, patience + 0.5)
-            if trial is None or trial[0] > patience:
+            trial = _trial(x, l1, (method, tolerance), x[:, :FEW], patience + LOADING)
+            if trial in (CRASHED, TOO_SLOW) or trial[0] > patience:
+                failures[method] = CRASHED if trial == CRASHED else TOO_SLOW
                 break
             if trial[1] <= goal:
                 best, patience = (method, tolerance), trial[0]
                 break
-    return best
+        else:
+            failures[method] = "not accurate enough"
+    return best, failures
+
+
+def _without_a_time(failures: dict[str, str], ours: float, serial: float) -> list[str]:
+    """Only a peer that was still running when we stopped it gives a bound."""
+    if CRASHED in failures.values() or TOO_SLOW not in failures.values():
+        return ["-", "; ".join(f"{method} {why}" for method, why in failures.items()), "-", "-"]
+    bounds = [f"over {PATIENCE / each:.3g}" for each in (1, ours, serial)]
+    return [bounds[0], "none in time", *bounds[1:]]
 
 
 def _has_peer() -> bool:
@@ -92,8 +114,9 @@ def _has_peer() -> bool:
 def speed(variables: int = 2000, sample_counts: tuple[int, ...] = (200, 1000)) -> None:
     has_peer = _has_peer()
     print(
-        f"{variables:,} variables, from the samples. Seconds are medians. gconcord has its fastest "
-        f"method, at the loosest tolerance that comes within {EQUAL:g} of our objective.\n"
+        f"{variables:,} variables, from the samples. Seconds are medians of warm runs. "
+        "gconcord has its fastest method, "
+        f"at the loosest tolerance that comes within {EQUAL:g} of our objective.\n"
         if has_peer
         else "gconcord could not be built or loaded, so it is left out.\n"
     )
@@ -104,7 +127,7 @@ def speed(variables: int = 2000, sample_counts: tuple[int, ...] = (200, 1000)) -
         chosen = lg.concord.ConcordCV(edges=DEGREE * variables // 2).fit(x)
         l1, optimum = chosen.l1_, chosen.objective_
         goal = optimum + EQUAL * abs(optimum)
-        peer = _fastest(x, l1, goal) if has_peer else None
+        peer, failures = _fastest(x, l1, goal) if has_peer else (None, {})
         rounds = []
         for _ in range(ROUNDS):
             times = []
@@ -114,14 +137,19 @@ def speed(variables: int = 2000, sample_counts: tuple[int, ...] = (200, 1000)) -
                 seconds, omega = timed(partial(_ours, x, l1, threads))
                 np.testing.assert_allclose(_objective(omega, x, l1), optimum, rtol=1e-10)
                 times.append(seconds)
-            if peer and (trial := _trial(partial(_theirs, x, l1, *peer), x, l1, 3 * PATIENCE)):
+            trial = _trial(x, l1, peer, x, 6 * PATIENCE) if peer else None
+            if peer and trial in (CRASHED, TOO_SLOW):
+                peer, failures = None, {peer[0]: CRASHED if trial == CRASHED else "hung"}
+            elif trial:
                 assert optimum - EQUAL * abs(optimum) <= trial[1] <= goal
                 times += [trial[0], trial[0] / times[0], trial[0] / times[1]]
             rounds.append(times)
         ours, serial, *rest = map(median, zip(*rounds, strict=False))
-        bounds = [f"over {PATIENCE / each:.3g}" for each in (1, ours, serial)]
-        missing = [bounds[0], "none in time", *bounds[1:]] if has_peer else ["-"] * 4
-        cells = [rest[0], f"{peer[0]}, {peer[1]:g}", *rest[1:]] if peer and rest else missing
+        if peer:
+            crashes = "".join(f"; {name} {why}" for name, why in failures.items() if why == CRASHED)
+            cells = [rest[0], f"{peer[0]}, {peer[1]:g}{crashes}", *rest[1:]]
+        else:
+            cells = _without_a_time(failures, ours, serial) if has_peer else ["-"] * 4
         print_row(samples, l1, f"{len(chosen.edges_):,}", ours, serial, *cells)
 
 
