@@ -50,6 +50,7 @@ struct Measures {
   double length = 0;     // sum h d^2
   double alignment = 0;  // Of d with the move from the last point. If negative, momentum overshot.
   double quadratic = 0;  // 2 Q(w)
+  double size = 0;       // sum h w^2, to which the rounding of Q is proportional.
   double residual = 0;   // Squared.
 };
 
@@ -57,6 +58,7 @@ class Descent {
  public:
   Descent(const Problem& problem, WorkingSet& set, double l1)
       : job_(problem.job),
+        is_s_given_(problem.table.covariance() != nullptr),
         set_(&set),
         restriction_(*job_, *problem.s, set.w.view(), true),
         ridge_(2 * problem.l2),
@@ -91,7 +93,7 @@ class Descent {
     double inertia = 1;
     for (Index iterations = 0;; ++iterations) {
       const double residual = std::sqrt(measures.residual);
-      if (residual <= goal.tol) return {Status::kConverged, iterations, residual};
+      if (residual <= goal.tol && is_balanced()) return {Status::kConverged, iterations, residual};
       if (iterations >= goal.max_iter) return {Status::kIterationLimit, iterations, residual};
       if (job_->out_of_time()) return {Status::kTimeLimit, iterations, residual};
 
@@ -158,13 +160,38 @@ class Descent {
       all.length += batch.length;
       all.alignment += batch.alignment;
       all.quadratic += batch.quadratic;
+      all.size += batch.size;
       all.residual = std::max(all.residual, batch.residual);
     }
-    if (all.quadratic < 0 || !std::isfinite(all.quadratic)) {
+    constexpr double kRounding = 1e-11;
+    const bool is_finite = std::isfinite(all.quadratic);
+    if (is_s_given_ && (!is_finite || all.quadratic < -kRounding * all.size)) {
       reject("the objective is unbounded, because the covariance matrix is not positive ",
              "semidefinite; mend it, or use a larger l2");
     }
+    if (!is_finite) reject("the objective overflowed; use a larger l1 or l2, or other units");
     return all;
+  }
+
+  // Where F falls for ever, W grows and the subgradient fades, so a small one proves nothing. Its
+  // product with W has no scale: at a minimum, each row's sum of w g + penalty |w| is 1, and in a
+  // row that runs away it tends to 0.
+  [[nodiscard]] bool is_balanced() const {
+    constexpr double kSlack = 0.1;
+    const Graph& graph = set_->w;
+    std::vector<double> sums(graph.rows);
+    for (std::size_t k = 0; k < pairs_.size(); ++k) {
+      const Pair& pair = pairs_[k];
+      const auto [w, gradient] = current_[k];
+      if (w == 0) continue;  // Its penalty may be infinite.
+      double term = w * gradient;
+      if (pair.upper != pair.lower) {
+        term += pair.penalty * std::abs(w);
+        sums[graph.column[pair.lower]] += term;
+      }
+      sums[graph.column[pair.upper]] += term;
+    }
+    return std::ranges::all_of(sums, [](double sum) { return std::abs(sum - 1) <= kSlack; });
   }
 
   Measures measure(Range range, double momentum) {
@@ -193,6 +220,7 @@ class Descent {
       sums.length += copies * d * pair.curvature * d;
       sums.alignment += copies * d * pair.curvature * (w - current_[k].w);
       sums.quadratic += copies * w * g;
+      sums.size += copies * w * pair.curvature * w;
       sums.residual = std::max(sums.residual, excess * excess * pair.inverse_curvature);
     }
     return sums;
@@ -204,6 +232,7 @@ class Descent {
   }
 
   Job* job_;
+  bool is_s_given_;  // One made from samples is positive semidefinite.
   WorkingSet* set_;  // Its values are those of the latest proposal.
   Restriction restriction_;
   double ridge_;

@@ -57,7 +57,9 @@ bool Job::out_of_time() {
 
 bool Job::checkpoint() {
   context_.monitor.poll();
-  return largest(context_.monitor.out_of_time() ? 1 : 0) > 0;
+  const std::optional<double> limit = controls_.time_limit;
+  const bool is_late = limit && context_.monitor.seconds() >= time_share_ * *limit;
+  return largest(is_late ? 1 : 0) > 0;
 }
 
 void Job::together(const std::function<void()>& work) {

@@ -27,6 +27,8 @@ class Job {
 
   void sum(std::span<double> values);
   [[nodiscard]] double largest(double own);
+  // From now on, time runs out at this share of the limit.
+  void set_time_share(double share) { time_share_ = share; }
   [[nodiscard]] bool out_of_time();
   // The same, and the ranks meet, so that no wait at the end of a long pass outlasts its deadline.
   [[nodiscard]] bool checkpoint();
@@ -42,6 +44,7 @@ class Job {
 
   std::unique_ptr<comm::Communicator> group_;  // Its messages never meet the caller's.
   int ranks_on_node_ = 1;
+  double time_share_ = 1;
   Controls controls_;
   Context context_;
 };

@@ -10,8 +10,9 @@ namespace {
 
 constexpr double kFall = 0.85;  // From one penalty to the next.
 constexpr int kMostFalls = 50;
-constexpr int kPatience = 3;          // Larger graphs that are no better, before a search ends.
-constexpr double kScoringTol = 1e-4;  // For solves that only compare penalties.
+constexpr int kPatience = 3;           // Larger graphs that are no better, before a search ends.
+constexpr double kScoringTol = 1e-4;   // For solves that only compare penalties.
+constexpr double kSearchShare = 0.75;  // Of a time limit. The rest is for the final fit.
 
 // Whether a search may end, because larger graphs have stopped doing better.
 bool has_turned(std::span<const Trial> trials) {
@@ -39,6 +40,7 @@ class Search {
     job_.require_same({&criterion.gamma, 1}, "the criteria");
     check_penalty("gamma", criterion.gamma);
     if (table_.samples() == 0) reject("extended BIC needs the number of samples, n_samples");
+    job_.set_time_share(kSearchShare);
     Solver solver(job_, table_, *options_);
     const Problem& problem = solver.problem();
     const double top = solver.largest_penalty();
@@ -61,12 +63,14 @@ class Search {
       if (criterion.penalties.empty() && has_turned(best_.trials)) break;
       if (is_out_of_time()) break;
     }
+    job_.set_time_share(1);
     solver.start_from(best_.result.omega.view());
     best_.result = noted(solver.solve(best_.result.l1));
   }
 
   void operator()(const CrossValidation& criterion) {
     check(criterion.splits);
+    job_.set_time_share(kSearchShare);
     const bool is_open = criterion.penalties.empty();
     // Only one solver lives at a time, as each may hold S.
     const double top = is_open ? Solver(job_, table_, *options_).largest_penalty() : 0;
@@ -74,11 +78,13 @@ class Search {
     std::vector<Trial>& mean = best_.trials;
     // The first split finds how far to go. If the mean has not turned by then, all go further.
     for (std::size_t least = is_open ? 0 : penalties.size();; least = mean.size() + kPatience) {
-      mean = validate(criterion.splits[0], penalties, least);
+      std::vector<Trial> first = validate(criterion.splits[0], penalties, least);
+      if (first.size() <= mean.size()) break;  // Time ran out before it got any further.
+      mean = std::move(first);
       for (const Split& split : std::span(criterion.splits).subspan(1)) {
         if (is_out_of_time()) break;
         const auto trials = validate(split, std::span(penalties).first(mean.size()), mean.size());
-        mean.resize(trials.size());
+        if (trials.size() < mean.size()) break;  // Cut short, it cannot compare them all.
         const auto count = static_cast<double>(&split - criterion.splits.data() + 1);
         for (std::size_t at = 0; at < mean.size(); ++at) {
           mean[at].edges += (trials[at].edges - mean[at].edges) / count;
@@ -88,8 +94,11 @@ class Search {
       const bool is_at_end = &*std::ranges::min_element(mean, {}, &Trial::value) == &mean.back();
       if (!is_at_end || mean.size() == penalties.size() || is_out_of_time()) break;
     }
-    const double l1 = std::ranges::min(mean, {}, &Trial::value).l1;
-    best_.result = noted(Solver(job_, table_, *options_).solve(l1));
+    const auto best = std::ranges::min_element(mean, {}, &Trial::value);
+    job_.set_time_share(1);
+    Solver solver(job_, table_, *options_);
+    if (!graphs_.empty()) solver.start_from(graphs_[best - mean.begin()].view());
+    best_.result = noted(solver.solve(best->l1));
   }
 
   void operator()(const EdgeCount& criterion) {
@@ -187,9 +196,12 @@ class Search {
     const auto held_out = make_multiplier(job_, table_.only(split.test), scaling, Form::kAuto);
     std::vector<Trial> trials;
     for (const double l1 : penalties) {
-      const Result result = noted(solver.solve(l1, kScoringTol));
+      Result result = noted(solver.solve(l1, kScoringTol));
       trials.push_back({l1, static_cast<double>(result.edges()),
                         loss(job_, *held_out, scaling, result.omega.view())});
+      if (options.controls.time_limit && graphs_.size() < trials.size()) {
+        graphs_.push_back(std::move(result.omega));
+      }
       if ((trials.size() >= least && has_turned(trials)) || is_out_of_time()) break;
     }
     return trials;
@@ -200,6 +212,9 @@ class Search {
   Table table_;
   Status status_ = Status::kConverged;
   Selection best_;
+  // Under a time limit, a split's graph for each penalty, so that a final fit which is cut short
+  // still has edges.
+  std::vector<Graph> graphs_;
 };
 
 }  // namespace

@@ -164,3 +164,38 @@ def test_prices_are_pointed_out(run):
 )
 def test_exit_statuses(run, flags, status, message):
     assert message in run(f"x.csv {flags}", status)
+
+
+@pytest.mark.parametrize("heading", ["Entrez", "gene", "Geneid", "probe"])
+@pytest.mark.parametrize("genes", [FRAME.T, (FRAME.T[:5] * 9 + 50).round()])
+def test_unsorted_ids_are_not_taken_for_a_sample(run, heading, genes):
+    ids = [7157, 1956, 672, 5290, 4609, 207, 3845, 999][: len(genes)]
+    genes.add_prefix("s").set_axis(pd.Index(ids, name=heading)).to_csv("t.csv")
+    assert "--row-names" in run("t.csv --transpose --l1 0.2", status=2)
+    report = run("t.csv --transpose --l1 0.2 --json --row-names")
+    assert report["feature_names_in"] == list(map(str, ids))
+
+
+def test_ids_beside_the_names_are_not_taken_for_a_sample(run):
+    genes = FRAME.T.add_prefix("s")
+    genes.insert(0, "Entrez", [7157, 1956, 672, 5290, 4609, 207, 3845, 999])
+    genes.to_csv("t.csv")
+    assert "--columns" in run("t.csv --transpose --l1 0.2", status=2)
+    assert run("t.csv --transpose --l1 0.2 --json --row-names")["feature_names_in"] == list(FRAME)
+
+
+@pytest.mark.parametrize("name", ["s.mtx", "s.npz"])
+def test_a_sparse_covariance_and_a_sparse_transpose(run, name):
+    def save(values):
+        write = scipy.io.mmwrite if name.endswith("mtx") else scipy.sparse.save_npz
+        write(name, scipy.sparse.coo_array(values))
+
+    expected = pytest.approx(Concord(0.15).fit(FRAME).objective_, abs=1e-9)
+    save(FRAME.corr())
+    assert "square and symmetric" in run(f"{name} --l1 0.15", status=2)
+    assert run(f"{name} --l1 0.15 --json --covariance")["objective"] == expected
+    assert "8 samples" in run(f"{name} --l1 0.5 --no-covariance")
+    save(FRAME[:8])
+    assert "8 samples" in run(f"{name} --l1 0.5")
+    save(FRAME.T)
+    assert run(f"{name} --l1 0.15 --json --transpose")["objective"] == expected

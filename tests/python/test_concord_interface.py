@@ -39,7 +39,30 @@ def test_names_are_kept(frame):
 def test_a_named_penalty_matrix_is_matched_by_name(frame):
     penalty = pd.DataFrame(np.inf, index=frame.columns[::-1], columns=frame.columns[::-1])
     penalty.loc["g0", "g3"] = penalty.loc["g3", "g0"] = 0
-    assert edge_set(Concord(penalty).fit(frame)) == {("g0", "g3")}
+    unnamed_rows, unnamed = penalty.reset_index(drop=True), penalty.to_numpy()[::-1, ::-1]
+    for same in (penalty, penalty[frame.columns], unnamed_rows, pd.DataFrame(unnamed)):
+        assert edge_set(Concord(same).fit(frame)) == {("g0", "g3")}
+    for axis in ("rows", "columns"):
+        misspelt = penalty.rename({"g5": "G5"}, axis=axis)
+        for model in (Concord(misspelt), ConcordCV(weights=misspelt)):
+            with pytest.raises(ValueError, match=f"the {axis} of .* lack 'g5' and have 'G5'"):
+                model.fit(frame)
+
+
+@pytest.mark.parametrize("tol", [1e-4, 1e-2, 0.1])
+def test_an_unbounded_problem_never_converges(tol):
+    x = np.random.default_rng(0).normal(size=(5, 10))
+    penalty = 1.0 * np.equal.outer(np.arange(10) % 3, np.arange(10) % 3)
+    with pytest.warns(lg.ConvergenceWarning):
+        assert Concord(penalty, tol=tol).fit(x).summary_.status == "iteration_limit"
+
+
+@pytest.mark.filterwarnings("ignore::longgrain.ConvergenceWarning")
+@pytest.mark.parametrize("seed", [0, 1])
+def test_rounding_is_not_blamed_on_the_covariance(seed):
+    x = np.random.default_rng(seed).normal(size=(5, 10))
+    given = Concord(1e-5, covariance="precomputed").fit(np.corrcoef(x, rowvar=False))
+    assert Concord(1e-5).fit(x).objective_ == pytest.approx(given.objective_, rel=1e-2)
 
 
 @pytest.mark.parametrize(

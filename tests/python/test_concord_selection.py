@@ -4,6 +4,7 @@ import scipy.sparse
 from sklearn.model_selection import GroupKFold, KFold
 
 from concord_checks import assert_optimal, edge_set, objective, planted
+from longgrain import ConvergenceWarning
 from longgrain.concord import Concord, ConcordCV
 
 
@@ -83,3 +84,18 @@ def test_a_wanted_number_of_edges(wanted):
 def test_a_bad_search(options, message):
     with pytest.raises(ValueError, match=message):
         ConcordCV(**options).fit(np.cov(planted(50, 12)[0], rowvar=False))
+
+
+def test_a_search_that_runs_out_of_time_keeps_its_graph():
+    x, truth = planted(600, 40)
+    penalties = np.geomspace(0.9, 0.05, 12)
+    endless = [(np.arange(500), np.arange(500, 600))] * 5000
+    with pytest.warns(ConvergenceWarning, match="time_limit"):
+        model = ConcordCV(penalties, cv=endless, time_limit=1, threads=1).fit(x)
+    assert len(model.cv_results_["l1"]) == len(penalties)
+    assert truth <= edge_set(model)
+
+
+def test_options_are_keyword_only():
+    with pytest.raises(TypeError, match="positional"):
+        ConcordCV([0.3], 0.1)

@@ -50,6 +50,8 @@ struct Selection {
   std::vector<Trial> trials;  ///< From the largest penalty down.
 };
 
+/// Extended BIC and cross-validation search for three quarters of a time limit at most. The rest is
+/// for the final fit, which begins at the chosen trial's graph.
 [[nodiscard]] Selection select(const Data& data, const Criterion& criterion,
                                const Options& options = {});
 

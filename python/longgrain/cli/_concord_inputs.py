@@ -34,7 +34,7 @@ def read_variables(
         table = reader.table(path, wanted)
         require(path, table, "a value must be finite", np.isfinite)
         _check_borders(path, table, reader.options, chosen=wanted is not None)
-    if covariance is None and not is_sparse(table.values) and _is_covariance(table.values):
+    if covariance is None and _is_covariance(table.values):
         raise ValueError(
             f"{path}: this is square and symmetric, like a covariance matrix; say whether it is "
             "with --covariance or --no-covariance"
@@ -44,7 +44,7 @@ def read_variables(
 
     values = table.values.T if transpose else table.values
     by_rows = transpose or (covariance and not table.has_header)
-    names = (table.row_names or _positions(len(table.values))) if by_rows else table.columns
+    names = (table.row_names or _positions(table.values.shape[0])) if by_rows else table.columns
     if log_returns:
         values = np.diff(np.log(values, dtype=float), axis=0)
     rows, count = values.shape
@@ -72,24 +72,33 @@ def _positions(count: int) -> list[str]:
 
 def _check_borders(path: Path, table: Table, options: dict[str, Any], chosen: bool) -> None:
     values = table.values
-    if not table.lines or len(values) < _ENOUGH_TO_JUDGE:
+    if not table.lines or max(values.shape) < _ENOUGH_TO_JUDGE:
         return
-    if options["header"] is None and not table.has_header and _heads_with_numbers(values):
+    is_long = len(values) >= _ENOUGH_TO_JUDGE
+    if is_long and options["header"] is None and not table.has_header and _begins_with_ids(values):
         raise ValueError(
             f"{path}, line {table.lines[0]}: these could be the variables' names or their values; "
             "say which with --header or --no-header"
         )
-    if options["row_names"] is None and not chosen and _numbers_the_rows(values[:, 0]):
+    if options["row_names"] is not None or chosen:
+        return
+    if (is_long and _numbers_the_rows(values[:, 0])) or _begins_with_ids(values.T):
+        way_out = (
+            "name the columns to use with --columns, or keep it with --row-names"
+            if table.row_names
+            else "say which with --no-row-names or --row-names"
+        )
         raise ValueError(
-            f"{path}: column {table.columns[0]} could be a variable or number the rows; "
-            "say which with --no-row-names or --row-names"
+            f"{path}: column {table.columns[0]} could be a variable or number the rows; {way_out}"
         )
 
 
-def _heads_with_numbers(values: Any) -> bool:
+def _begins_with_ids(values: Any) -> bool:
     """Whether the first row is distinct whole numbers, such as genes' ids, unlike the others."""
     first, rest = values[0], values[1:_JUDGED]
-    if len(first) < 3 or (first % 1).any() or len(set(first.tolist())) < len(first):
+    if len(first) < 3 or not len(rest):
+        return False
+    if (first % 1).any() or len(set(first.tolist())) < len(first):
         return False
     is_outside = (first > rest.max(axis=0)) | (first < rest.min(axis=0))
     return bool(counts_up(first) or (rest % 1 != 0).mean() > 0.75 or is_outside.mean() > 0.75)
@@ -102,8 +111,13 @@ def _numbers_the_rows(column: Any) -> bool:
 
 
 def _is_covariance(values: Any) -> bool:
+    if not 1 < values.shape[0] == values.shape[1]:
+        return False
+    if is_sparse(values):  # All of it, since a corner may well be empty.
+        whole = values.tocsr().astype(float, copy=False)
+        return not (abs(whole - whole.T) > 1e-5 * abs(whole)).nnz
     corner = values[:_JUDGED, :_JUDGED]
-    return 1 < len(values) == values.shape[1] and np.allclose(corner, corner.T, atol=0)
+    return np.allclose(corner, corner.T, atol=0)
 
 
 def _drifts(values: Any) -> bool:

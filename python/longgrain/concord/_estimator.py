@@ -36,7 +36,8 @@ class Concord(GraphModel):
         partial_correlation_: -w_ij / sqrt(w_ii w_jj), with 1 on the diagonal.
         edges_: A list of `Edge`, the strongest first.
         objective_: F.
-        residual_: The largest entry of the smallest subgradient, in units of deviations.
+        residual_: The largest entry of the smallest subgradient, in units of deviations. If the
+            solve was cut short, it covers only the pairs that were being worked on.
         location_, scale_: The model describes (x - location_) / scale_.
         isolated_: The positions of the constant columns.
         summary_: How the solve ended.

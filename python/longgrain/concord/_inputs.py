@@ -69,14 +69,43 @@ def _numbers_of_frame(frame: Any) -> Any:
 
 def penalty_matrix(given: Any, name: str, labels: list[Any] | None) -> Any:
     """In the order of X's columns, if both have names."""
-    own = column_labels(given)
-    if labels is not None and own is not None and own != labels and set(own) == set(labels):
-        rows = labels if set(given.index) == set(labels) else [own.index(each) for each in labels]
-        given = given.loc[rows, labels]
     matrix = real_array(given, name)
     if matrix.ndim != 2:
         raise ValueError(f"{name} has shape {matrix.shape}, but must be a square matrix")
+    if labels is not None and column_labels(given) is not None:
+        index = getattr(given, "index", None)
+        columns = _places(labels, given.columns, f"the columns of {name}")
+        rows = None if _is_unnamed(index) else _places(labels, index, f"the rows of {name}")
+        # An axis with no names is in the order of the other.
+        if (order := rows or columns) and matrix.shape == (len(labels), len(labels)):
+            matrix = matrix[np.ix_(order, columns or order)]
     return matrix.astype(np.float64, copy=False)
+
+
+def _is_unnamed(axis: Any) -> bool:
+    return axis is None or (
+        type(axis).__name__ == "RangeIndex" and (axis.start, axis.step) == (0, 1)
+    )
+
+
+def _places(labels: list[Any], axis: Any, what: str) -> list[int] | None:
+    """Where each of X's labels lies on an axis, or None if that does not go by them."""
+    own = list(axis)
+    if own == labels:
+        return list(range(len(own)))
+    places, wanted = {label: at for at, label in enumerate(own)}, set(labels)
+    if places.keys() == wanted:
+        if len(own) == len(labels) == len(wanted):
+            return [places[label] for label in labels]
+        raise ValueError(f"{what} cannot be matched with X's columns, because a name is repeated")
+    if wanted.isdisjoint(own) or _is_unnamed(axis):
+        return None
+    missing = [f"lack {label!r}" for label in labels if label not in places]
+    extra = [f"have {label!r}, which X has not" for label in own if label not in wanted]
+    raise ValueError(
+        f"{what} {' and '.join(missing[:1] + extra[:1])}; give them the names of X's columns, "
+        "or pass an array to go by position"
+    )
 
 
 def penalty_list(given: Any) -> list[float]:

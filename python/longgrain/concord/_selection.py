@@ -21,6 +21,7 @@ class ConcordCV(GraphModel):
         gamma: Of extended BIC. A larger one gives fewer edges, and 0 is plain BIC.
         edges: A wanted number of edges, which takes the place of `criterion`.
         n_samples: How many a precomputed covariance was made from, for extended BIC.
+        time_limit: With "cv" and "ebic", the last quarter of it is kept for the final fit.
 
     Attributes:
         l1_: The penalty that was chosen.
@@ -32,11 +33,11 @@ class ConcordCV(GraphModel):
     def __init__(
         self,
         l1s: Any = None,
+        *,
         l2: float = 0.0,
         standardize: bool = True,
         covariance: str | None = None,
         constant: str = "raise",
-        *,
         criterion: str = "cv",
         cv: Any = 5,
         gamma: float = 0.5,
