@@ -230,11 +230,9 @@ def test_a_limit_warns_and_leaves_a_usable_model(limit, status):
 
 
 def test_ctrl_c_stops_a_fit():
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     endless = MatrixFactorization(patience=10**9, max_iter=10**9, decay=1, time_limit=20)
     with pytest.raises(KeyboardInterrupt):
         endless.set_params(progress=lambda _: signal.raise_signal(signal.SIGINT)).fit(TRAIN)
-    signal.signal(signal.SIGINT, previous)
 
 
 def test_a_step_that_diverges_raises():

@@ -274,11 +274,9 @@ def test_ctrl_c_stops_a_solve_that_has_let_go_of_the_gil():
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
     reports = []
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=interrupt).start()
     with pytest.raises(KeyboardInterrupt):
         endless_solve(progress=lambda report: (reports.append(report), solving.set()))
-    signal.signal(signal.SIGINT, previous)
     assert len(reports) < 100
 
 
