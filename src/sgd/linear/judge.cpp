@@ -85,12 +85,14 @@ void Judge::examine(std::span<const double> point, std::span<const double> multi
   report_.history.push_back({context_.monitor.iterations(), context_.monitor.seconds(), objective});
 
   const double rise = objective - objective_;
-  if (rise > kRounding * objective) {
+  // With no penalty the weights may be huge, and cancel in the scores.
+  const double noise = (problem_.penalty.none() ? 1e-9 : kRounding) * objective;
+  if (rise > noise) {
     gap_ = std::clamp(gap - rise, 0.0, gap_);
   } else {
     // Near the optimum, objectives differ by rounding alone, and the residual tells more.
     const double residual = residual_at(point, unscaled_loss_gap);
-    if (rise < -kRounding * objective || residual < residual_) {
+    if (rise < -noise || residual < residual_) {
       gap_ = has_examined() ? std::clamp(gap_ + rise, 0.0, gap) : gap;
       objective_ = objective;
       residual_ = residual;
