@@ -116,12 +116,13 @@ WorkingSet revise(const Problem& problem, const WorkingSet& set,
       }
     }
   }
-  const Index kept = std::ssize(upper);
+  std::vector<Pair> entering;
   for (const auto& [urgency, row, column] : candidates) {
-    if (urgency > entry) upper.push_back({row, column, 0});
+    if (urgency > entry) entering.push_back({row, column, 0});
   }
-  std::ranges::inplace_merge(upper, upper.begin() + kept, comes_before);
-  return mirrored(problem, upper);
+  std::vector<Pair> merged(upper.size() + entering.size());
+  std::ranges::merge(upper, entering, merged.begin(), comes_before);
+  return mirrored(problem, merged);
 }
 
 Graph without_zeros(const Graph& w) {

@@ -41,6 +41,20 @@ double find_step(Descent& descent, Monitor& monitor) {
   return least < at_rest - (1e-9 * std::abs(at_rest)) ? step : guess;
 }
 
+// The user's step is given more rope, since the only remedy for it is an error.
+bool has_diverged(double objective, double first, double least, const Options& options) {
+  const double limit = options.step ? first + (9 * std::max(std::abs(first), std::abs(least)))
+                                    : least + std::max(std::abs(least), 1e-3 * std::abs(first));
+  return !std::isfinite(objective) || objective > limit;
+}
+
+std::string describe_divergence(Index epoch, double step, double before, double after,
+                                const Options& options) {
+  return concat("SGD diverged in epoch ", epoch, ": with a step of ", step, " the objective ",
+                std::isfinite(after) ? concat("rose from ", before, " to ", after) : "overflowed",
+                options.step ? "; give a smaller step, or none" : "");
+}
+
 }  // namespace
 
 void check_options(const Options& options) {
@@ -57,8 +71,9 @@ void descend(Descent& descent, const Options& options, Monitor& monitor, Report&
   check_options(options);
   monitor.set_default_max_iter(kDefaultEpochs);
   const double first = descent.objective();
-  if (!std::isfinite(first))
+  if (!std::isfinite(first)) {
     reject("the objective is ", first, " at the start, but must be finite");
+  }
   report.history.push_back({0, monitor.seconds(), first});
   descent.save();
 
@@ -75,17 +90,9 @@ void descend(Descent& descent, const Options& options, Monitor& monitor, Report&
     descent.run_epoch(monitor.iterations(), step);
     monitor.count(1);
     const double objective = descent.objective();
-    // The user's step is given more rope, since the only remedy for it is an error.
-    const double limit = options.step ? first + (9 * std::max(std::abs(first), std::abs(least)))
-                                      : least + std::max(std::abs(least), 1e-3 * std::abs(first));
-    if (!std::isfinite(objective) || objective > limit) {
+    if (has_diverged(objective, first, least, options)) {
       if (options.step || ++cuts > kMostCuts) {
-        throw Diverged(concat("SGD diverged in epoch ", monitor.iterations(), ": with a step of ",
-                              step, " the objective ",
-                              std::isfinite(objective)
-                                  ? concat("rose from ", latest, " to ", objective)
-                                  : "overflowed",
-                              options.step ? "; give a smaller step, or none" : ""));
+        throw Diverged(describe_divergence(monitor.iterations(), step, latest, objective, options));
       }
       descent.restore();
       latest = least;

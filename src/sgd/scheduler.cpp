@@ -52,7 +52,7 @@ void Scheduler::plan() {
   while (std::ssize(workers_) < parts()) workers_.emplace_back();
   copies_.reset();
   if (parts() > 1 || schedule_ == Schedule::kSynchronous) {
-    copies_.emplace(workload_, sharing_, schedule_ == Schedule::kRepeatable);
+    copies_ = std::make_unique<Copies>(workload_, sharing_, schedule_ == Schedule::kRepeatable);
   }
 }
 

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <cstdint>
 #include <deque>
-#include <optional>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -42,9 +42,19 @@ class Scheduler {
     const Index* listed;  // Null for all terms.
   };
 
-  struct alignas(128) Worker {
-    std::atomic<Index> steps_taken{0};
-    alignas(128) std::vector<Index> terms;  // Those to step on next, and the lookahead.
+  template <class T>
+  struct alignas(128) OnOwnLine : std::atomic<T> {};
+
+  // What the parts of an epoch tell each other.
+  struct Signals {
+    OnOwnLine<Index> next_position;
+    OnOwnLine<Index> turn;
+    OnOwnLine<bool> stopping;
+  };
+
+  struct Worker {
+    OnOwnLine<Index> steps_taken;
+    std::vector<Index> terms;  // Those to step on next, and the lookahead.
     std::vector<Index> locked;
     std::vector<Change> changes;
     double staleness_sum = 0;
@@ -79,12 +89,10 @@ class Scheduler {
   double caution_ = 1;
   Index block_;  // How many steps a part takes on at once.
   Sharing sharing_;
-  std::optional<Copies> copies_;
+  std::unique_ptr<Copies> copies_;
   std::deque<Worker> workers_;
   std::vector<std::atomic<bool>> locks_;
-  alignas(128) std::atomic<Index> next_position_{0};
-  alignas(128) std::atomic<Index> turn_{0};
-  alignas(128) std::atomic<bool> stopping_{false};
+  std::unique_ptr<Signals> signals_ = std::make_unique<Signals>();
 };
 
 }  // namespace longgrain::sgd

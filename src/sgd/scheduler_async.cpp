@@ -23,16 +23,16 @@ bool wait_until(const Ready& ready, const std::atomic<bool>& stopping) {
 }  // namespace
 
 void Scheduler::run_freely(const Epoch& epoch) {
-  next_position_.store(0);
-  turn_.store(0);
-  stopping_.store(false);
+  signals_->next_position.store(0);
+  signals_->turn.store(0);
+  signals_->stopping.store(false);
   context_.team.run(parts(), [&](int part) {
     try {
       if (schedule_ == Schedule::kLockFree) step_lock_free(epoch, part);
       if (schedule_ == Schedule::kLocked) step_locked(epoch, part);
       if (schedule_ == Schedule::kRoundRobin) step_in_turn(epoch, part);
     } catch (...) {
-      stopping_.store(true);  // Others may be waiting for this part's locks or turn.
+      signals_->stopping.store(true);  // Others may be waiting for this part's locks or turn.
       throw;
     }
   });
@@ -42,14 +42,14 @@ void Scheduler::run_freely(const Epoch& epoch) {
 template <class Block>
 void Scheduler::claim_blocks(const Epoch& epoch, int part, const Block& block) {
   Worker& worker = workers_[part];
-  while (!stopping_.load(kRelaxed) && (part != 0 || !out_of_time())) {
-    const Index first = next_position_.fetch_add(block_, kRelaxed);
+  while (!signals_->stopping.load(kRelaxed) && (part != 0 || !out_of_time())) {
+    const Index first = signals_->next_position.fetch_add(block_, kRelaxed);
     const Range positions{first, std::min(first + block_, epoch.order.size())};
     if (positions.size() <= 0) return;
     read_terms(epoch, positions, worker);
     block(worker.terms.data(), positions.size());
   }
-  next_position_.store(epoch.order.size(), kRelaxed);
+  signals_->next_position.store(epoch.order.size(), kRelaxed);
 }
 
 Index Scheduler::steps_of_others(int part) const {
@@ -95,7 +95,7 @@ void Scheduler::step_locked(const Epoch& epoch, int part) {
     std::atomic<bool>& lock = locks_[variable];
     return wait_until(
         [&] { return !lock.load(kRelaxed) && !lock.exchange(true, std::memory_order_acquire); },
-        stopping_);
+        signals_->stopping);
   };
   claim_blocks(epoch, part, [&](const Index* terms, Index count) {
     for (Index at = 0; at < count; ++at) {
@@ -114,19 +114,19 @@ void Scheduler::step_in_turn(const Epoch& epoch, int part) {
   Worker& worker = workers_[part];
   const DeferredView view = copies_->deferred(part, values_.data(), worker.changes);
   for (Index taken = 0; part != 0 || taken % block_ != 0 || !out_of_time(); ++taken) {
-    const Index position = next_position_.fetch_add(1, kRelaxed);
+    const Index position = signals_->next_position.fetch_add(1, kRelaxed);
     if (position >= epoch.order.size()) return;
-    const Index missed = position - turn_.load(kRelaxed);
+    const Index missed = position - signals_->turn.load(kRelaxed);
     worker.record_staleness(static_cast<double>(missed), missed);
     read_terms(epoch, {position, position + 1}, worker);
     worker.changes.clear();
     epoch.steps.take(worker.terms.data(), 1, part, view);
-    const auto my_turn = [&] { return turn_.load(std::memory_order_acquire) == position; };
-    if (!wait_until(my_turn, stopping_)) return;
+    const auto my_turn = [&] { return signals_->turn.load(std::memory_order_acquire) == position; };
+    if (!wait_until(my_turn, signals_->stopping)) return;
     for (const Change& change : worker.changes) SharedView::add(change.number, change.amount);
-    turn_.store(position + 1, std::memory_order_release);
+    signals_->turn.store(position + 1, std::memory_order_release);
   }
-  next_position_.store(epoch.order.size(), kRelaxed);
+  signals_->next_position.store(epoch.order.size(), kRelaxed);
 }
 
 }  // namespace longgrain::sgd

@@ -49,7 +49,7 @@ std::string reach_optimum(const Fitting& fitting, std::span<const double> start)
 
   Vector multipliers;
   if (options.warm_start) judge.examine(start);
-  const bool unsolved = !options.warm_start || !judge.satisfied();
+  const bool unsolved = options.warm_start == nullptr || !judge.satisfied();
   if (options.warm_start && !judge.has_examined())
     reject("the earlier model's objective overflows");
   if (unsolved && dual) solve_dual(fitting, start, multipliers);
