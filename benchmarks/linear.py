@@ -31,7 +31,7 @@ Fit = Callable[[Problem, float], Weights]
 MULTICORE = Path(__file__).parents[1] / "build" / "liblinear-multicore"
 
 GOAL = 1e-6
-TOLERANCES = [10 ** (-half / 2) for half in range(21)]
+TOLERANCES = [10 ** (2 - half / 2) for half in range(25)]
 REPEATS = 3
 LOADING = 1.5  # Seconds that a run may take beyond its fit.
 OURS = "longgrain"
@@ -90,8 +90,8 @@ def _race(title: str, problem: Problem, only: tuple[str, ...] = ()) -> None:
             # A peer that is far slower than the best so far cannot change the result.
             patience = min(600, 1.5 * best_peer + 0.2)
             timing = _time_to_goal(solver, problem, loss, optimum, patience, best_peer)
-            if timing is None:
-                print_row(title, loss, name, "", f"over {patience:.3g}", "")
+            if isinstance(timing, str):
+                print_row(title, loss, name, "", timing, "")
                 continue
             if name == OURS:
                 ours = timing.seconds
@@ -102,7 +102,9 @@ def _race(title: str, problem: Problem, only: tuple[str, ...] = ()) -> None:
 
 def _time_to_goal(
     solver: Solver, problem: Problem, loss: str, optimum: float, patience: float, to_beat: float
-) -> Timing | None:
+) -> Timing | str:
+    """The time, or why there is none."""
+
     def attempt(tol: float) -> tuple[float, float]:
         warnings.simplefilter("ignore")
         solver.fit((problem[0][:200], problem[1][:200]), 0.1)  # Loads and compiles the code.
@@ -118,14 +120,16 @@ def _time_to_goal(
         result = outcome(rung)
         return result is not None and result[1] > GOAL
 
-    tight = round(-2 * np.log10(solver.first_tol))
+    tight = round(-2 * np.log10(solver.first_tol / TOLERANCES[0]))
     while stops_short(tight) and tight + 1 < len(TOLERANCES):
         tight += 1
     while tight > 0 and not stops_short(tight - 1):
         tight -= 1
     result = outcome(tight)
-    if result is None or result[1] > GOAL:
-        return None
+    if result is None:
+        return f"over {patience:.3g}, or failed"
+    if result[1] > GOAL:
+        return "stops short at every tolerance"
     times = [result[0]]
     while len(times) < REPEATS and min(times) < min(1.3 * to_beat, 5):
         outcome.cache_clear()
@@ -142,7 +146,7 @@ def _objective(problem: Problem, loss: str, weights: Weights) -> float:
 def _solvers(loss: str, features: int) -> dict[str, Solver]:
     """The likely winners come first, so that the others are stopped sooner."""
     hinge = loss == "hinge"
-    dual_tol = 3e-4 if hinge else 0.3
+    dual_tol = 3e-4 if hinge else 1
     solvers = {
         OURS: Solver(partial(_ours, loss, None), 3e-6),
         f"{OURS}, one thread": Solver(partial(_ours, loss, 1), 3e-6),
@@ -154,7 +158,7 @@ def _solvers(loss: str, features: int) -> dict[str, Solver]:
     solvers["liblinear-multicore primal"] = Solver(partial(_liblinear, 0), 1e-3)
     for name in "auto", "miso":
         solvers[f"cyanure {name}"] = Solver(partial(_cyanure, name), 1e-3)
-    first_tols = {"lbfgs": 1e-5, "newton-cg": 1e-5, "liblinear": 1e-2, "saga": 0.1, "sag": 0.1}
+    first_tols = {"lbfgs": 3e-5, "newton-cg": 3e-5, "liblinear": 1e-2, "saga": 0.1, "sag": 0.1}
     if features <= 10_000:  # It forms the Hessian.
         first_tols["newton-cholesky"] = 1e-4
     for name, tol in first_tols.items():

@@ -136,6 +136,8 @@ class DualSolver {
     momentum_.push(multipliers_, combined_,
                    shrinks ? std::optional<std::span<const Index>>(active_) : std::nullopt, fall);
     for (Index k = 0; k < problem_.outputs(); ++k) intercepts()[k] += anchors_[k];
+    // Momentum carries on the threads' overshoot too, which would cancel all that it gains.
+    if (momentum_.is_strong() && !std::exchange(slowed_for_momentum_, true)) scheduler_.slow_down();
   }
 
   void follow_intercepts() {
@@ -194,6 +196,7 @@ class DualSolver {
   std::uint64_t sweeps_ = 0;
   double epochs_ = 0;  // Steps and the judge's passes, in whole passes over the samples.
   Index counted_ = 0;
+  bool slowed_for_momentum_ = false;
   double optimism_ = 1;  // How much larger the gap has proved than expected.
 };
 

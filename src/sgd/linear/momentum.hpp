@@ -19,6 +19,8 @@ class Momentum {
   void push(std::span<double> multipliers, std::span<double> combined,
             std::optional<std::span<const Index>> only, double fall);
 
+  [[nodiscard]] bool is_strong() const { return epochs_ >= 6; }
+
   // When the samples or `combined` have changed otherwise.
   void stop() { epochs_ = 0; }
 
