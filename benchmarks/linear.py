@@ -56,7 +56,7 @@ def speed(rows: int = 400_000) -> None:
 
 
 def large(rows: int = 4_000_000) -> None:
-    """With only the peer that is fastest on the smaller problem, as the rest would take hours."""
+    """With one peer, which is among the fastest on the smaller problem. All would take hours."""
     _heading()
     _race(f"{rows:,} rows", text_like(rows), only=(OURS, "liblinear-multicore dual"))
 
