@@ -139,7 +139,8 @@ def speed(variables: int = 2000, sample_counts: tuple[int, ...] = (200, 1000)) -
                 times.append(seconds)
             trial = _trial(x, l1, peer, x, 6 * PATIENCE) if peer else None
             if peer and trial in (CRASHED, TOO_SLOW):
-                peer, failures = None, {peer[0]: CRASHED if trial == CRASHED else "hung"}
+                failures = {peer[0]: CRASHED if trial == CRASHED else "hung"}
+                peer = None
             elif trial:
                 assert optimum - EQUAL * abs(optimum) <= trial[1] <= goal
                 times += [trial[0], trial[0] / times[0], trial[0] / times[1]]
