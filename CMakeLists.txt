@@ -23,6 +23,7 @@ if(LONGGRAIN_MPI)
   set(MPI_CXX_SKIP_MPICXX ON CACHE BOOL "Leave out MPI's obsolete C++ bindings")
   find_package(MPI 3.0 REQUIRED COMPONENTS CXX)
 endif()
+include(cmake/Asio.cmake)
 include(cmake/Cuda.cmake)
 
 add_library(longgrain STATIC)

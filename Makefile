@@ -49,7 +49,7 @@ demo: install
 	$(BIN)/python examples/recolor_demo.py build/recolored.png
 
 # $(call build,folder,CMake options,target)
-build = $(BIN)/cmake -S . -B build/$(1) -G Ninja -DLONGGRAIN_WERROR=ON --log-level=WARNING $(2) \
+build = $(BIN)/cmake -S . -B build/$(1) -G Ninja -DLONGGRAIN_WERROR=ON -DLONGGRAIN_HUB=ON --log-level=WARNING $(2) \
 	&& $(BIN)/cmake --build build/$(1) --target $(3)
 SANITIZED := -DLONGGRAIN_TESTS=ON -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="-O1 -g1"
 WITH_MPI := -DLONGGRAIN_MPI=ON -DMPI_HOME="$(CURDIR)/$(VENV)"
@@ -70,11 +70,13 @@ test-full: test sanitize spills
 	$(EMULATOR) $(BIN)/pytest -m slow
 
 sanitize: $(VENV)/build.group
-	$(call build,address,$(SANITIZED) "-DLONGGRAIN_SANITIZE=address$(comma)undefined$(comma)float-cast-overflow",longgrain_tests device_tests)
+	$(call build,address,$(SANITIZED) "-DLONGGRAIN_SANITIZE=address$(comma)undefined$(comma)float-cast-overflow",longgrain_tests longgrain_hub_tests device_tests)
 	build/address/tests/cpp/longgrain_tests --gtest_brief=1
+	build/address/tests/cpp/hub/longgrain_hub_tests --gtest_brief=1
 	$(BIN)/ctest --test-dir build/address/tests/device --output-on-failure
-	$(call build,thread,$(SANITIZED) -DLONGGRAIN_SANITIZE=thread,longgrain_tests device_tests)
+	$(call build,thread,$(SANITIZED) -DLONGGRAIN_SANITIZE=thread,longgrain_tests longgrain_hub_tests device_tests)
 	$(FIXED_ADDRESSES) build/thread/tests/cpp/longgrain_tests --gtest_brief=1 --gtest_filter='*Thread*'
+	$(FIXED_ADDRESSES) build/thread/tests/cpp/hub/longgrain_hub_tests --gtest_brief=1
 	$(FIXED_ADDRESSES) $(BIN)/ctest --test-dir build/thread/tests/device --output-on-failure
 
 FUZZ_CXX ?= clang++-19

@@ -93,9 +93,13 @@ add_subdirectory(sgd)
 add_subdirectory(spmm)
 add_subdirectory(sgd/factor)
 add_subdirectory(train)
+if(LONGGRAIN_WITH_HUB)
+  add_subdirectory(hub)
+endif()
 
 set(simd_sources
   ${entropic_simd_sources}
+  ${hub_simd_sources}
   ${spmm_simd_sources}
   ${factor_simd_sources}
   ${tiles_simd_sources}

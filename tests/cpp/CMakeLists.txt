@@ -53,6 +53,9 @@ set_source_files_properties(io/readers_test.cpp PROPERTIES
 
 include(GoogleTest)
 gtest_discover_tests(longgrain_tests DISCOVERY_MODE PRE_TEST)
+if(LONGGRAIN_WITH_HUB)
+  add_subdirectory(hub)
+endif()
 
 foreach(isa IN LISTS LONGGRAIN_ISAS ITEMS wide)
   add_test(NAME KernelSymbols.${isa}

@@ -1,0 +1,54 @@
+#include "hub/block.hpp"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <thread>
+#include <vector>
+
+namespace longgrain::hub {
+namespace {
+
+Block filled(std::size_t size, std::size_t mark) {
+  Block block(size);
+  std::fill_n(block.data(), size, static_cast<std::byte>(mark));
+  return block;
+}
+
+bool holds(const Block& block, std::size_t mark) {
+  return std::all_of(block.data(), block.data() + block.size(),
+                     [&](std::byte byte) { return byte == static_cast<std::byte>(mark); });
+}
+
+TEST(HubBlock, IsAlignedAndApartFromOthersAtTheEdgesOfSizeClasses) {
+  EXPECT_TRUE(Block(0).empty());
+  std::vector<Block> blocks;
+  for (std::size_t quarter = 1; quarter <= 32768; quarter *= 2) {
+    for (std::size_t size = 4 * quarter; size < 8 * quarter; size += quarter) {
+      blocks.push_back(filled(size, blocks.size()));
+      blocks.push_back(filled(size + 1, blocks.size()));
+    }
+  }
+  for (std::size_t i = 0; i < blocks.size(); ++i) {
+    EXPECT_EQ(reinterpret_cast<std::uintptr_t>(blocks[i].data()) % 64, 0U);
+    EXPECT_TRUE(holds(blocks[i], i)) << blocks[i].size();
+  }
+}
+
+TEST(HubBlock, LivesAsLongAsItsLastCopyOnAnyThread) {
+  std::vector<std::thread> threads;
+  for (std::size_t mark = 0; mark < 4; ++mark) {
+    threads.emplace_back([mark, given = filled(4096, mark)] {
+      for (int i = 0; i < 200; ++i) {
+        const Block other = filled(4096, mark + 100);
+        if (i % 50 == 0) release_spare_blocks();
+        EXPECT_TRUE(holds(given, mark) && holds(other, mark + 100));
+      }
+    });
+  }
+  for (auto& thread : threads) thread.join();
+}
+
+}  // namespace
+}  // namespace longgrain::hub
