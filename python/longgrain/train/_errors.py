@@ -1,20 +1,11 @@
-"""The error for a lost rank, and how messages name ranks."""
+"""The log, and how messages name ranks."""
 
 import logging
 from collections.abc import Iterable
 
+from longgrain._errors import PeerError as PeerError
+
 log = logging.getLogger("longgrain.train")
-
-
-class PeerError(RuntimeError):
-    """Another rank is dead, cut off, stuck or in a different call. Training cannot go on.
-
-    `ranks` holds the ranks at fault, numbered as in the default process group.
-    """
-
-    def __init__(self, message: str, ranks: Iterable[int] = ()) -> None:
-        super().__init__(message)
-        self.ranks = tuple(ranks)
 
 
 def name_ranks(ranks: Iterable[int]) -> str:

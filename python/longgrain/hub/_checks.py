@@ -1,0 +1,64 @@
+"""The types of arguments. C++ checks their ranges."""
+
+import numbers
+import os
+from typing import Any, TypeAlias
+
+import numpy as np
+
+FilePath: TypeAlias = str | os.PathLike[str]
+Bytes: TypeAlias = bytes | bytearray | memoryview
+
+
+def whole(value: object, name: str, bits: int = 32) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise ValueError(f"{name} is {value!r}, but must be a whole number")
+    if abs(int(value)) >= 2 ** (bits - 1):
+        raise ValueError(f"{name} is {value}, but must be less than 2**{bits - 1} in size")
+    return int(value)
+
+
+def real(value: object, name: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise ValueError(f"{name} is {value!r}, but must be a number")
+    return float(value)
+
+
+def flag(value: object, name: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} is {value!r}, but must be True or False")
+    return bool(value)
+
+
+def text(value: object, name: str) -> str:
+    if not isinstance(value, str) or not value.isprintable():
+        raise ValueError(f"{name} is {value!r}, but must be a string of printable characters")
+    return value
+
+
+def choice(value: object, name: str, no: str, yes: str) -> bool:
+    if not isinstance(value, str) or value not in (no, yes):
+        raise ValueError(f"{name} is {value!r}, but must be {no!r} or {yes!r}")
+    return value == yes
+
+
+def byte_view(value: Any, name: str) -> memoryview:
+    try:
+        view = memoryview(value)
+    except TypeError:
+        raise ValueError(f"{name} is of type {type(value).__name__}, but must be bytes") from None
+    return view if view.c_contiguous else memoryview(view.tobytes())
+
+
+def file_name(path: object, name: str = "path") -> bytes:
+    if not isinstance(path, str | os.PathLike) or b"\0" in os.fsencode(path):
+        raise ValueError(f"{name} is {path!r}, but must be the name of a file")
+    return os.fsencode(path)
+
+
+def from_environment(variable: str) -> int | None:
+    value = os.environ.get(variable)
+    try:
+        return int(value) if value else None
+    except ValueError:
+        raise ValueError(f"{variable} is {value!r}, but must be a whole number") from None

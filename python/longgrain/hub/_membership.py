@@ -1,0 +1,184 @@
+"""A member's life: how it enters a job, who may use it, and how it leaves."""
+
+import contextlib
+import math
+import os
+import threading
+import time
+import weakref
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Generic, NoReturn, Protocol, TypeVar
+
+from longgrain import _core
+from longgrain._errors import PeerError
+from longgrain.hub._checks import flag, real, text, whole
+from longgrain.hub._job_names import JobName
+from longgrain.hub._rendezvous import Rendezvous, open_place
+from longgrain.hub._reports import log_event
+
+_DEFAULT_START, _SHORTEST_DEFAULT_START = 300.0, 10.0
+_SECONDS_TO_UNWIND = 10.0
+
+
+class _Closable(Protocol):
+    def close(self) -> None: ...
+
+
+_Core = TypeVar("_Core", bound=_Closable)
+
+
+def start_seconds(start_timeout: float | None, timeout: float | None) -> float:
+    if start_timeout is None:
+        if timeout is None:
+            return _DEFAULT_START
+        # Processes that are launched together still come up some seconds apart.
+        return max(_SHORTEST_DEFAULT_START, real(timeout, "timeout"))
+    if not 0 < real(start_timeout, "start_timeout") < math.inf:
+        raise ValueError(f"start_timeout is {start_timeout}, but must be positive and finite")
+    return float(start_timeout)
+
+
+@dataclass(frozen=True)
+class Ticket:
+    member: "_core.HubMember"
+    name: JobName
+
+
+@dataclass(frozen=True, repr=False)
+class MemberOptions:
+    job: str | None
+    secret: str | bytes | None
+    interfaces: str | Sequence[str] | None
+    host: str | None
+    rack: int | None
+    threads: int | None
+    pin: bool | None
+    start_timeout: float
+
+    def meet(
+        self, rendezvous: Rendezvous, rank: int | None = None, workers: int = 0, servers: int = 1
+    ) -> Ticket:
+        """Waits for the rendezvous to answer. A dedicated server has no `rank`."""
+        job = None if self.job is None else text(self.job, "job")
+        secret = self._secret()
+        local = (
+            self._interfaces(),
+            "" if self.host is None else text(self.host, "host"),
+            None if self.rack is None else whole(self.rack, "rack"),
+            None if self.threads is None else whole(self.threads, "threads"),
+            None if self.pin is None else flag(self.pin, "pin"),
+        )
+        began = time.monotonic()
+        alone = workers == 1 and servers == 0
+        place = open_place(rendezvous, rank, alone, bool(job or secret), self.start_timeout)
+        waited = math.floor(time.monotonic() - began)
+        left = max(self.start_timeout - waited, min(self.start_timeout, 1.0))
+        name = JobName(place, job, secret, rank, servers)
+        return Ticket(
+            _core.HubMember(place.store, name.text, secret, *local, left, log_event), name
+        )
+
+    def _secret(self) -> bytes:
+        if self.secret is None:
+            return os.fsencode(os.environ.get("LONGGRAIN_SECRET", ""))
+        if not isinstance(self.secret, str | bytes) or not self.secret:
+            raise ValueError("secret must be a string or bytes, and not empty")
+        return os.fsencode(self.secret)
+
+    def _interfaces(self) -> list[str]:
+        given = self.interfaces
+        if given is None:
+            given = os.environ.get("LONGGRAIN_INTERFACE") or os.environ.get(
+                "GLOO_SOCKET_IFNAME", ""
+            )
+        if isinstance(given, str):
+            given = [name.strip() for name in given.split(",") if name.strip()]
+        if not isinstance(given, Sequence):
+            raise ValueError(f"interfaces is {given!r}, but must be a list of names or addresses")
+        return [text(name, f"interfaces[{index}]") for index, name in enumerate(given)]
+
+
+class Membership(Generic[_Core]):
+    """Holds the C++ member. `with` lends it to one thread at a time.
+
+    The member leaves when its owner is closed or collected, or when Python exits.
+    """
+
+    def __init__(self, owner: object, noun: str) -> None:
+        self._noun = noun
+        self._process = os.getpid()
+        self._busy = threading.Lock()
+        self._ticket: Ticket | None = None
+        self._core: _Core | None = None
+        self._finalizer = weakref.finalize(owner, self._finalize)
+
+    @property
+    def closed(self) -> bool:
+        return self._core is None
+
+    def enter(self, ticket: Ticket, make: "Callable[[_core.HubMember], _Core]") -> None:
+        with self._busy:
+            self._ticket = ticket
+            try:
+                self._core = make(ticket.member)
+            except BaseException:
+                self._ticket = None
+                ticket.name.release(failed=True)
+                raise
+
+    def __enter__(self) -> _Core:
+        self._acquire()
+        if self._core is None:
+            self._busy.release()
+            raise RuntimeError(f"this hub {self._noun} is closed")
+        return self._core
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        if isinstance(error, PeerError) and self._ticket is not None:
+            self._ticket.name.release(failed=True)
+        self._busy.release()
+
+    def close(self) -> None:
+        if os.getpid() == self._process:
+            self._acquire()
+            self._finalizer.detach()
+            self._leave_and_release()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(f"a hub {self._noun} cannot be copied or pickled; save its state() instead")
+
+    def _acquire(self) -> None:
+        if os.getpid() != self._process:
+            raise RuntimeError(f"a forked child cannot use its parent's hub {self._noun}")
+        if not self._busy.acquire(blocking=False):
+            raise RuntimeError(
+                f"this hub {self._noun} is in the middle of another call; use it from one thread "
+                "at a time, and not from its own callbacks"
+            )
+
+    def _leave_and_release(self) -> None:
+        core, ticket, self._core, self._ticket = self._core, self._ticket, None, None
+        try:
+            if core is not None:
+                core.close()
+        finally:
+            if ticket is not None:
+                ticket.name.release(failed=False)
+            self._busy.release()
+
+    def _finalize(self) -> None:
+        if os.getpid() != self._process or self._ticket is None:
+            return
+        if threading.current_thread() is threading.main_thread():
+            self._leave_quietly()
+        else:  # The collector may be running on a thread that leaving waits for.
+            threading.Thread(target=self._leave_quietly, daemon=False).start()
+
+    def _leave_quietly(self) -> None:
+        ticket = self._ticket
+        if ticket is not None and self._busy.locked():  # Python exits under a daemon thread's call.
+            ticket.member.cancel()
+        if self._busy.acquire(timeout=_SECONDS_TO_UNWIND):
+            with contextlib.suppress(PeerError):
+                self._leave_and_release()
