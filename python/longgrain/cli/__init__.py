@@ -13,6 +13,7 @@ from longgrain._core import Diverged
 from longgrain.cli._concord import concord
 from longgrain.cli._cut import cut
 from longgrain.cli._factorize import factorize
+from longgrain.cli._hub import hub
 from longgrain.cli._ot import ot
 from longgrain.cli._ranks import COLLECTIVE_COMMANDS, mute_other_ranks
 from longgrain.cli._recolor import recolor
@@ -32,6 +33,7 @@ app.command()(factorize)
 app.command()(recommend)
 app.command()(spmm)
 app.command()(concord)
+app.add_typer(hub, name="hub")
 
 
 @app.callback(invoke_without_command=True)
