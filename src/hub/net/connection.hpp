@@ -15,13 +15,14 @@ namespace longgrain::hub {
 
 // What the caller says of itself in the handshake. The proof covers it.
 struct Hello {
-  std::uint64_t from = 0;   // The members' ids. A listener answers only to its own.
+  std::uint64_t from = 0;  // The members' ids. A listener answers only to its own.
   std::uint64_t to = 0;
   std::uint32_t epoch = 0;  // 0 for a control connection.
   std::uint32_t stripe = 0;
 };
 
-// An accepted connection that no loop reads yet. It closes with its last copy.
+// An accepted connection that no loop reads yet. It closes with its last copy, unless a Connection
+// has taken it over.
 struct Descriptor;
 using Socket = std::shared_ptr<Descriptor>;
 
@@ -29,9 +30,12 @@ using Socket = std::shared_ptr<Descriptor>;
 // bounded number of places and seconds, and cannot keep a member out.
 class Listener {
  public:
+  static constexpr std::size_t kMaxStrangers = 128;
+
   // Unlike the rest, this may be called on any thread. Throws if the address cannot be bound.
+  // A caller has `patience` seconds for its proof.
   Listener(Loop& loop, const std::string& ip, std::uint64_t id, std::string secret,
-           std::function<void(const Hello&, Socket)> accepted);
+           std::function<void(const Hello&, Socket)> accepted, double patience = 10);
   Listener(const Listener&) = delete;
   Listener(Listener&&) = delete;
   Listener& operator=(const Listener&) = delete;
