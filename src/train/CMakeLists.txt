@@ -10,6 +10,7 @@ target_sources(longgrain PRIVATE
   mixing_rate.cpp
   named_topologies.cpp
   neighbours.cpp
+  rules.cpp
   simulator.cpp
   topology.cpp
   traffic.cpp)

@@ -4,11 +4,11 @@
 #include <atomic>
 #include <cmath>
 #include <numeric>
-#include <type_traits>
 #include <vector>
 
 #include "train/checks.hpp"
 #include "train/kernels/kernels.hpp"
+#include "train/rules.hpp"
 #include "train/stepper.hpp"
 
 namespace longgrain::train {
@@ -16,64 +16,6 @@ namespace {
 
 constexpr Index kChunk = Index{1} << 15;  // Elements that a thread takes at once.
 constexpr Index kWorthAThread = Index{1} << 17;
-
-void check(const MixOnly& /*rule*/) {}
-
-void check(const Sgd& rule) {
-  require_nonnegative("lr", rule.lr);
-  require_nonnegative("momentum", rule.momentum);
-  require_nonnegative("weight_decay", rule.weight_decay);
-  if (!std::isfinite(rule.dampening))
-    reject("dampening is ", rule.dampening, ", but must be finite");
-}
-
-void check(const Adam& rule) {
-  require_nonnegative("lr", rule.lr);
-  require_nonnegative("eps", rule.eps);
-  require_nonnegative("weight_decay", rule.weight_decay);
-  require_count("window", rule.window);
-  for (const double beta : {rule.beta1, rule.beta2}) {
-    if (std::isnan(beta) || beta < 0 || beta >= 1) {
-      reject("a beta is ", beta, ", but must be at least 0 and below 1");
-    }
-  }
-}
-
-template <class T>
-void set_update(Pass<T>& /*pass*/, const MixOnly& /*rule*/, Index /*step*/, double /*unscale*/) {}
-
-template <class T>
-void set_update(Pass<T>& pass, const Sgd& rule, Index step, double unscale) {
-  pass.update = step == 1 ? Update::kMomentumStart : Update::kMomentum;
-  if (rule.momentum == 0) pass.update = Update::kSgd;
-  Coefficients<T>& c = pass.coefficients;
-  c.gradient_factor = rule.maximize ? -unscale : unscale;
-  c.l2 = rule.weight_decay;
-  c.rate = rule.lr;
-  c.first_keep = rule.momentum;
-  c.first_gain = 1 - rule.dampening;
-  c.gradient_share = rule.nesterov ? 1 : 0;
-  c.first_share = rule.nesterov ? rule.momentum : 1;
-}
-
-template <class T>
-void set_update(Pass<T>& pass, const Adam& rule, Index step, double unscale) {
-  pass.update = step % rule.window == 0 ? Update::kWindowEnd : Update::kWindowInside;
-  if (rule.window == 1) pass.update = Update::kAdam;
-  const Index windows = ((step - 1) / rule.window) + 1;
-  Coefficients<T>& c = pass.coefficients;
-  c.gradient_factor = rule.maximize ? -unscale : unscale;
-  c.l2 = rule.decoupled ? 0 : rule.weight_decay;
-  c.shrink = rule.decoupled ? 1 - (rule.lr * rule.weight_decay) : 1;
-  c.rate = rule.lr / (1 - std::pow(rule.beta1, windows));
-  c.root_factor = 1 / std::sqrt(1 - std::pow(rule.beta2, windows));
-  c.first_keep = rule.beta1;
-  c.first_gain = 1 - rule.beta1;
-  c.second_keep = rule.beta2;
-  c.second_gain = 1 - rule.beta2;
-  c.eps = rule.eps;
-  c.window_gain = 1 / static_cast<double>(rule.window);
-}
 
 template <class T>
 Copy<T> as_copy(const Incoming<T>& values) {
@@ -133,21 +75,12 @@ Pass<T> over(Pass<T> pass, const Slice<T>& slice, Index begin) {
   return pass;
 }
 
-template <class T>
-auto kernel_for(Isa isa) {
-  if constexpr (std::is_same_v<T, float>) {
-    return kernels_for(isa).pass_float;
-  } else {
-    return kernels_for(isa).pass_double;
-  }
-}
-
 }  // namespace
 
 template <class T>
 double Stepper::step(std::span<const Slice<T>> slices, const Rule& rule, const Mix<T>& mix,
                      double gradient_scale) {
-  std::visit([](const auto& chosen) { check(chosen); }, rule);
+  check_rule(rule);
   if (!std::isfinite(gradient_scale) || gradient_scale <= 0) {
     reject("gradient_scale is ", gradient_scale, ", but must be finite and above 0");
   }
@@ -162,10 +95,7 @@ double Stepper::step(std::span<const Slice<T>> slices, const Rule& rule, const M
   Index elements = 0;
   for (Index index = 0; index < std::ssize(slices); ++index) {
     const Slice<T>& slice = slices[index];
-    const auto set = [&](const auto& chosen) {
-      set_update(passes[index], chosen, slice.step, 1 / gradient_scale);
-    };
-    if (slice.gradient) std::visit(set, rule);
+    if (slice.gradient) set_rule(passes[index], rule, slice.step, 1 / gradient_scale);
     check_slice(slice, index, passes[index].update);
     for (Index begin = 0; begin < slice.size; begin += kChunk) chunks.push_back({index, begin});
     elements += slice.size;

@@ -53,6 +53,15 @@ struct Source {
   T weight, scale;
 };
 
+// Where the old state is read, if it is to be kept. An array that is null is updated in place.
+template <class T>
+struct Before {
+  const T* parameter;
+  const T* first;
+  const T* second;
+  const T* window_mean;
+};
+
 template <class T>
 struct Pass {
   std::int64_t count;
@@ -70,6 +79,8 @@ struct Pass {
   Copy<T> sent;
   T* outgoing;
   std::uint16_t* outgoing_rounded;
+
+  Before<T> before;
 };
 
 // Each returns the sum of d^2.

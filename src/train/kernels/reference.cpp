@@ -25,30 +25,37 @@ T read(const train::Copy<T>& copy, int64_t at) {
 }
 
 template <class T>
+T old(const T* before, const T* in_place, int64_t i) {
+  return before ? before[i] : in_place[i];
+}
+
+template <class T>
 T after_sgd(const Pass<T>& pass, int64_t i, T x, T g) {
   const auto& c = pass.coefficients;
   if (pass.update == Update::kSgd) return x - (c.rate * g);
   pass.first[i] = pass.update == Update::kMomentumStart
                       ? g
-                      : (c.first_keep * pass.first[i]) + (c.first_gain * g);
+                      : (c.first_keep * old(pass.before.first, pass.first, i)) + (c.first_gain * g);
   return x - (c.rate * ((c.gradient_share * g) + (c.first_share * pass.first[i])));
 }
 
 template <class T>
 T after_adam(const Pass<T>& pass, int64_t i, T x, T g) {
   const auto& c = pass.coefficients;
-  const T m = (c.first_keep * pass.first[i]) + (c.first_gain * g);
-  const T v = (c.second_keep * pass.second[i]) + (c.second_gain * g * g);
+  const T first_kept = c.first_keep * old(pass.before.first, pass.first, i);
+  const T second_kept = c.second_keep * old(pass.before.second, pass.second, i);
+  const T m = first_kept + (c.first_gain * g);
+  const T v = second_kept + (c.second_gain * g * g);
   if (pass.update == Update::kAdam) {
     pass.first[i] = m;
     pass.second[i] = v;
   } else {
-    pass.window_mean[i] += c.window_gain * g;
+    pass.window_mean[i] = old(pass.before.window_mean, pass.window_mean, i) + (c.window_gain * g);
   }
   if (pass.update == Update::kWindowEnd) {
     const T mean = pass.window_mean[i];
-    pass.first[i] = (c.first_keep * pass.first[i]) + (c.first_gain * mean);
-    pass.second[i] = (c.second_keep * pass.second[i]) + (c.second_gain * mean * mean);
+    pass.first[i] = first_kept + (c.first_gain * mean);
+    pass.second[i] = second_kept + (c.second_gain * mean * mean);
     pass.window_mean[i] = 0;
   }
   return (c.shrink * x) - (c.rate * m / ((std::sqrt(v) * c.root_factor) + c.eps));
@@ -59,7 +66,7 @@ double run(const Pass<T>& pass) {
   double moved = 0;
   for (int64_t i = 0; i < pass.count; ++i) {
     const int64_t at = pass.offset + i;
-    T x = pass.parameter[i];
+    T x = old(pass.before.parameter, pass.parameter, i);
     if (pass.source_count > 0) {
       const T sent = pass.sent.exact || pass.sent.rounded ? read(pass.sent, at) : x;
       T d = 0;

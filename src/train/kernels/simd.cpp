@@ -54,7 +54,7 @@ inline Vec<T> after_sgd(const Pass<T>& pass, Lanes<T, kWhole> lanes, Vec<T> x, V
   if (pass.update == Update::kSgd) return x - (c.rate * g);
   const Vec<T> first = pass.update == Update::kMomentumStart
                            ? g
-                           : (c.first_keep * lanes.get(pass.first)) + (c.first_gain * g);
+                           : (c.first_keep * lanes.get(pass.before.first)) + (c.first_gain * g);
   lanes.put(pass.first, first);
   return x - (c.rate * ((c.gradient_share * g) + (c.first_share * first)));
 }
@@ -62,15 +62,15 @@ inline Vec<T> after_sgd(const Pass<T>& pass, Lanes<T, kWhole> lanes, Vec<T> x, V
 template <Update kUpdate, class T, bool kWhole>
 inline Vec<T> after_adam(const Pass<T>& pass, Lanes<T, kWhole> lanes, Vec<T> x, Vec<T> g) {
   const auto& c = pass.coefficients;
-  const Vec<T> first_kept = c.first_keep * lanes.get(pass.first);
-  const Vec<T> second_kept = c.second_keep * lanes.get(pass.second);
+  const Vec<T> first_kept = c.first_keep * lanes.get(pass.before.first);
+  const Vec<T> second_kept = c.second_keep * lanes.get(pass.before.second);
   const Vec<T> m = first_kept + (c.first_gain * g);
   const Vec<T> v = second_kept + (c.second_gain * g * g);
   if constexpr (kUpdate == Update::kAdam) {
     lanes.put(pass.first, m);
     lanes.put(pass.second, v);
   } else {
-    Vec<T> mean = lanes.get(pass.window_mean) + (c.window_gain * g);
+    Vec<T> mean = lanes.get(pass.before.window_mean) + (c.window_gain * g);
     if (pass.update == Update::kWindowEnd) {
       lanes.put(pass.first, first_kept + (c.first_gain * mean));
       lanes.put(pass.second, second_kept + (c.second_gain * mean * mean));
@@ -85,7 +85,7 @@ inline Vec<T> after_adam(const Pass<T>& pass, Lanes<T, kWhole> lanes, Vec<T> x, 
 template <Update kUpdate, class T, bool kWhole>
 [[gnu::always_inline]] inline Vec<T> advance(const Pass<T>& pass, Lanes<T, kWhole> lanes) {
   const Lanes<T, kWhole> wire{pass.offset + lanes.at, lanes.count};
-  Vec<T> x = lanes.get(pass.parameter);
+  Vec<T> x = lanes.get(pass.before.parameter);
   Vec<T> d{};
   if (pass.source_count > 0) {
     const Vec<T> sent = pass.sent.exact || pass.sent.rounded ? wire.get(pass.sent) : x;
@@ -124,20 +124,30 @@ inline void prefetch(const Pass<T>& pass, int64_t at) {
     ahead(copy.exact, pass.offset + at);
     ahead(copy.rounded, pass.offset + at);
   };
-  ahead(pass.parameter, at);
+  ahead(pass.before.parameter, at);
   ahead_on_wire(pass.sent);
   for (int64_t j = 0; j < pass.source_count; ++j) ahead_on_wire(pass.sources[j].values);
   if constexpr (kUpdate != Update::kNone) {
     ahead(pass.gradient, at);
-    ahead(pass.first, at);
+    ahead(pass.before.first, at);
   }
-  if constexpr (kUpdate >= Update::kAdam) ahead(pass.second, at);
-  if constexpr (kUpdate > Update::kAdam) ahead(pass.window_mean, at);
+  if constexpr (kUpdate >= Update::kAdam) ahead(pass.before.second, at);
+  if constexpr (kUpdate > Update::kAdam) ahead(pass.before.window_mean, at);
+}
+
+template <class T>
+inline Pass<T> with_before(Pass<T> pass) {
+  auto& before = pass.before;
+  if (!before.parameter) before.parameter = pass.parameter;
+  if (!before.first) before.first = pass.first;
+  if (!before.second) before.second = pass.second;
+  if (!before.window_mean) before.window_mean = pass.window_mean;
+  return pass;
 }
 
 template <Update kUpdate, class T>
 [[gnu::flatten]] double sweep(const Pass<T>& given) {
-  const Pass<T> pass = given;  // A copy that no store can alias.
+  const Pass<T> pass = with_before(given);  // A copy that no store can alias.
   Vec<T> moved{};
   int64_t at = 0;
   for (; at + kLanes<T> <= pass.count; at += kLanes<T>) {
