@@ -8,6 +8,7 @@
 // uplink each way.
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
 #include "hub/chunks.hpp"
@@ -34,6 +35,23 @@ class Layout {
   [[nodiscard]] int team_of(int member) const;  // -1 for one that does not work.
   // A member relays a chunk for one team at most. The owner relays for the team where it stands.
   [[nodiscard]] int relay(int team, int chunk) const;
+
+ private:
+  struct Duty {
+    std::int16_t owner = 0;
+    std::int16_t replica = -1;
+    std::uint32_t turn = 0;  // Picks the relay from each team's rota.
+  };
+
+  void form_teams(const std::vector<Card>& members, std::vector<int> sites);
+  void form_rotas(const std::vector<Card>& members, const std::vector<double>& due);
+
+  std::vector<Duty> duties_;  // By chunk.
+  std::vector<double> shares_;
+  std::vector<std::vector<int>> teams_;
+  std::vector<int> team_of_;
+  std::vector<int> stands_with_;         // By member: the team of its rack or host, or -1.
+  std::vector<std::vector<int>> rotas_;  // By team: its relays. None if the layout is flat.
 };
 
 }  // namespace longgrain::hub

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "hub/block.hpp"
 #include "hub/numeric/arithmetic.hpp"
@@ -23,6 +24,18 @@ class Tally {
   [[nodiscard]] std::int64_t count() const;
   // Once complete. Exact, or empty if count() is 0. The tally keeps no block after this.
   [[nodiscard]] Block take_sum();
+
+ private:
+  void fold();
+
+  Arithmetic arithmetic_{Precision::kFloat32, Wire::kExact, Isa::kReference};
+  std::vector<bool> has_;
+  int missing_ = 0;
+  std::int64_t count_ = 0;
+  std::vector<Block> early_;  // If ordered: by slot, those that wait for a slot before them.
+  int next_ = 0;              // If ordered: the first slot that has not come.
+  std::vector<Block> ready_;  // To be added to the total, in this order.
+  Block total_;
 };
 
 }  // namespace longgrain::hub
