@@ -29,6 +29,7 @@ static_assert(std::endian::native == std::endian::little, "Numbers are stored as
 
 constexpr std::array<char, 8> kMagic{'L', 'G', '-', 'S', 'T', 'A', 'T', 'E'};
 constexpr std::uint32_t kVersion = 1;
+constexpr int kMaxLinks = 40;  // Past this many, the system reports a loop.
 
 struct Header {
   std::array<char, 8> magic = kMagic;
@@ -91,6 +92,15 @@ Entry entry_of(const TensorState<T>& tensor, std::size_t index) {
   return entry;
 }
 
+// So that a link stays a link, even to a file that is yet to be.
+fs::path behind_links(const fs::path& path) {
+  fs::path target = fs::absolute(path);
+  for (int links = 0; links < kMaxLinks && fs::is_symlink(target); ++links) {
+    target = target.parent_path() / fs::read_symlink(target);
+  }
+  return target;
+}
+
 template <class T>
 void write_state(const fs::path& path, const State<T>& state) {
   const Header header{kMagic,
@@ -104,13 +114,14 @@ void write_state(const fs::path& path, const State<T>& state) {
   std::vector<Entry> table;
   for (const auto& tensor : state.tensors) table.push_back(entry_of(tensor, table.size()));
 
-  const fs::path target = fs::weakly_canonical(fs::absolute(path));  // A link stays a link.
+  const fs::path target = behind_links(path);
   const fs::file_status before = fs::status(target);
   if (!target.has_filename() || (fs::exists(before) && !fs::is_regular_file(before))) {
     reject("cannot write the checkpoint ", path, ": it is not a plain file");
   }
-  const Draft draft(target.parent_path(),
-                    fs::exists(before) ? static_cast<mode_t>(before.permissions()) : 0666);
+  const Draft draft(target.parent_path(), fs::exists(before) ? 0600 : 0666);
+  std::error_code unsupported;  // Not every file system has permissions.
+  if (fs::exists(before)) fs::permissions(draft.file().path(), before.permissions(), unsupported);
   Summed file(draft.file());
   file.write(&header, 1);
   file.write(table.data(), table.size());
