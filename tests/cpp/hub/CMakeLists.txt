@@ -2,9 +2,16 @@
 add_executable(longgrain_hub_tests
   arithmetic_test.cpp
   block_test.cpp
+  checkpoint_test.cpp
+  connection_test.cpp
+  handshake_test.cpp
   layout_test.cpp
+  placement_test.cpp
+  store_test.cpp
   survey_test.cpp)
 longgrain_configure_target(longgrain_hub_tests)
+target_compile_options(longgrain_hub_tests PRIVATE -O1)  # The library does the work.
+target_compile_definitions(longgrain_hub_tests PRIVATE LONGGRAIN_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 target_include_directories(longgrain_hub_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests/cpp)
 target_link_libraries(longgrain_hub_tests PRIVATE longgrain GTest::gtest_main)
 gtest_discover_tests(longgrain_hub_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600)
