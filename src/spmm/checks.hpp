@@ -26,13 +26,18 @@ void check_dense(MatrixView<T> matrix, const char* name) {
 }
 
 template <class T, class Integer>
+void check_column(const SparseView<T, Integer>& a, Index row, Index entry) {
+  if (a.column[entry] < 0 || a.column[entry] >= a.columns) {
+    reject("row ", row, " of A has an entry in column ", a.column[entry], ", but A has ", a.columns,
+           " columns");
+  }
+}
+
+template <class T, class Integer>
 void check_columns(const SparseView<T, Integer>& a, Range rows) {
   for (Index row = rows.begin; row < rows.end; ++row) {
     for (Index entry = a.row_start[row]; entry < a.row_start[row + 1]; ++entry) {
-      if (a.column[entry] < 0 || a.column[entry] >= a.columns) {
-        reject("row ", row, " of A has an entry in column ", a.column[entry], ", but A has ",
-               a.columns, " columns");
-      }
+      check_column(a, row, entry);
     }
   }
 }

@@ -18,17 +18,16 @@ namespace {
 // Adds to `needs` the rows of B that kStationary would send this rank, and how many ranks would.
 template <class T>
 void count_remote(MatrixView<T> /*a*/, Range /*rows*/, const Cuts& owners, int self,
-                  std::array<Index, 2>& needs) {
+                  std::array<Index, 2>& needs, Pulse& /*pulse*/) {
   needs = {owners.total() - owners[self].size(), owners.pieces() - 1};
 }
 
 template <class T, class Integer>
 void count_remote(const SparseView<T, Integer>& a, Range rows, const Cuts& owners, int self,
-                  std::array<Index, 2>& needs) {
+                  std::array<Index, 2>& needs, Pulse& pulse) {
   ColumnSet read(a.columns);
-  for (Index entry = a.row_start[rows.begin]; entry < a.row_start[rows.end]; ++entry) {
-    read.insert(a.column[entry]);
-  }
+  pulse.for_each_entry(a.row_start.data(), rows,
+                       [&](Index /*row*/, Index entry) { read.insert(a.column[entry]); });
   Index owner = -1;
   for (const Index row : read.list()) {
     if (row >= owners[self].begin && row < owners[self].end) continue;
@@ -41,14 +40,15 @@ void count_remote(const SparseView<T, Integer>& a, Range rows, const Cuts& owner
 
 template <class T>
 Workload workload_of(comm::Communicator& communicator, const Operand<T>& a, const Survey& survey,
-                     const Options& options) {
+                     const Options& options, Pulse& pulse) {
   const int self = communicator.rank();
   const Schedule still = survey.schedule({Algorithm::kStationary, communicator.size(), 1});
   const Range rows = survey.sharded ? Range{0, survey.shards[self].size()} : still.rows()[self];
   std::array<Index, 2> needs{};
   comm::together(communicator, [&] {
-    std::visit([&](const auto& matrix) { count_remote(matrix, rows, still.depth(), self, needs); },
-               a);
+    std::visit(
+        [&](const auto& matrix) { count_remote(matrix, rows, still.depth(), self, needs, pulse); },
+        a);
   });
   communicator.all_reduce(needs, comm::Reduction::kMax);
 
@@ -136,7 +136,7 @@ void check_options(comm::Communicator& communicator, const Options& options, int
 
 template <class T>
 Choice choose_grid(comm::Communicator& communicator, const Operand<T>& a, const Survey& survey,
-                   const Options& options, Index ranks_on_node) {
+                   const Options& options, Index ranks_on_node, Pulse& pulse) {
   const int ranks = communicator.size();
   const bool has_choice = leaves_a_choice(options.algorithm, options.replication, ranks);
   const Algorithm named = ranks == 1 && options.algorithm == Algorithm::kAuto
@@ -148,7 +148,7 @@ Choice choose_grid(comm::Communicator& communicator, const Operand<T>& a, const 
 
   Machine machine = options.machine.value_or(Machine{});
   if (has_choice && !options.machine) machine = measure_machine(communicator, options.threads);
-  const Workload workload = workload_of(communicator, a, survey, options);
+  const Workload workload = workload_of(communicator, a, survey, options, pulse);
   std::vector<Prediction> allowed = predict(workload, ranks, machine);
   std::erase_if(allowed, [&](const Prediction& one) {
     return (named != Algorithm::kAuto && one.algorithm != named) ||
@@ -167,8 +167,8 @@ Choice choose_grid(comm::Communicator& communicator, const Operand<T>& a, const 
 }
 
 template Choice choose_grid(comm::Communicator&, const Operand<float>&, const Survey&,
-                            const Options&, Index);
+                            const Options&, Index, Pulse&);
 template Choice choose_grid(comm::Communicator&, const Operand<double>&, const Survey&,
-                            const Options&, Index);
+                            const Options&, Index, Pulse&);
 
 }  // namespace longgrain::spmm

@@ -20,11 +20,12 @@ class Gathering {
         shapes_(communicator.size()),
         received_(communicator.size()) {}
 
-  void cut(const Operand<T>& shard, Reservation& reserve) {
+  void cut(const Operand<T>& shard, Reservation& reserve, Pulse& pulse) {
     const Range own = (*shards_)[self_];
     for (Index piece = 0; piece < schedule_->rows().pieces(); ++piece) {
       const Range rows = counted_from(own.begin, overlap(own, schedule_->rows()[piece]));
-      if (rows.size() > 0) cut_[piece] = cut_tiles(shard, rows, schedule_->tile_columns(), reserve);
+      if (rows.size() > 0)
+        cut_[piece] = cut_tiles(shard, rows, schedule_->tile_columns(), reserve, pulse);
     }
   }
 
@@ -44,7 +45,7 @@ class Gathering {
          [&](int from) { return received_[from].view().bytes(); });
   }
 
-  Tile<T> stack(Reservation& reserve) {
+  Tile<T> stack(Reservation& reserve, Pulse& pulse) {
     if (supplies(self_, self_)) received_[self_] = std::move(piece_for(self_));
     cut_.clear();
     std::vector<TileView<T>> pieces;
@@ -54,7 +55,7 @@ class Gathering {
       pieces.push_back(received_[from].view());
       last = from;
     }
-    return pieces.size() == 1 ? std::move(received_[last]) : stack_tiles<T>(pieces, reserve);
+    return pieces.size() == 1 ? std::move(received_[last]) : stack_tiles<T>(pieces, reserve, pulse);
   }
 
  private:
@@ -90,13 +91,14 @@ class Gathering {
 
 template <class T>
 Tile<T> place_tile(comm::Communicator& communicator, const Operand<T>& a, const Survey& survey,
-                   const Schedule& schedule, Reservation reserve, comm::Traffic& traffic) {
+                   const Schedule& schedule, Reservation reserve, Pulse& pulse,
+                   comm::Traffic& traffic) {
   Tile<T> tile;
   if (!survey.sharded) {
     const auto [rows, columns] = schedule.tile(communicator.rank());
     const Cuts edges({columns.begin, columns.end});
     comm::together(communicator, [&, own = rows] {
-      if (own.size() > 0) tile = std::move(cut_tiles(a, own, edges, reserve)[0]);
+      if (own.size() > 0) tile = std::move(cut_tiles(a, own, edges, reserve, pulse)[0]);
     });
     return tile;
   }
@@ -108,17 +110,17 @@ Tile<T> place_tile(comm::Communicator& communicator, const Operand<T>& a, const 
     });
   };
   Gathering<T> gathering(communicator, survey.shards, schedule);
-  step([&](Reservation& fresh) { gathering.cut(a, fresh); });
+  step([&](Reservation& fresh) { gathering.cut(a, fresh, pulse); });
   gathering.swap_shapes();
   step([&](Reservation& fresh) { gathering.make_room(fresh); });
   traffic = phase_of(communicator, [&] { gathering.swap_pieces(); }).traffic;
-  step([&](Reservation& fresh) { tile = gathering.stack(fresh); });
+  step([&](Reservation& fresh) { tile = gathering.stack(fresh, pulse); });
   return tile;
 }
 
 template Tile<float> place_tile(comm::Communicator&, const Operand<float>&, const Survey&,
-                                const Schedule&, Reservation, comm::Traffic&);
+                                const Schedule&, Reservation, Pulse&, comm::Traffic&);
 template Tile<double> place_tile(comm::Communicator&, const Operand<double>&, const Survey&,
-                                 const Schedule&, Reservation, comm::Traffic&);
+                                 const Schedule&, Reservation, Pulse&, comm::Traffic&);
 
 }  // namespace longgrain::spmm

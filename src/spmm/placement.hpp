@@ -10,6 +10,7 @@ namespace longgrain::spmm {
 // `traffic` gets what that moved of A.
 template <class T>
 Tile<T> place_tile(comm::Communicator& communicator, const Operand<T>& a, const Survey& survey,
-                   const Schedule& schedule, Reservation reserve, comm::Traffic& traffic);
+                   const Schedule& schedule, Reservation reserve, Pulse& pulse,
+                   comm::Traffic& traffic);
 
 }  // namespace longgrain::spmm

@@ -47,14 +47,18 @@ class Plan<T>::State {
     controls_ = {.threads = options.threads.value_or(cores),
                  .cancelled = parent.options().cancelled};
 
-    const Survey survey = survey_of(communicator_, a, layout_ == Layout::kRows);
+    Monitor monitor(controls_);
+    Pulse pulse(monitor);
+    const Survey survey = survey_of(communicator_, a, layout_ == Layout::kRows, pulse);
     shards_ = survey.shards;
-    const Choice choice = choose_grid(communicator_, a, survey, options, ranks_on_node_);
+    const Choice choice = choose_grid(communicator_, a, survey, options, ranks_on_node_, pulse);
     schedule_ = std::make_unique<Schedule>(survey.schedule(choice.grid));
     workload_ = choice.workload;
     setup_.replicate.seconds = seconds_of([&] {
-      rounds_ = make_rounds(place_tile(communicator_, a, survey, *schedule_,
-                                       Reservation(ranks_on_node_), setup_.replicate.traffic));
+      rounds_ =
+          make_rounds(place_tile(communicator_, a, survey, *schedule_, Reservation(ranks_on_node_),
+                                 pulse, setup_.replicate.traffic),
+                      pulse);
     });
   }
 
@@ -98,12 +102,13 @@ class Plan<T>::State {
   [[nodiscard]] const Report& setup() const { return setup_; }
 
  private:
-  std::unique_ptr<Rounds<T>> make_rounds(Tile<T> tile) {
+  std::unique_ptr<Rounds<T>> make_rounds(Tile<T> tile, Pulse& pulse) {
     if (grid().algorithm == Algorithm::kSumma)
       return make_summa(communicator_, *schedule_, std::move(tile));
     if (grid().algorithm != Algorithm::kStationary)
       return make_shifts(communicator_, *schedule_, std::move(tile));
-    return make_stationary(communicator_, *schedule_, std::move(tile), Reservation(ranks_on_node_));
+    return make_stationary(communicator_, *schedule_, std::move(tile), Reservation(ranks_on_node_),
+                           pulse);
   }
 
   static void check_alike(const std::vector<Call>& calls) {

@@ -70,6 +70,6 @@ std::unique_ptr<Rounds<T>> make_summa(comm::Communicator& communicator, const Sc
 template <class T>
 std::unique_ptr<Rounds<T>> make_stationary(comm::Communicator& communicator,
                                            const Schedule& schedule, Tile<T> tile,
-                                           Reservation reserve);
+                                           Reservation reserve, Pulse& pulse);
 
 }  // namespace longgrain::spmm

@@ -10,9 +10,10 @@ template <class T>
 class Stationary final : public Rounds<T> {
  public:
   Stationary(comm::Communicator& communicator, const Cuts& owners, Tile<T> tile,
-             Reservation reserve)
+             Reservation reserve, Pulse& pulse)
       : communicator_(&communicator), own_(owners[communicator.rank()]) {
-    comm::together(communicator, [&] { split_ = split_tile(std::move(tile), own_, reserve); });
+    comm::together(communicator,
+                   [&] { split_ = split_tile(std::move(tile), own_, reserve, pulse); });
     std::vector<Index> counts(communicator.size());
     for (const Index row : split_.remote_columns) ++counts[owners.piece_of(row)];
     needed_ = Cuts::of_sizes(counts);
@@ -104,13 +105,14 @@ class Stationary final : public Rounds<T> {
 template <class T>
 std::unique_ptr<Rounds<T>> make_stationary(comm::Communicator& communicator,
                                            const Schedule& schedule, Tile<T> tile,
-                                           Reservation reserve) {
-  return std::make_unique<Stationary<T>>(communicator, schedule.depth(), std::move(tile), reserve);
+                                           Reservation reserve, Pulse& pulse) {
+  return std::make_unique<Stationary<T>>(communicator, schedule.depth(), std::move(tile), reserve,
+                                         pulse);
 }
 
 template std::unique_ptr<Rounds<float>> make_stationary(comm::Communicator&, const Schedule&,
-                                                        Tile<float>, Reservation);
+                                                        Tile<float>, Reservation, Pulse&);
 template std::unique_ptr<Rounds<double>> make_stationary(comm::Communicator&, const Schedule&,
-                                                         Tile<double>, Reservation);
+                                                         Tile<double>, Reservation, Pulse&);
 
 }  // namespace longgrain::spmm

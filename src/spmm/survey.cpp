@@ -20,15 +20,16 @@ struct Outline {
 };
 
 template <class T>
-Outline checked_outline(MatrixView<T> a) {
+Outline checked_outline(MatrixView<T> a, Pulse& /*pulse*/) {
   check_dense(a, "A");
   return {a.rows, a.columns, a.rows * a.columns, 1};
 }
 
 template <class T, class Integer>
-Outline checked_outline(const SparseView<T, Integer>& a) {
+Outline checked_outline(const SparseView<T, Integer>& a, Pulse& pulse) {
   check_row_starts(a, "A");
-  check_columns(a, {0, a.rows});
+  pulse.for_each_entry(a.row_start.data(), {0, a.rows},
+                       [&](Index row, Index entry) { check_column(a, row, entry); });
   return {a.rows, a.columns, a.row_start[a.rows] - a.row_start[0], 0};
 }
 
@@ -52,16 +53,17 @@ void check_alike(const std::vector<Outline>& outlines, bool sharded) {
 
 // With no counts, a dense matrix is cut evenly.
 template <class T>
-void count(MatrixView<T> /*a*/, Range /*rows*/, Index /*first_row*/, Survey& /*survey*/) {}
+void count(MatrixView<T> /*a*/, Range /*rows*/, Index /*first_row*/, Survey& /*survey*/,
+           Pulse& /*pulse*/) {}
 
 template <class T, class Integer>
-void count(const SparseView<T, Integer>& a, Range rows, Index first_row, Survey& survey) {
+void count(const SparseView<T, Integer>& a, Range rows, Index first_row, Survey& survey,
+           Pulse& pulse) {
   for (Index row = rows.begin; row < rows.end; ++row) {
     survey.rows.add(first_row + row, a.row_start[row + 1] - a.row_start[row]);
   }
-  for (Index entry = a.row_start[rows.begin]; entry < a.row_start[rows.end]; ++entry) {
-    survey.columns.add(a.column[entry], 1);
-  }
+  pulse.for_each_entry(a.row_start.data(), rows,
+                       [&](Index /*row*/, Index entry) { survey.columns.add(a.column[entry], 1); });
 }
 
 }  // namespace
@@ -100,10 +102,11 @@ Schedule Survey::schedule(const Grid& grid) const {
 }
 
 template <class T>
-Survey survey_of(comm::Communicator& communicator, const Operand<T>& a, bool sharded) {
+Survey survey_of(comm::Communicator& communicator, const Operand<T>& a, bool sharded,
+                 Pulse& pulse) {
   Outline own;
   comm::together(communicator, [&] {
-    own = std::visit([](const auto& matrix) { return checked_outline(matrix); }, a);
+    own = std::visit([&](const auto& matrix) { return checked_outline(matrix, pulse); }, a);
   });
   const std::vector<Outline> outlines = communicator.all_gather(own);
   check_alike(outlines, sharded);
@@ -132,13 +135,13 @@ Survey survey_of(comm::Communicator& communicator, const Operand<T>& a, bool sha
   survey.rows = Histogram(rows, ranks);
   survey.columns = Histogram(own.columns, ranks);
   if (survey.dense || ranks == 1) return survey;
-  std::visit([&](const auto& matrix) { count(matrix, counted, first_row, survey); }, a);
+  std::visit([&](const auto& matrix) { count(matrix, counted, first_row, survey, pulse); }, a);
   communicator.all_reduce(survey.rows.counts());
   communicator.all_reduce(survey.columns.counts());
   return survey;
 }
 
-template Survey survey_of(comm::Communicator&, const Operand<float>&, bool);
-template Survey survey_of(comm::Communicator&, const Operand<double>&, bool);
+template Survey survey_of(comm::Communicator&, const Operand<float>&, bool, Pulse&);
+template Survey survey_of(comm::Communicator&, const Operand<double>&, bool, Pulse&);
 
 }  // namespace longgrain::spmm

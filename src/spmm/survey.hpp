@@ -5,6 +5,7 @@
 
 #include "longgrain/comm/communicator.hpp"
 #include "longgrain/spmm/multiply.hpp"
+#include "spmm/pulse.hpp"
 #include "spmm/schedule.hpp"
 
 namespace longgrain::spmm {
@@ -43,6 +44,6 @@ struct Survey {
 
 // Collective: checks A, and counts its entries.
 template <class T>
-Survey survey_of(comm::Communicator& communicator, const Operand<T>& a, bool sharded);
+Survey survey_of(comm::Communicator& communicator, const Operand<T>& a, bool sharded, Pulse& pulse);
 
 }  // namespace longgrain::spmm

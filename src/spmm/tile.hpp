@@ -11,6 +11,7 @@
 
 #include "longgrain/spmm/multiply.hpp"
 #include "spmm/memory.hpp"
+#include "spmm/pulse.hpp"
 #include "spmm/schedule.hpp"
 
 namespace longgrain::spmm {
@@ -68,11 +69,11 @@ class Tile {
 // One tile for each piece of `columns`, which need not cover A.
 template <class T>
 std::vector<Tile<T>> cut_tiles(const Operand<T>& a, Range rows, const Cuts& columns,
-                               Reservation& reserve);
+                               Reservation& reserve, Pulse& pulse);
 
 // The tiles, one below the other.
 template <class T>
-Tile<T> stack_tiles(std::span<const TileView<T>> tiles, Reservation& reserve);
+Tile<T> stack_tiles(std::span<const TileView<T>> tiles, Reservation& reserve, Pulse& pulse);
 
 // A tile's columns within `own`, and those of the rest that have entries, both numbered afresh.
 template <class T>
@@ -83,6 +84,6 @@ struct SplitTile {
 };
 
 template <class T>
-SplitTile<T> split_tile(Tile<T> tile, Range own, Reservation& reserve);
+SplitTile<T> split_tile(Tile<T> tile, Range own, Reservation& reserve, Pulse& pulse);
 
 }  // namespace longgrain::spmm

@@ -1,13 +1,19 @@
 """What the ranks of test_spmm_mpi.py run: `python spmm_ranks.py CHECK...`."""
 
 import itertools
+import os
 import sys
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
 from mpi4py import MPI
+from scipy import io
 
 from longgrain import _comm, _mpi_transport, spmm
+from longgrain.cli._spmm import _run_on_ranks
+from longgrain.cli._spmm_files import Outline
 from spmm_cases import assert_product, random_factors, shared_matrices
 
 WORLD = MPI.COMM_WORLD
@@ -109,6 +115,27 @@ def messages_in_pieces():
     assert _comm.World(WORLD).all_gather(texts[WORLD.rank]) == texts
     for _ in range(1100 * (WORLD.rank == 0)):
         spmm.Plan(a, comm=MPI.COMM_SELF)
+
+
+def files_go_through_shards():
+    """In every format, with more ranks than rows or columns too."""
+    folder = Path(os.environ["FOLDER"])
+    formats = [("c.npy", np.load), ("c.mtx", io.mmread), ("c.tsv", partial(np.loadtxt, ndmin=2))]
+    with _comm.World(WORLD) as world:
+        for (a, b), dense in [
+            (random_factors(30, 21, 7), False),
+            (random_factors(2, 3, 1, np.float32), False),
+            (random_factors(9, 5, 6), True),
+        ]:
+            outline = Outline((a.shape[0], b.shape[1]), b.dtype, None, None)
+            files = (a.toarray() if dense else a), np.asfortranarray(b), outline
+            run = partial(_run_on_ranks, world, lambda files=files: files)
+            for name, read in formats:
+                shape, report = run(folder / name, {"algorithm": "stationary"})
+                assert_product(read(folder / name).astype(b.dtype), a, b)
+                assert report.collect.bytes_sent >= (shape[0] * 3 // 4) * b[0].nbytes
+        with pytest.raises(OSError, match="No such file"):
+            run(folder / "gone" / "c.npy", {"algorithm": "ring"})
 
 
 def a_message_past_2_gb():

@@ -13,12 +13,12 @@ from spmm_cases import assert_product, random_factors
 SCRIPT = ("-m", "mpi4py", Path(__file__).with_name("spmm_ranks.py"))  # A failed check ends the job.
 
 
-def passed(ranks, *checks, timeout=120):
-    job = run_ranks(ranks, *SCRIPT, *checks, timeout=timeout)
+def passed(ranks, *checks, **options):
+    job = run_ranks(ranks, *SCRIPT, *checks, **options)
     assert (job.returncode, job.stdout.split()) == (0, list(checks)), job.stderr
 
 
-def test_four_ranks():
+def test_four_ranks(tmp_path):
     passed(
         4,
         "every_grid",
@@ -26,6 +26,8 @@ def test_four_ranks():
         "auto_and_the_memory_limit",
         "errors_reach_all_ranks",
         "messages_in_pieces",
+        "files_go_through_shards",
+        env={"FOLDER": str(tmp_path)},
     )
 
 
@@ -34,9 +36,13 @@ def test_every_grid_up_to_sixteen_ranks():
     passed(16, "every_grid", "shards_and_blocks", timeout=500)
 
 
-def test_a_huge_message_arrives_and_an_error_on_one_rank_ends_the_job():
-    job = run_ranks(2, SCRIPT[-1], "a_message_past_2_gb", "one_rank_fails_alone")
-    assert job.stdout.startswith("a_message_past_2_gb\n"), job.stderr
+@pytest.mark.slow
+def test_a_huge_message_arrives():
+    passed(2, "a_message_past_2_gb")
+
+
+def test_an_error_on_one_rank_ends_the_job():
+    job = run_ranks(2, SCRIPT[-1], "one_rank_fails_alone")
     assert job.returncode != 0
     assert "longgrain: rank 1 failed: the disk is full" in job.stderr
 

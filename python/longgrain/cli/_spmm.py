@@ -2,7 +2,9 @@
 
 import json
 import sys
+from collections.abc import Callable
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,12 +12,15 @@ from typer import Argument, Option
 
 from longgrain.cli import _options as shared
 from longgrain.cli._output import check_output
-from longgrain.cli._ranks import job, once
+from longgrain.cli._ranks import job
 from longgrain.cli._report import SOLVED, printable
 
 if TYPE_CHECKING:
     from longgrain._comm import World
+    from longgrain.cli._spmm_files import Outline
     from longgrain.spmm import Report
+
+    Read = Callable[[], tuple[Any, Any, Outline]]
 
 FORMATS = (".npy", ".mtx", ".csv", ".tsv", ".txt")
 _UNITS = {"": 1, "k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40}
@@ -53,9 +58,8 @@ def spmm(
       longgrain spmm graph.mtx features.csv -o smoothed.csv
       mpirun -n 16 longgrain spmm A.mtx B.npy -o C.npy --algorithm cola --replication 4
     """
-    from longgrain.cli._spmm_files import Factors, read_factors, write_product
+    from longgrain.cli._spmm_files import read_factors
     from longgrain.cli._tables import Reader
-    from longgrain.spmm import multiply
     from longgrain.spmm._plan import checked_choice
 
     reader = Reader(
@@ -75,22 +79,19 @@ def spmm(
         "memory_limit": None if memory_limit is None else _bytes(memory_limit),
     }
 
-    def read() -> Factors:
+    def read() -> tuple[Any, Any, "Outline"]:
         check_output(output, FORMATS, (left, right))
         wanted = None if columns is None else [name.strip() for name in columns.split(",")]
         return read_factors(reader, left, right, wanted)
 
     with job() as world:
         checked_choice(algorithm, replication, 1 if world is None else world.size)
-        factors = once(world, read)
         if world is None:
-            assert factors is not None
-            product, report = multiply(factors.a, factors.b, report=True, **options)
+            shape, report = _run_alone(read, output, options)
         else:
-            product, report = _multiply_on_ranks(world, factors, options)
-        once(world, lambda: write_product(output, product, factors) if factors else None)
-    notes = [*reader.notes, f"{output}: the product, {len(product):,} x {product.shape[1]:,}"]
-    _print(report, product.shape, notes, as_json)
+            shape, report = _run_on_ranks(world, read, output, options)
+    notes = [*reader.notes, f"{output}: the product, {shape[0]:,} x {shape[1]:,}"]
+    _print(report, shape, notes, as_json)
     return SOLVED
 
 
@@ -103,25 +104,51 @@ def _bytes(size: str) -> float:
         raise ValueError(f"--memory-limit is {size!r}, but must be a size such as 4G") from None
 
 
-def _multiply_on_ranks(world: "World", factors: Any, options: Any) -> tuple[Any, "Report"]:
-    """The first rank's shards are the whole matrices and the others' are empty, so each is sent
-    only its blocks, and the product comes back to the first alone."""
+def _run_alone(read: "Read", output: Path, options: Any) -> tuple[tuple[int, int], "Report"]:
+    from longgrain.cli._spmm_files import lies_by_columns, write_product
+    from longgrain.spmm import multiply
+
+    a, b, outline = read()
+    product, report = multiply(a, b, report=True, **options)
+    write_product(output, outline, [product.T if lies_by_columns(output) else product])
+    return outline.shape, report
+
+
+def _run_on_ranks(
+    world: "World", read: "Read", output: Path, options: Any
+) -> tuple[tuple[int, int], "Report"]:
+    from longgrain.cli._spmm_files import lies_by_columns, write_product
+    from longgrain.cli._spmm_shards import Shards
     from longgrain.spmm import Phase, multiply
     from longgrain.spmm._report import PHASES, add_phases
 
-    empty = world.broadcast(factors and (factors.a[:0].copy(), factors.b[:0].copy()))
-    a, b = (factors.a, factors.b) if factors else empty
+    outline: Any
+    a, b, outline = world.on_root(read) or (None, None, None)
+    shape = world.broadcast(outline and outline.shape)
+    shards = Shards(world)
+    a = shards.deal(a)  # Which frees the whole matrix.
+    b = shards.deal(b)
+    extra = {"replicate": shards.take_account()}
     product, own = multiply(
         a, b, comm=world.comm, sharded=True, timeout=float("inf"), report=True, **options
     )
-    reports = world.all_gather(own)
+    del a, b
+    shards.gather(
+        product, shape[0], lies_by_columns(output), partial(write_product, output, outline)
+    )
+    extra["collect"] = shards.take_account()
+    accounts = world.all_gather((own, extra))
 
     def summed(name: str) -> Phase:
-        total = add_phases(getattr(report, name) for report in reports)
+        total = add_phases(
+            phase
+            for report, more in accounts
+            for phase in (getattr(report, name), more.get(name, Phase()))
+        )
         return replace(total, seconds=total.seconds / world.size)
 
     phases: dict[str, Any] = {name: summed(name) for name in PHASES}
-    return product, replace(own, **phases)
+    return shape, replace(own, **phases)
 
 
 def _print(report: "Report", shape: tuple[int, ...], notes: list[str], as_json: bool) -> None:

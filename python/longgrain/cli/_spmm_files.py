@@ -2,7 +2,9 @@
 
 import csv
 import io
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -15,21 +17,25 @@ from longgrain.cli._sparse_file import is_npz, load_npz_matrix
 from longgrain.cli._tables import Reader, is_npy, match_names, require
 from longgrain.io import Table, read_matrix_market
 from longgrain.io._matrix_market import is_matrix_market
-from longgrain.spmm._factors import left_factor
+from longgrain.spmm._factors import left_factor, product_dtype
 
 _CHUNK = 1 << 16  # Numbers that are turned into text at a time.
 
 
 @dataclass(frozen=True)
-class Factors:
-    a: Any
-    b: NDArray[Any]
-    row_names: list[str] | None  # Of the product.
+class Outline:
+    """All of the product but its numbers."""
+
+    shape: tuple[int, int]
+    dtype: np.dtype[Any]
+    row_names: list[str] | None
     headings: list[str] | None
 
 
-def read_factors(reader: Reader, left: Path, right: Path, columns: list[str] | None) -> Factors:
-    """`columns` chooses among those of B."""
+def read_factors(
+    reader: Reader, left: Path, right: Path, columns: list[str] | None
+) -> tuple[Any, NDArray[Any], Outline]:
+    """A, B and the outline of their product. `columns` chooses among those of B."""
     a, a_table = _read(reader, left, None)
     b, b_table = _read(reader, right, columns)
     if a.shape[1] != b.shape[0]:
@@ -46,7 +52,9 @@ def read_factors(reader: Reader, left: Path, right: Path, columns: list[str] | N
     order, how = match_names(right, _names(b_table), _headings(a_table))
     if how:
         reader.notes.append(f"{right}: its rows meet the columns of {left}{how}")
-    return Factors(a, b if order is None else b[order], _names(a_table), _headings(b_table))
+    shape, dtype = (int(a.shape[0]), int(b.shape[1])), product_dtype(a.dtype, b.dtype)
+    outline = Outline(shape, dtype, _names(a_table), _headings(b_table))
+    return a, b if order is None else b[order], outline
 
 
 def _read(reader: Reader, path: Path, columns: list[str] | None) -> tuple[Any, Table | None]:
@@ -84,30 +92,45 @@ def _headings(table: Table | None) -> list[str] | None:
     return table.columns if table is not None and table.has_header else None
 
 
-def write_product(path: Path, product: NDArray[Any], factors: Factors) -> None:
+def lies_by_columns(path: Path) -> bool:
+    return path.suffix.lower() == ".mtx"
+
+
+def write_product(path: Path, outline: Outline, bands: Iterable[NDArray[Any]]) -> None:
+    """`bands` are the product's rows, some at a time, or its columns if the file lies by them."""
     suffix = path.suffix.lower()
     with atomic_file(path) as file:
         if suffix == ".npy":
-            np.save(file, product)
+            _write_npy(file, outline, bands)
         elif suffix == ".mtx":
-            _write_matrix_market(file, product)
+            _write_matrix_market(file, outline, bands)
         else:
-            _write_table(file, product, factors, "," if suffix == ".csv" else "\t")
+            _write_table(file, outline, bands, "," if suffix == ".csv" else "\t")
 
 
-def _write_matrix_market(file: BinaryIO, product: NDArray[Any]) -> None:
-    file.write(b"%%%%MatrixMarket matrix array real general\n%d %d\n" % product.shape)
-    for first in range(0, product.size, _CHUNK):
-        numbers = product.T.flat[first : first + _CHUNK].tolist()
-        file.write("\n".join([*map(repr, numbers), ""]).encode())
+def _write_npy(file: BinaryIO, outline: Outline, bands: Iterable[NDArray[Any]]) -> None:
+    header = {"descr": outline.dtype.str, "fortran_order": False, "shape": outline.shape}
+    np.lib.format.write_array_header_1_0(file, header)
+    for band in bands:
+        file.write(band.reshape(-1).data)
 
 
-def _write_table(file: BinaryIO, product: NDArray[Any], factors: Factors, delimiter: str) -> None:
+def _write_matrix_market(file: BinaryIO, outline: Outline, bands: Iterable[NDArray[Any]]) -> None:
+    file.write(b"%%%%MatrixMarket matrix array real general\n%d %d\n" % outline.shape)
+    for band in bands:
+        for first in range(0, band.size, _CHUNK):
+            numbers = band.flat[first : first + _CHUNK].tolist()
+            file.write("\n".join([*map(repr, numbers), ""]).encode())
+
+
+def _write_table(
+    file: BinaryIO, outline: Outline, bands: Iterable[NDArray[Any]], delimiter: str
+) -> None:
     text = io.TextIOWrapper(file, encoding="utf-8", newline="")
     writer = csv.writer(text, delimiter=delimiter)
-    names = factors.row_names
-    if factors.headings is not None:
-        writer.writerow([*(["name"] if names else []), *map(as_text, factors.headings)])
-    for at, row in enumerate(product):
+    names = outline.row_names
+    if outline.headings is not None:
+        writer.writerow([*(["name"] if names else []), *map(as_text, outline.headings)])
+    for at, row in enumerate(chain.from_iterable(bands)):
         writer.writerow([as_text(names[at]), *row.tolist()] if names else row.tolist())
     text.detach()

@@ -8,6 +8,7 @@
 #include "longgrain/base/errors.hpp"
 #include "spmm/dense_blocks.hpp"
 #include "spmm/matrices.hpp"
+#include "spmm/tile.hpp"
 
 namespace longgrain::spmm {
 namespace {
@@ -133,6 +134,39 @@ TEST(SpmmRanks, AutoWorksOnAnyNumberOfRanks) {
            [&](Communicator& world) { problem.check(world, {.layout = Layout::kRows}, false); });
   on_ranks({1, 2, 7},
            [&](Communicator& world) { problem.check(world, {.machine = kMachine}, false); });
+}
+
+TEST(SpmmRanks, EachStepOfPlacingCanBeCancelled) {
+  const auto sparse = random_sparse<float>(600, 600, 600);
+  const auto dense = to_dense(sparse);
+  const Controls patient;
+  const Controls cancelled{.cancelled = [] { return true; }};
+  const auto run = [](const Controls& controls, const auto& step) {
+    Monitor monitor(controls);
+    Pulse pulse(monitor);
+    Reservation reserve(1);
+    return step(reserve, pulse);
+  };
+  for (const Operand<float>& a :
+       {Operand<float>(sparse.view()), Operand<float>(row_major(dense.data(), 600, 600))}) {
+    on_ranks({1}, [&](Communicator& world) {
+      world.set_options({.cancelled = cancelled.cancelled});
+      EXPECT_THROW(Plan<float>(world, a), Cancelled);
+    });
+    const auto cut = [&](Reservation& reserve, Pulse& pulse) {
+      return std::move(cut_tiles(a, {0, 600}, Cuts({0, 600}), reserve, pulse)[0]);
+    };
+    const auto stack = [&](Reservation& reserve, Pulse& pulse) {
+      const Tile<float> tile = run(patient, cut);
+      return stack_tiles<float>(std::array{tile.view()}, reserve, pulse);
+    };
+    const auto split = [&](Reservation& reserve, Pulse& pulse) {
+      return split_tile(run(patient, cut), {0, 10}, reserve, pulse);
+    };
+    EXPECT_THROW(run(cancelled, cut), Cancelled);
+    EXPECT_THROW(run(cancelled, stack), Cancelled);
+    EXPECT_THROW(run(cancelled, split), Cancelled);
+  }
 }
 
 TEST(SpmmThreadRanks, AnErrorOnOneRankReachesAllAndLeavesThemAbleToGoOn) {
