@@ -3,6 +3,7 @@ target_sources(longgrain PRIVATE
   choose.cpp
   dense_blocks.cpp
   kernels/reference.cpp
+  lease.cpp
   local_dense.cpp
   local_sparse.cpp
   measure.cpp

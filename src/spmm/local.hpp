@@ -28,15 +28,16 @@ void multiply_sparse(Context& context, const SparseView<T, Integer>& a, MatrixVi
                      Output<T> c, const Poll& poll = {}, const Integer* row_of = nullptr);
 
 // The same for an A whose column numbers have not been checked. It checks each run of rows as it
-// comes to it, which saves a pass through memory.
+// comes to it, which saves a pass through memory. Returns the number of threads that it used.
 template <class T, class Integer>
-void check_and_multiply(Context& context, const SparseView<T, Integer>& a, MatrixView<T> b,
-                        Output<T> c);
+int check_and_multiply(Context& context, const SparseView<T, Integer>& a, MatrixView<T> b,
+                       Output<T> c);
 
-// The same through BLAS, or through the sparse kernel if there is none. Any strides.
+// The same through BLAS, or through the sparse kernel if there is none. Any strides. Returns
+// the number of threads too.
 template <class T>
-void multiply_dense(Context& context, MatrixView<T> a, MatrixView<T> b, Output<T> c,
-                    const Poll& poll = {});
+int multiply_dense(Context& context, MatrixView<T> a, MatrixView<T> b, Output<T> c,
+                   const Poll& poll = {});
 
 // The bare kernel, for a caller with threads and strips of its own: row `rows.begin` of A B goes to
 // the first row of `c`. B's column stride must be 1. It allocates nothing.

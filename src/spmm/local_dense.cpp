@@ -67,10 +67,10 @@ class TileProduct {
 }  // namespace
 
 template <class T>
-void multiply_dense(Context& context, MatrixView<T> a, MatrixView<T> b, Output<T> c,
-                    const Poll& poll) {
+int multiply_dense(Context& context, MatrixView<T> a, MatrixView<T> b, Output<T> c,
+                   const Poll& poll) {
   if (a.columns == 0 && !c.add) set_to_zero(c, a.rows, b.columns);
-  if (a.rows == 0 || a.columns == 0 || b.columns == 0) return;
+  if (a.rows == 0 || a.columns == 0 || b.columns == 0) return 1;
   const Index down = ceil_div(a.rows, kTileRows);
   const Index across = ceil_div(b.columns, kTileColumns);
   const Index deep = ceil_div(a.columns, kTileDepth);
@@ -91,11 +91,12 @@ void multiply_dense(Context& context, MatrixView<T> a, MatrixView<T> b, Output<T
           {c.data + (rows.begin * c.stride) + columns.begin, c.stride, c.add || layer > 0});
     });
   }
+  return parts;
 }
 
-template void multiply_dense(Context&, MatrixView<float>, MatrixView<float>, Output<float>,
-                             const Poll&);
-template void multiply_dense(Context&, MatrixView<double>, MatrixView<double>, Output<double>,
-                             const Poll&);
+template int multiply_dense(Context&, MatrixView<float>, MatrixView<float>, Output<float>,
+                            const Poll&);
+template int multiply_dense(Context&, MatrixView<double>, MatrixView<double>, Output<double>,
+                            const Poll&);
 
 }  // namespace longgrain::spmm

@@ -15,8 +15,9 @@ namespace {
 
 constexpr Index kLineBytes = 64;
 constexpr Index kOwnCacheBytes = Index{512} << 10;
-constexpr Index kBytesWorthAThread = Index{6} << 20;  // Of B read and C written.
+constexpr Index kBytesWorthAThread = Index{1} << 20;  // Of B read and C written.
 constexpr Index kMostBytesInACopy = Index{1} << 20;
+constexpr Index kFewestBytesInATask = Index{256} << 10;
 constexpr Index kMostBytesInATask = Index{16} << 20;
 
 // A quarter of the last cache, since A and C stream through it too. A chip may report the sum of
@@ -72,7 +73,9 @@ Panels choose_panels(const SparseView<T, Integer>& a, MatrixView<T> b) {
   const Index half_lines = 2 * panel_budget() / kLineBytes / std::max<Index>(b.rows, 1);
   const Index fitting = (half_lines == 1 ? 1 : half_lines / 2) * kLine;
   const bool prefetch = scattered || (spills && b.columns > kWidest);
-  const Panels copies{std::min({b.columns, kWidest, fitting > 0 ? fitting : kWidest}), true,
+  // Two lines pay for reading an entry. More are better only while this core's cache holds them.
+  const Index best = b.rows <= 2 * kOwnCacheBytes / (4 * kLineBytes) ? kWidest : 2 * kLine;
+  const Panels copies{std::min(b.columns, fitting > 0 ? std::min(fitting, best) : kWidest), true,
                       prefetch};
   if (!has_dense_rows(b)) return copies;
 
@@ -102,9 +105,9 @@ Rows<T, Integer> job_for(const SparseView<T, Integer>& a, Range rows, MatrixView
 }
 
 template <class T, class Integer>
-void multiply_by_panels(Context& context, const SparseView<T, Integer>& a, MatrixView<T> b,
-                        Output<T> c, const Poll& poll, const Integer* row_of, bool checked) {
-  if (a.rows == 0 || b.columns == 0) return;
+int multiply_by_panels(Context& context, const SparseView<T, Integer>& a, MatrixView<T> b,
+                       Output<T> c, const Poll& poll, const Integer* row_of, bool checked) {
+  if (a.rows == 0 || b.columns == 0) return 1;
   const auto kernels = kernels_for<T, Integer>(context.isa);
   const Panels panels = choose_panels(a, b);
 
@@ -114,8 +117,10 @@ void multiply_by_panels(Context& context, const SparseView<T, Integer>& a, Matri
   const auto bytes_of = [](Index width) { return std::max(kLineBytes, width * Index{sizeof(T)}); };
   const Index unit_bytes = bytes_of(panels.width);
   const int parts = context.team.parts_for(work, ceil_div(kBytesWorthAThread, bytes_of(b.columns)));
-  const Index tasks = std::min(a.rows, std::max(work / ceil_div(kMostBytesInATask, unit_bytes),
-                                                parts > 1 ? Index{16} * parts : 1));
+  const auto tasks_of = [&](Index bytes) { return work / ceil_div(bytes, unit_bytes); };
+  const Index each =
+      parts > 1 ? std::clamp<Index>(tasks_of(kFewestBytesInATask) / parts, 1, 16) : 1;
+  const Index tasks = std::min(a.rows, std::max(tasks_of(kMostBytesInATask), each * parts));
   const Cuts cuts = Cuts::greedy(a.rows, tasks, work_before);
 
   Scratch<T> copy;
@@ -150,6 +155,7 @@ void multiply_by_panels(Context& context, const SparseView<T, Integer>& a, Matri
       kernels.multiply(job);
     });
   }
+  return parts;
 }
 
 }  // namespace
@@ -161,9 +167,9 @@ void multiply_sparse(Context& context, const SparseView<T, Integer>& a, MatrixVi
 }
 
 template <class T, class Integer>
-void check_and_multiply(Context& context, const SparseView<T, Integer>& a, MatrixView<T> b,
-                        Output<T> c) {
-  multiply_by_panels<T, Integer>(context, a, b, c, {}, nullptr, false);
+int check_and_multiply(Context& context, const SparseView<T, Integer>& a, MatrixView<T> b,
+                       Output<T> c) {
+  return multiply_by_panels<T, Integer>(context, a, b, c, {}, nullptr, false);
 }
 
 template <class T, class Integer>
@@ -176,8 +182,8 @@ void multiply_rows(Isa isa, const SparseView<T, Integer>& a, Range rows, MatrixV
 #define LONGGRAIN_INSTANTIATE(T, Integer)                                                          \
   template void multiply_sparse(Context&, const SparseView<T, Integer>&, MatrixView<T>, Output<T>, \
                                 const Poll&, const Integer*);                                      \
-  template void check_and_multiply(Context&, const SparseView<T, Integer>&, MatrixView<T>,         \
-                                   Output<T>);                                                     \
+  template int check_and_multiply(Context&, const SparseView<T, Integer>&, MatrixView<T>,          \
+                                  Output<T>);                                                      \
   template void multiply_rows(Isa, const SparseView<T, Integer>&, Range, MatrixView<T>, Output<T>);
 // NOLINTEND(bugprone-macro-parentheses)
 

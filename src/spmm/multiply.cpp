@@ -2,21 +2,22 @@
 
 #include "base/sparse_checks.hpp"
 #include "spmm/checks.hpp"
+#include "spmm/lease.hpp"
 #include "spmm/local.hpp"
 
 namespace longgrain::spmm {
 namespace {
 
 template <class T>
-void product(Context& context, MatrixView<T> a, MatrixView<T> b, Output<T> c) {
+int product(Context& context, MatrixView<T> a, MatrixView<T> b, Output<T> c) {
   check_dense(a, "A");
-  multiply_dense(context, a, b, c);
+  return multiply_dense(context, a, b, c);
 }
 
 template <class T, class Integer>
-void product(Context& context, const SparseView<T, Integer>& a, MatrixView<T> b, Output<T> c) {
+int product(Context& context, const SparseView<T, Integer>& a, MatrixView<T> b, Output<T> c) {
   check_row_starts(a, "A");
-  check_and_multiply(context, a, b, c);
+  return check_and_multiply(context, a, b, c);
 }
 
 template <class T>
@@ -25,9 +26,10 @@ int checked_product(const Operand<T>& a, MatrixView<T> b, std::span<T> c,
   check_dense(b, "B");
   check_depth(rows_of(a), columns_of(a), b.rows, b.columns);
   check_output(std::ssize(c), rows_of(a), b.columns);
-  Context context(controls);
-  std::visit([&](const auto& left) { product<T>(context, left, b, {c.data(), b.columns}); }, a);
-  return context.team.threads_used();
+  const Lease lease(controls);
+  return std::visit(
+      [&](const auto& left) { return product<T>(lease.context(), left, b, {c.data(), b.columns}); },
+      a);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "comm/together.hpp"
 #include "spmm/checks.hpp"
 #include "spmm/choose.hpp"
+#include "spmm/lease.hpp"
 #include "spmm/placement.hpp"
 #include "spmm/rounds.hpp"
 
@@ -18,6 +19,8 @@ struct Call {
   Index columns;  // Of the whole of B.
   Index b_rows;
   Index b_columns;
+
+  bool operator==(const Call&) const = default;
 };
 
 Block as_block(const Rectangle& part) {
@@ -63,23 +66,21 @@ class Plan<T>::State {
   }
 
   Report multiply(MatrixView<T> b, std::span<T> c, Layout layout, Index columns) {
-    const std::vector<Call> calls =
-        communicator_.all_gather(Call{static_cast<Index>(layout), columns, b.rows, b.columns});
-    std::unique_ptr<Context> context;
+    std::optional<Lease> lease;
     Job<T> job{};
-    comm::together(communicator_, [&] {
-      check_alike(calls);
+    const auto prepare = [&] {
+      check_alike(calls_);
       check_dense(b, "B");
       workload_.layout = layout;
       workload_.columns = columns;
       if (memory_limit_) require_within(*memory_limit_, grid(), workload_);
-      context = std::make_unique<Context>(controls_);
-      job.context = context.get();
+      job = {.context = &lease.emplace(controls_).context()};
       Reservation reserve(ranks_on_node_);
-      prepare_b(b, layout, calls, job, reserve);
+      prepare_b(b, layout, calls_, job, reserve);
       prepare_c(c, layout, columns, job, reserve);
       rounds_->prepare(job, reserve);
-    });
+    };
+    agree_on({static_cast<Index>(layout), columns, b.rows, b.columns}, prepare);
 
     Report report;
     report.replicate = phase_of(communicator_, [&] { bring_b_.run(communicator_); });
@@ -109,6 +110,25 @@ class Plan<T>::State {
       return make_shifts(communicator_, *schedule_, std::move(tile));
     return make_stationary(communicator_, *schedule_, std::move(tile), Reservation(ranks_on_node_),
                            pulse);
+  }
+
+  // A rank that repeats its last call prepares as if all did. If they did, one round is enough.
+  void agree_on(const Call& own, const std::function<void()>& prepare) {
+    struct Word {
+      Call call;
+      Index ready;
+    };
+    bool ready = !calls_.empty() && calls_[self()] == own;
+    try {
+      if (ready) prepare();
+    } catch (const std::exception&) {
+      ready = false;  // The error comes again below, where all ranks hear of it.
+    }
+    const std::vector<Word> words = communicator_.all_gather(Word{own, ready ? 1 : 0});
+    if (std::ranges::count(words, 0, &Word::ready) == 0) return;
+    calls_.resize(words.size());
+    std::ranges::transform(words, calls_.begin(), &Word::call);
+    comm::together(communicator_, prepare);
   }
 
   static void check_alike(const std::vector<Call>& calls) {
@@ -210,6 +230,7 @@ class Plan<T>::State {
   std::unique_ptr<Schedule> schedule_;
   std::unique_ptr<Rounds<T>> rounds_;
   Report setup_;
+  std::vector<Call> calls_;  // Each rank's latest.
 
   // Kept from one product to the next, which then takes no page faults.
   Scratch<T> b_frame_;

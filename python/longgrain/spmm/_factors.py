@@ -13,9 +13,32 @@ from longgrain._blas import blas_for
 from longgrain._sparse import as_csr, csr_arrays
 
 Dense: TypeAlias = NDArray[Any]
-Left: TypeAlias = tuple[Dense, Dense, Dense, int] | Dense  # Compressed rows, or a dense A.
+CompressedRows: TypeAlias = tuple[Dense, Dense, Dense, int]
+Left: TypeAlias = CompressedRows | Dense
 
 _LINE = 64
+_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+_INTEGERS = (np.dtype(np.int32), np.dtype(np.int64))
+
+
+def as_they_are(a: Any, b: Any) -> CompressedRows | None:
+    """A's arrays, if C++ can read both factors unconverted. This keeps a small product quick."""
+    if type(b) is not np.ndarray or not is_sparse(a) or a.format != "csr" or a.ndim != 2:
+        return None
+    starts, columns, values = a.indptr, a.indices, a.data
+    ready = (
+        b.ndim in (1, 2)
+        and b.dtype in _FLOATS
+        and b.dtype == values.dtype
+        and starts.dtype in _INTEGERS
+        and starts.dtype == columns.dtype
+        and b.flags.aligned
+        and values.flags.aligned
+        and values.flags.c_contiguous
+        and starts.flags.c_contiguous
+        and columns.flags.c_contiguous
+    )
+    return (starts, columns, values, a.shape[1]) if ready else None
 
 
 def left_factor(a: Any) -> Any:

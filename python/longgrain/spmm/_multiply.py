@@ -91,15 +91,18 @@ def multiply(  # type: ignore[misc]
 
 
 def _multiply_here(a: Any, b: Any, threads: int | None) -> tuple[Dense, int]:
-    a, b = factors.left_factor(a), factors.right_factor(b)
+    if (left := factors.as_they_are(a, b)) is None:
+        a, b = factors.left_factor(a), factors.right_factor(b)
     factors.check_depth(a.shape, b)
-    dtype = factors.product_dtype(a.dtype, b.dtype)
+    dtype = b.dtype if left else factors.product_dtype(a.dtype, b.dtype)
     product = factors.empty_product((a.shape[0], *b.shape[1:]), dtype)
-    arrays = factors.left_arrays(a, dtype), factors.right_array(b, dtype), product
+    arrays = left or factors.left_arrays(a, dtype), factors.right_array(b, dtype), product
     run = _core.spmm_multiply32 if dtype.itemsize == 4 else _core.spmm_multiply64
     # Without `controls`, whose few microseconds would show in a small product.
     threads = _whole_number(threads, "threads", 2**31 - 1)
     on_main_thread = threading.current_thread() is threading.main_thread()
     chosen = _core.make_controls(threads, None, None, None, None, on_main_thread)
-    with factors.blas_if(isinstance(a, np.ndarray)):
+    if not isinstance(a, np.ndarray):
+        return product, run(*arrays, chosen)
+    with factors.blas_if(dense=True):
         return product, run(*arrays, chosen)

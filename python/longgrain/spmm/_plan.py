@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
@@ -19,6 +19,7 @@ from longgrain.spmm._report import Phase, Report
 
 T = TypeVar("T")
 Block: TypeAlias = tuple[slice, slice]
+Shape: TypeAlias = tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,7 @@ class Plan:
         self._locks: dict[int, threading.Lock] = {}  # By process: a fork may copy a held one.
         self._placed: _core.SpmmPlan32 | _core.SpmmPlan64 | None = None
         self._in_blocks = False
+        self._last_call: dict[object, Shape] = {}  # With the shape of its product.
         self.report: Report | None = None
         self.setup: Report | None = None
 
@@ -108,11 +110,7 @@ class Plan:
     def multiply(self, B: Any) -> Dense:
         """A @ B. If sharded, from any consecutive rows of B to the rows that this rank has of A."""
         with self._guard(), factors.blas_if(self._dense):
-            b, dtypes = self._agreed_b(lambda: factors.right_factor(B), self._describe)
-            if not self._options.sharded:
-                factors.check_depth(self._shape, b)
-            self._place(b.shape[1] if b.ndim == 2 else 1, *dtypes)
-            return self._run(b, (self._shape[0], *b.shape[1:]), None)
+            return self._product(B, lambda: None)
 
     def blocks(self, columns: int) -> tuple[Block, Block]:
         """Where this rank's blocks lie in B and in C, if those have so many columns.
@@ -125,12 +123,7 @@ class Plan:
     def multiply_block(self, block: Any, columns: int) -> Dense:
         """From this rank's block of B to its block of C, which moves the least. See `blocks`."""
         with self._guard(), factors.blas_if(self._dense):
-            b, dtypes = self._agreed_b(
-                lambda: factors.right_factor(block),
-                lambda _: {"columns": str(_checked_columns(columns))},
-            )
-            _, wanted = self._blocks(int(columns), *dtypes)
-            return self._run(b, tuple(side.stop - side.start for side in wanted), int(columns))
+            return self._product(block, lambda: _checked_columns(columns))
 
     def _start(self) -> None:
         """Places A if that needs no B. A copy is kept while it may have to be placed (again)."""
@@ -146,18 +139,45 @@ class Plan:
         _core.require_memory(size, "the plan's copy of A", "spmm.multiply makes none")
         return self._a.copy()
 
-    def _agreed_b(
-        self, convert: Callable[[], Dense], describe: Callable[[Dense], dict[str, str]]
-    ) -> tuple[Dense, list[np.dtype[Any]]]:
-        """B, which all ranks must describe alike, and the dtypes that they have it in."""
-        if self._world is None:
-            describe(b := convert())
-            return b, [b.dtype]
-        b, told = self._world.together_telling(convert, lambda b: (describe(b), b.dtype.str))
-        require_alike([description for description, _ in told])
-        return b, [np.dtype(name) for name in sorted({name for _, name in told})]
+    def _product(self, B: Any, block_of: Callable[[], int | None]) -> Dense:
+        """`block_of` checks and gives the columns of the whole of B, if `B` is a block of it."""
 
-    def _describe(self, b: Dense) -> dict[str, str]:
+        def begin() -> tuple[Dense, int | None, tuple[Dense, Dense] | None]:
+            b, columns = factors.right_factor(B), block_of()
+            shape = self._last_call.get((b.shape, b.dtype, columns))
+            return b, columns, None if shape is None else self._arrays(b, shape)
+
+        if self._world is None:
+            b, columns, arrays = begin()
+            dtypes = {b.dtype.str}
+        else:
+            (b, columns, arrays), told = self._world.together_telling(
+                begin, lambda own: (self._describe(*own[:2]), own[0].dtype.str, own[2] is not None)
+            )
+            descriptions, names, ready = zip(*told, strict=True)
+            require_alike(list(descriptions))
+            dtypes, arrays = set(names), arrays if all(ready) else None
+        if arrays is None:  # Where all ranks repeat their last call, this round is saved.
+            self._last_call = {}
+            shape = self._place_for(b, columns, map(np.dtype, sorted(dtypes)))
+            arrays = self._together(lambda: self._arrays(b, shape))
+            self._last_call = {(b.shape, b.dtype, columns): shape}
+        assert self._placed is not None
+        self.report = self._report(self._placed.run(*arrays, columns))
+        return arrays[1]
+
+    def _place_for(self, b: Dense, columns: int | None, dtypes: Iterable[np.dtype[Any]]) -> Shape:
+        """Returns the shape of this rank's product."""
+        if columns is not None:
+            return tuple(side.stop - side.start for side in self._blocks(columns, *dtypes)[1])
+        if not self._options.sharded:
+            factors.check_depth(self._shape, b)
+        self._place(b.shape[1] if b.ndim == 2 else 1, *dtypes)
+        return (self._shape[0], *b.shape[1:])
+
+    def _describe(self, b: Dense, columns: int | None) -> dict[str, str]:
+        if columns is not None:
+            return {"columns": str(columns)}
         whole = self._ranks > 1 and not self._options.sharded
         return {"B": digest(b)} if whole else {"B.shape[1:]": str(b.shape[1:])}
 
@@ -199,14 +219,10 @@ class Plan:
             self._a = None
         return placed
 
-    def _run(self, b: Dense, shape: tuple[int, ...], columns: int | None) -> Dense:
-        assert self._placed is not None
+    def _arrays(self, b: Dense, shape: Shape) -> tuple[Dense, Dense]:
+        """B, and room for C, in the dtype in which A is placed."""
         dtype = np.dtype(np.float32 if isinstance(self._placed, _core.SpmmPlan32) else np.float64)
-        b, c = self._together(
-            lambda: (factors.right_array(b, dtype), factors.empty_product(shape, dtype))
-        )
-        self.report = self._report(self._placed.run(b, c, columns))
-        return c
+        return factors.right_array(b, dtype), factors.empty_product(shape, dtype)
 
     def _report(self, phases: tuple[tuple[float, int, int, int, int], ...]) -> Report:
         assert self._placed is not None

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <memory>
+
+#include "base/context.hpp"
+
+namespace longgrain::spmm {
+
+// A context whose threads outlast the call. Starting and joining one can take longer than a whole
+// product, so the latest team is kept asleep for the next. It ends before a fork, and at exit.
+class Lease {
+ public:
+  explicit Lease(const Controls& controls);  // They must outlive the lease.
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  ~Lease();
+
+  [[nodiscard]] Context& context() const { return *context_; }
+
+ private:
+  std::unique_ptr<Context> context_;
+};
+
+}  // namespace longgrain::spmm
