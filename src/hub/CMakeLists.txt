@@ -2,8 +2,32 @@ target_sources(longgrain PRIVATE
   block.cpp
   checkpoint.cpp
   chunks.cpp
+  client.cpp
+  control/agreement.cpp
+  control/chronicle.cpp
+  control/conductor.cpp
+  control/control.cpp
+  control/entrance.cpp
+  control/lobby.cpp
+  control/peers.cpp
+  control/rounds.cpp
+  control/succession.cpp
+  control/survey_run.cpp
+  desk.cpp
+  epoch.cpp
   file.cpp
+  job.cpp
+  lane/aggregation.cpp
+  lane/fallback.cpp
+  lane/handover.cpp
+  lane/lane.cpp
+  lane/links.cpp
+  lane/parcel.cpp
+  lane/prober.cpp
+  lane/restoration.cpp
   layout.cpp
+  messages.cpp
+  mirror.cpp
   net/connection.cpp
   net/descriptor.cpp
   net/dial.cpp
@@ -15,14 +39,19 @@ target_sources(longgrain PRIVATE
   net/outbox.cpp
   net/placement.cpp
   net/secret.cpp
+  node.cpp
   numeric/arithmetic.cpp
   numeric/kernels/reference.cpp
   numeric/tally.cpp
+  rendezvous.cpp
+  server.cpp
   shares.cpp
   sites.cpp
+  state_chunks.cpp
   store.cpp
   survey.cpp
-  watch.cpp)
+  watch.cpp
+  worker.cpp)
 longgrain_use_boost(checkpoint.cpp net/loop.cpp net/secret.cpp)
 
 set(hub_simd_sources hub/numeric/kernels/simd.cpp PARENT_SCOPE)

@@ -62,5 +62,6 @@ struct View {
 };
 
 inline bool works(const Card& card) { return card.worker && !card.retiring; }
+inline bool is_unmeasured(const Card& card) { return !card.retiring && card.bandwidth == 0; }
 
 }  // namespace longgrain::hub

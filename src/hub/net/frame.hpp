@@ -24,6 +24,10 @@ class ProtocolError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+inline void expect(bool holds, const char* what) {
+  if (!holds) throw ProtocolError(what);
+}
+
 enum class Kind : std::uint8_t {
   kMessage,     // On a control connection; see messages.hpp.
   kGradient,    // From a worker. `count` is 1, or 0 with no payload.
