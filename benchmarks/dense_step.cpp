@@ -1,8 +1,5 @@
 // The dense DROT step beside plain streaming loops over the same amount of memory.
-#include <algorithm>
-#include <chrono>
 #include <cmath>
-#include <cstring>
 #include <exception>
 #include <iomanip>
 #include <iostream>
@@ -12,6 +9,7 @@
 #include "base/scramble.hpp"
 #include "ot/drot/cpu_dense_iterate.hpp"
 #include "ot/potentials.hpp"
+#include "timing.hpp"
 
 namespace longgrain::ot {
 namespace {
@@ -19,40 +17,6 @@ namespace {
 constexpr Index kSide = 8192;
 constexpr Index kEntries = kSide * kSide;
 constexpr int kRounds = 15;
-
-template <class Work>
-double seconds_for(const Work& work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return values[values.size() / 2];
-}
-
-// The best of a copy, a scaling in place and an update in place, in bytes read and written a
-// second.
-template <class T>
-double streaming_bandwidth(T* x, const T* c, Team& team) {
-  const auto rate = [&](int words, const auto& loop) {
-    const double seconds = seconds_for([&] {
-      team.run(team.size(), [&](int part) { loop(Range{0, kEntries}.piece(part, team.size())); });
-    });
-    return words * static_cast<double>(kEntries * sizeof(T)) / seconds;
-  };
-  const auto copy = [=](Range own) {
-    std::memcpy(x + own.begin, c + own.begin, own.size() * sizeof(T));
-  };
-  const auto scale = [=](Range own) {
-    for (Index at = own.begin; at < own.end; ++at) x[at] *= T{0.5};
-  };
-  const auto update = [=](Range own) {
-    for (Index at = own.begin; at < own.end; ++at) x[at] += T{0.5} * c[at];
-  };
-  return std::max({rate(2, copy), rate(2, scale), rate(3, update)});
-}
 
 template <class T>
 void check_against_reference(const Potentials& stepped, const DenseCost<T>& cost,
@@ -90,7 +54,8 @@ void measure(const char* precision, int threads) {
   std::vector<double> shares;
   constexpr double kBytesPerStep = 2.5 * kEntries * sizeof(T);
   for (int round = 0; round < kRounds; ++round) {
-    stream_rates.push_back(streaming_bandwidth(scratch.data(), matrix.data(), context.team));
+    stream_rates.push_back(
+        streaming_bandwidth(scratch.data(), matrix.data(), kEntries, context.team));
     step_seconds.push_back(seconds_for([&] { iterate.advance(2); }) / 2);
     shares.push_back(kBytesPerStep / step_seconds.back() / stream_rates.back());
   }

@@ -52,6 +52,7 @@ BENCHMARKS: dict[str, Callable[[], object]] = {
     "spmm-model": spmm_links.prediction,
     "fused": fused.speed,
     "gossip": gossip.speed,
+    "hub-memory": lambda: subprocess.run([BUILT / "hub_memory"], check=True),
     "concord": concord.speed,
     "concord-large": concord.large,
 }

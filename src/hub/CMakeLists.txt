@@ -1,4 +1,5 @@
 target_sources(longgrain PRIVATE
+  arena.cpp
   block.cpp
   checkpoint.cpp
   chunks.cpp

@@ -9,6 +9,8 @@
 #include <new>
 #include <utility>
 
+#include "hub/arena.hpp"
+
 namespace longgrain::hub {
 namespace {
 
@@ -55,6 +57,7 @@ class Pool {
     const std::size_t capacity = capacity_of(size_class);
     std::unique_lock lock(mutex_);
     void* bytes = pop(size_class);
+    if (bytes == nullptr && Arena::suits(capacity)) bytes = arena_.take(capacity);
     if (bytes == nullptr) {
       lock.unlock();
       bytes = ::operator new(capacity, kAlignment);
@@ -93,11 +96,19 @@ class Pool {
 
   void shrink_to(std::size_t bytes) {
     for (int size_class = kClasses - 1; spare_ > bytes; --size_class) {
-      while (spare_ > bytes && tops_[size_class]) ::operator delete(pop(size_class), kAlignment);
+      const std::size_t capacity = capacity_of(size_class);
+      while (spare_ > bytes && tops_[size_class]) {
+        if (Arena::suits(capacity)) {
+          arena_.give(capacity, pop(size_class));
+        } else {
+          ::operator delete(pop(size_class), kAlignment);
+        }
+      }
     }
   }
 
   std::mutex mutex_;
+  Arena arena_;
   std::array<Spare*, kClasses> tops_{};
   std::size_t used_ = 0;
   std::size_t peak_ = 0;

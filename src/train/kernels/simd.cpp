@@ -14,6 +14,35 @@ using train::Update;
 template <class U, class T>
 using Beside = typename VectorOf<U, kLanes<T> * sizeof(U)>::Type;
 
+// Writes an aligned vector without first reading its line into the cache.
+template <class T>
+inline void store_past_cache(T* to, Vec<T> vector) {
+#if defined(__AVX512F__) && LONGGRAIN_VECTOR_BYTES == 64
+  _mm512_stream_si512(reinterpret_cast<__m512i*>(to), __builtin_bit_cast(__m512i, vector));
+#elif defined(__AVX__) && LONGGRAIN_VECTOR_BYTES == 32
+  _mm256_stream_si256(reinterpret_cast<__m256i*>(to), __builtin_bit_cast(__m256i, vector));
+#elif defined(__SSE2__) && LONGGRAIN_VECTOR_BYTES == 16
+  _mm_stream_si128(reinterpret_cast<__m128i*>(to), __builtin_bit_cast(__m128i, vector));
+#else
+  store(to, vector);
+#endif
+}
+
+// Other threads may see such stores late, even behind a lock, until this is called.
+inline void finish_stores_past_cache() {
+#ifdef __SSE2__
+  _mm_sfence();
+#endif
+}
+
+// Adam's moments are not read until the next step, so fresh arrays for them can pass the cache by.
+template <class T>
+inline bool moments_pass_cache(const Pass<T>& pass) {
+  const auto starts =
+      reinterpret_cast<std::uintptr_t>(pass.first) | reinterpret_cast<std::uintptr_t>(pass.second);
+  return pass.before.first != pass.first && starts % 64 == 0;
+}
+
 // The elements that one round of the loop takes: a whole vector, or what is left at the end.
 template <class T, bool kWhole>
 struct Lanes {
@@ -67,8 +96,13 @@ inline Vec<T> after_adam(const Pass<T>& pass, Lanes<T, kWhole> lanes, Vec<T> x, 
   const Vec<T> m = first_kept + (c.first_gain * g);
   const Vec<T> v = second_kept + (c.second_gain * g * g);
   if constexpr (kUpdate == Update::kAdam) {
-    lanes.put(pass.first, m);
-    lanes.put(pass.second, v);
+    if (kWhole && moments_pass_cache(pass)) {
+      store_past_cache(pass.first + lanes.at, m);
+      store_past_cache(pass.second + lanes.at, v);
+    } else {
+      lanes.put(pass.first, m);
+      lanes.put(pass.second, v);
+    }
   } else {
     Vec<T> mean = lanes.get(pass.before.window_mean) + (c.window_gain * g);
     if (pass.update == Update::kWindowEnd) {
@@ -145,9 +179,20 @@ inline Pass<T> with_before(Pass<T> pass) {
   return pass;
 }
 
-template <Update kUpdate, class T>
+// With constants in their place, the tests for a mix and a copy leave the loop.
+template <class T>
+inline Pass<T> without_wire(Pass<T> pass) {
+  pass.source_count = 0;
+  pass.sent = {};
+  pass.outgoing = nullptr;
+  pass.outgoing_rounded = nullptr;
+  return pass;
+}
+
+template <Update kUpdate, bool kWire, class T>
 [[gnu::flatten]] double sweep(const Pass<T>& given) {
-  const Pass<T> pass = with_before(given);  // A copy that no store can alias.
+  // A copy that no store can alias.
+  const Pass<T> pass = with_before(kWire ? given : without_wire(given));
   Vec<T> moved{};
   int64_t at = 0;
   for (; at + kLanes<T> <= pass.count; at += kLanes<T>) {
@@ -155,15 +200,22 @@ template <Update kUpdate, class T>
     moved += advance<kUpdate>(pass, Lanes<T, true>{at, kLanes<T>});
   }
   if (at < pass.count) moved += advance<kUpdate>(pass, Lanes<T, false>{at, pass.count - at});
-  return sum_of_lanes<T>(moved);
+  if (kUpdate == Update::kAdam && moments_pass_cache(pass)) finish_stores_past_cache();
+  return kWire ? sum_of_lanes<T>(moved) : 0;
+}
+
+template <bool kWire, class T>
+double update(const Pass<T>& pass) {
+  if (pass.update < Update::kAdam) return sweep<Update::kSgd, kWire>(pass);
+  if (pass.update == Update::kAdam) return sweep<Update::kAdam, kWire>(pass);
+  return sweep<Update::kWindowInside, kWire>(pass);
 }
 
 template <class T>
 double run(const Pass<T>& pass) {
-  if (pass.update == Update::kNone) return sweep<Update::kNone>(pass);
-  if (pass.update < Update::kAdam) return sweep<Update::kSgd>(pass);
-  if (pass.update == Update::kAdam) return sweep<Update::kAdam>(pass);
-  return sweep<Update::kWindowInside>(pass);
+  if (pass.update == Update::kNone) return sweep<Update::kNone, true>(pass);
+  const bool wire = pass.source_count > 0 || pass.outgoing || pass.outgoing_rounded;
+  return wire ? update<true>(pass) : update<false>(pass);
 }
 
 }  // namespace

@@ -4,8 +4,11 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <span>
 #include <thread>
 #include <vector>
+
+#include "hub/arena.hpp"
 
 namespace longgrain::hub {
 namespace {
@@ -48,6 +51,24 @@ TEST(HubBlock, LivesAsLongAsItsLastCopyOnAnyThread) {
     });
   }
   for (auto& thread : threads) thread.join();
+}
+
+TEST(HubArena, EmptiesWhatIsGivenBackAndUsesItAgain) {
+  constexpr std::size_t kBytes = std::size_t{12} << 20;  // Five fit in a region, with some left.
+  ASSERT_TRUE(Arena::suits(kBytes));
+  EXPECT_FALSE(Arena::suits(kBytes + 64));
+  Arena arena;
+  std::vector<std::span<char>> plots;
+  for (char mark = 1; mark <= 7; ++mark) {
+    plots.emplace_back(static_cast<char*>(arena.take(kBytes)), kBytes);
+    plots.back().front() = plots.back().back() = mark;
+  }
+  arena.give(kBytes, plots[2].data());
+  EXPECT_EQ(arena.take(kBytes), plots[2].data());
+  for (int at = 0; at < 7; ++at) {
+    EXPECT_EQ(plots[at].front(), at == 2 ? 0 : at + 1);
+    EXPECT_EQ(plots[at].back(), at == 2 ? 0 : at + 1);
+  }
 }
 
 }  // namespace

@@ -72,7 +72,7 @@ template <class T, class Step>
 }
 
 // The processor's own prefetcher starts anew at each page of each array.
-constexpr int64_t kBytesAhead = 1024;
+constexpr int64_t kBytesAhead = 512;
 
 template <class Term, int kTerms, class T>
 void add_terms(const hub::Sum<T>& sum) {
