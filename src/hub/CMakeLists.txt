@@ -29,6 +29,7 @@ target_sources(longgrain PRIVATE
   layout.cpp
   messages.cpp
   mirror.cpp
+  model.cpp
   net/connection.cpp
   net/descriptor.cpp
   net/dial.cpp

@@ -6,6 +6,7 @@ target_sources(longgrain PRIVATE
   fused.cpp
   gossip.cpp
   kernels/reference.cpp
+  loads.cpp
   matrix_topology.cpp
   mixing_rate.cpp
   named_topologies.cpp

@@ -4,40 +4,14 @@
 #include <array>
 #include <cmath>
 #include <numeric>
-#include <utility>
 
 #include "train/checks.hpp"
+#include "train/loads.hpp"
 
 namespace longgrain::train {
 namespace {
 
-using machine::Link;
 using machine::Network;
-
-void check(const Link& link, const char* name) {
-  require_nonnegative(concat(name, ".latency").c_str(), link.latency);
-  if (std::isnan(link.bandwidth) || link.bandwidth <= 0) {
-    reject(name, ".bandwidth is ", link.bandwidth, ", but must be above 0");
-  }
-}
-
-void check(const Network& network) {
-  check(network.within_node, "within_node");
-  check(network.between_nodes, "between_nodes");
-  check(network.uplink, "uplink");
-  const int ranks = network.ranks();
-  std::vector<int> rack_of(ranks, -1);
-  for (int rank = 0; rank < ranks; ++rank) {
-    const auto [node, rack] = network.places[rank];
-    if (std::min(node, rack) < 0 || std::max(node, rack) >= ranks) {
-      reject("places[", rank, "] is node ", node, " in rack ", rack, ", but with ", ranks,
-             " ranks both must be from 0 to ", ranks - 1);
-    }
-    if (const int other = std::exchange(rack_of[node], rack); other >= 0 && other != rack) {
-      reject("node ", node, " is in racks ", other, " and ", rack, ", but must lie in one");
-    }
-  }
-}
 
 void check(const Workload& workload) {
   require_nonnegative("model_bytes", workload.model_bytes);
@@ -47,101 +21,6 @@ void check(const Workload& workload) {
   require_count("all_reduce_buckets", workload.all_reduce_buckets.value_or(1));
   require_fraction("backward_share", workload.backward_share);
 }
-
-// The bytes on every link in one step. Each rank has a link to the other ranks of its node, each
-// node an interface, and each rack an uplink.
-class Loads {
- public:
-  explicit Loads(const Network& network)
-      : network_(&network), links_(Index{kLevels} * network.ranks()), uses_(network.ranks()) {}
-
-  // Returns the flow's latency.
-  double add_flow(int from, int to, double bytes) {
-    bytes_sent_ += bytes;
-    double latency = 0;
-    for (const Level level : {kRank, kNode, kRack}) {
-      const bool apart = index(from, level) != index(to, level);
-      if (level == kRank ? index(from, kNode) != index(to, kNode) : !apart) continue;
-      links_[index(from, level)].out += bytes;
-      links_[index(to, level)].in += bytes;
-      uses_[from].at(level) = uses_[to].at(level) = true;
-      latency += link(level).latency;
-    }
-    return latency;
-  }
-
-  // As add_flow between every two of the group, but in time linear in its size.
-  void add_all_to_all(std::span<const int> group, double bytes) {
-    const auto size = static_cast<int>(group.size());
-    bytes_sent_ += bytes * size * (size - 1);
-    const auto count = [&](int change) {
-      for (const int rank : group) {
-        for (const Level level : {kNode, kRack}) links_[index(rank, level)].members += change;
-      }
-    };
-    count(1);
-    for (const int rank : group) {
-      const int in_node = links_[index(rank, kNode)].members;
-      const std::array peers{in_node - 1, size - in_node,
-                             size - links_[index(rank, kRack)].members};
-      for (const Level level : {kRank, kNode, kRack}) {
-        links_[index(rank, level)].out += bytes * peers.at(level);
-        links_[index(rank, level)].in += bytes * peers.at(level);
-        uses_[rank].at(level) = peers.at(level) > 0;
-      }
-    }
-    count(-1);
-  }
-
-  // For the slowest link and the longest way that any of these ranks uses.
-  [[nodiscard]] Cost cost(std::span<const int> ranks, Cost worst = {}) const {
-    for (const int rank : ranks) {
-      std::array<double, kLevels> latency{};
-      for (const Level level : {kRank, kNode, kRack}) {
-        if (!uses_[rank].at(level)) continue;
-        worst.busy = std::max(worst.busy, seconds(index(rank, level)));
-        latency.at(level) = link(level).latency;
-      }
-      worst.latency = std::max({worst.latency, latency[kRank], latency[kNode] + latency[kRack]});
-    }
-    return worst;
-  }
-
-  void add_seconds_to(std::vector<double>& totals) const {
-    totals.resize(links_.size());
-    for (Index at = 0; at < std::ssize(links_); ++at) totals[at] += seconds(at);
-  }
-
-  [[nodiscard]] double bytes_sent() const { return bytes_sent_; }
-
- private:
-  enum Level : std::uint8_t { kRank, kNode, kRack, kLevels };  // NOLINT: used as an index
-
-  struct Load {
-    double out = 0;
-    double in = 0;
-    int members = 0;  // Of the group at hand.
-  };
-
-  [[nodiscard]] Index index(int rank, Level level) const {
-    const auto [node, rack] = network_->places[rank];
-    return (Index{kLevels} * std::array{rank, node, rack}.at(level)) + level;
-  }
-
-  [[nodiscard]] const Link& link(int level) const {
-    return *std::array{&network_->within_node, &network_->between_nodes, &network_->uplink}.at(
-        level);
-  }
-
-  [[nodiscard]] double seconds(Index at) const {
-    return std::max(links_[at].out, links_[at].in) / link(static_cast<int>(at % kLevels)).bandwidth;
-  }
-
-  const Network* network_;
-  std::vector<Load> links_;
-  std::vector<std::array<bool, kLevels>> uses_;
-  double bytes_sent_ = 0;
-};
 
 // Returns the latency of the 2 (g - 1) hops that a piece makes.
 double add_ring(Loads& loads, std::span<const int> ring, double model_bytes) {
@@ -204,7 +83,7 @@ std::vector<Cost> rank_costs(const Phase& phase, const Workload& workload, Loads
 
 Traffic gossip_traffic(const Topology& topology, const Workload& workload, const Network& network) {
   check(workload);
-  check(network);
+  check_network(network);
   if (network.ranks() != topology.workers()) {
     reject("the network has ", network.ranks(), " ranks, but the topology has ",
            topology.workers());
@@ -226,7 +105,7 @@ AllReduce::AllReduce(const Workload& workload, const Network& network)
     : backward_share(workload.backward_share), update_seconds(workload.update_seconds) {
   constexpr double kDdpBucketBytes = 25 * 0x1p20;
   check(workload);
-  check(network);
+  check_network(network);
   require_count("the number of ranks", network.ranks());
   buckets = workload.all_reduce_buckets.value_or(
       static_cast<int>(std::clamp(std::ceil(workload.model_bytes / kDdpBucketBytes), 1.0, 1e9)));

@@ -6,14 +6,10 @@
 #include <vector>
 
 #include "longgrain/train/model.hpp"
+#include "train/loads.hpp"
 #include "train/tables.hpp"
 
 namespace longgrain::train {
-
-struct Cost {
-  double busy = 0;     // Seconds for all buckets, which go one after another.
-  double latency = 0;  // After a bucket has left, while the next may already leave.
-};
 
 struct Traffic {
   std::vector<std::vector<Cost>> costs;  // By phase, then by group, or by rank if it has no groups.

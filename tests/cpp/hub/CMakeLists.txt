@@ -6,6 +6,7 @@ add_executable(longgrain_hub_tests
   connection_test.cpp
   handshake_test.cpp
   layout_test.cpp
+  model_test.cpp
   placement_test.cpp
   store_test.cpp
   survey_test.cpp)
