@@ -6,6 +6,12 @@
 
 namespace longgrain::spmm {
 
+struct Crew {
+  Context context;
+  // The caller's. The helpers are barred from it, so a caller that has moved needs new ones.
+  int core;
+};
+
 // A context whose threads outlast the call. Starting and joining one can take longer than a whole
 // product, so the latest team is kept asleep for the next. It ends before a fork, and at exit.
 class Lease {
@@ -15,10 +21,10 @@ class Lease {
   Lease& operator=(const Lease&) = delete;
   ~Lease();
 
-  [[nodiscard]] Context& context() const { return *context_; }
+  [[nodiscard]] Context& context() const { return crew_->context; }
 
  private:
-  std::unique_ptr<Context> context_;
+  std::unique_ptr<Crew> crew_;
 };
 
 }  // namespace longgrain::spmm
