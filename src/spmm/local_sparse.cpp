@@ -65,6 +65,7 @@ Panels choose_panels(const SparseView<T, Integer>& a, MatrixView<T> b) {
   constexpr Index kLine = kLineBytes / sizeof(T);
   constexpr Index kWidest = 4 * kLine;
   constexpr Index kReadsWorthACopy = 8;
+  constexpr Index kNearReadsWorthACopy = 32;  // Those of a mesh mostly hit some cache as it is.
   const Index row_bytes = b.columns * Index{sizeof(T)};
   const Index reads = (a.row_start[a.rows] - a.row_start[0]) / std::max<Index>(b.rows, 1);
   const bool spills = b.rows > kOwnCacheBytes / row_bytes;
@@ -72,19 +73,22 @@ Panels choose_panels(const SparseView<T, Integer>& a, MatrixView<T> b) {
   // A panel of one line may take twice the budget, since the other choice is memory.
   const Index half_lines = 2 * panel_budget() / kLineBytes / std::max<Index>(b.rows, 1);
   const Index fitting = (half_lines == 1 ? 1 : half_lines / 2) * kLine;
-  const bool prefetch = scattered || (spills && b.columns > kWidest);
   // Two lines pay for reading an entry. More are better only while this core's cache holds them.
-  const Index best = b.rows <= 2 * kOwnCacheBytes / (4 * kLineBytes) ? kWidest : 2 * kLine;
+  const bool is_short = b.rows <= 2 * kOwnCacheBytes / (4 * kLineBytes);
+  const Index best = is_short ? kWidest : 2 * kLine;
   const Panels copies{std::min(b.columns, fitting > 0 ? std::min(fitting, best) : kWidest), true,
-                      prefetch};
+                      scattered};
   if (!has_dense_rows(b)) return copies;
 
   // A row that starts within a line costs a line more, and loads that straddle two.
   const bool aligned =
       reinterpret_cast<std::uintptr_t>(b.data) % kLineBytes == 0 && b.row_stride % kLine == 0;
   const bool gains = b.columns > copies.width || (b.columns % kLine == 0 && !aligned);
-  if (scattered && gains && fitting > 0 && reads >= kReadsWorthACopy) return copies;
-  return {b.columns, false, prefetch};
+  const bool repays = scattered ? fitting > 0 && reads >= kReadsWorthACopy
+                                : spills && is_short && reads >= kNearReadsWorthACopy;
+  if (gains && repays) return copies;
+  const bool from_memory = b.columns > kWidest && b.rows > panel_budget() / row_bytes;
+  return {b.columns, false, scattered || from_memory};
 }
 
 template <class T, class Integer>

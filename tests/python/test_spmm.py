@@ -1,7 +1,9 @@
+import multiprocessing
 import os
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -89,6 +91,44 @@ def test_several_threads_may_share_a_plan():
     with ThreadPoolExecutor(4) as pool:
         for right, product in zip(rights, pool.map(plan.multiply, rights), strict=True):
             assert_product(product, a, right)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_thick_band_goes_through_panels(dtype):
+    diagonals = np.random.default_rng(0).normal(size=(40, 1500)).astype(dtype)
+    a = sparse.dia_array((diagonals, np.arange(-20, 20)), (1500, 1500)).tocsr()
+    b = np.cos(np.arange(1500 * 133, dtype=dtype)).reshape(1500, 133)
+    assert_product(lg.spmm.multiply(a, b), a, b)
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs Linux")
+def test_the_kept_thread_follows_a_caller_to_its_new_core():
+    a, b = random_factors(900, 1100, 133)
+    cores = os.sched_getaffinity(0)
+    others = set(os.listdir("/proc/self/task"))
+    try:
+        for core in sorted(cores)[:2] * 2:
+            os.sched_setaffinity(0, {core})
+            assert lg.spmm.multiply(a, b, threads=5, report=True)[1].threads > 1
+            masks = []
+            for thread in set(os.listdir("/proc/self/task")) - others:
+                with suppress(ProcessLookupError):  # A joined thread may be listed a moment longer.
+                    masks.append(os.sched_getaffinity(int(thread)))
+            assert {core} in masks
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_has_threads_of_its_own():
+    a, b = random_factors(900, 1100, 133)
+    product = lg.spmm.multiply(a, b, threads=2)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        again, report = pool.apply_async(
+            lg.spmm.multiply, (a, b), {"threads": 2, "report": True}
+        ).get(60)
+    assert report.threads == 2
+    np.testing.assert_array_equal(again, product)
 
 
 def test_ctrl_c_stops_a_long_product():
