@@ -70,18 +70,26 @@ def _race(mkl: Any, a: Any, b: Any, threads: int) -> list[float]:
     return [median(column) for column in zip(*rounds, strict=True)]
 
 
+def _table(mkl: Any, side: int, widths: tuple[int, ...], dtype: str, threads: int) -> None:
+    print(f"\n{dtype}, {threads} thread{'s' * (threads > 1)}\n")
+    print_heading("A", "entries", "columns", "SciPy", "MKL", "ours", "x SciPy", "x MKL")
+    ratios = []
+    for name, a in _matrices(side):
+        for columns in widths:
+            b = np.random.default_rng(1).normal(size=(a.shape[1], columns)).astype(dtype)
+            figures = _race(mkl, a.astype(dtype), b, threads)
+            ratios.append(figures[3:])
+            print_row(name, f"{a.nnz:,}", columns, *figures)
+    print_row("geometric mean", *[""] * 5, *map(geometric_mean, zip(*ratios, strict=True)))
+
+
 def speed(side: int = 65_536) -> None:
-    mkl, cores = _load_mkl(), _core.available_cores()
-    matrices = list(_matrices(side))
+    try:
+        mkl, cores = _load_mkl(), _core.available_cores()
+    except ImportError as error:
+        print(f"skipped: MKL, which is for x86-64 only, did not load ({error})")
+        return
     print("Times are medians, in ms a product; so are the ratios. SciPy uses one thread.")
     for dtype, threads in dict.fromkeys([("float64", cores), ("float64", 1), ("float32", cores)]):
-        print(f"\n{dtype}, {threads} thread{'s' * (threads > 1)}\n")
-        print_heading("A", "entries", "columns", "SciPy", "MKL", "ours", "x SciPy", "x MKL")
-        ratios = []
-        for name, a in matrices:
-            for columns in (16, 128):
-                b = np.random.default_rng(1).normal(size=(a.shape[1], columns)).astype(dtype)
-                figures = _race(mkl, a.astype(dtype), b, threads)
-                ratios.append(figures[3:])
-                print_row(name, f"{a.nnz:,}", columns, *figures)
-        print_row("geometric mean", *[""] * 5, *map(geometric_mean, zip(*ratios, strict=True)))
+        _table(mkl, side, (16, 128), dtype, threads)
+    _table(mkl, side // 8, (1024,), "float64", cores)
