@@ -81,7 +81,8 @@ double available_bytes() {
   const auto page = static_cast<double>(sysconf(_SC_PAGESIZE));
   std::optional<double> bytes = page * static_cast<double>(sysconf(_SC_PHYS_PAGES));
   if (const auto kibibytes = read_field("/proc/meminfo", "MemAvailable:")) {
-    bytes = (*kibibytes + read_field("/proc/meminfo", "SwapFree:").value_or(0)) * 1024;
+    constexpr double kUsable = 0.95;  // It is an estimate, and a process that takes all is killed.
+    bytes = kUsable * (*kibibytes + read_field("/proc/meminfo", "SwapFree:").value_or(0)) * 1024;
   }
   tighten(bytes, own_cgroup_limits().free_bytes);
   rlimit address_space{};
@@ -93,6 +94,7 @@ double available_bytes() {
 }
 
 std::string describe_bytes(double bytes) {
+  if (bytes < 0x1p17) return concat(static_cast<int>(std::ceil(bytes)), " bytes");
   const bool small = bytes < 0x1p26;
   return concat(std::round(bytes / (small ? 0x1p20 : 0x1p30) * 100) / 100, small ? " MiB" : " GiB");
 }

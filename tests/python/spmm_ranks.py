@@ -71,7 +71,7 @@ def auto_and_the_memory_limit():
     dense = np.ones((100, 100))
     assert copies(None) == WORLD.size
     assert copies(dense.nbytes - 1) < WORLD.size
-    with pytest.raises(MemoryError, match="memory_limit"):
+    with pytest.raises(MemoryError, match="memory_limit is 100 bytes"):
         copies(100)
 
     for options in grids(WORLD):

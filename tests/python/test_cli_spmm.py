@@ -61,10 +61,16 @@ def test_names_are_matched_and_kept_as_text(run):
         ("a.mtx holes.csv -o c.npy", "line 3"),
         ("a.mtx b.npy -o c.npy --replication 2", "on 1 rank must be 1"),
         ("a.mtx b.npy -o c.npy --memory-limit lots", "must be a size such as 4G"),
+        ("gone.mtx b.npy -o c.npy --memory-limit 0", "must be a size such as 4G"),
+        (
+            "named.csv named.csv -o c.npy",
+            "do not match those of named.csv's columns, because of 'y'",
+        ),
     ],
 )
 def test_bad_input_gets_one_line(run, line, message):
     Path("holes.csv").write_text("x,y\n1,2\n3,\n5,6\n7,8\n")
+    Path("named.csv").write_text("name,x,y\nx,1,2\nz,3,4\n")
     status, _, errors = run(line)
     assert (status, errors.count("\n")) == (2, 1)
     assert message in errors

@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -98,10 +99,10 @@ def spmm(
 def _bytes(size: str) -> float:
     text = size.strip().lower().removesuffix("ib").removesuffix("b")
     number = text.rstrip("".join(_UNITS))
-    try:
-        return float(number) * _UNITS[text[len(number) :]]
-    except (KeyError, ValueError):
-        raise ValueError(f"--memory-limit is {size!r}, but must be a size such as 4G") from None
+    with suppress(KeyError, ValueError):
+        if (count := float(number) * _UNITS[text[len(number) :]]) > 0:
+            return count
+    raise ValueError(f"--memory-limit is {size!r}, but must be a size such as 4G")
 
 
 def _run_alone(read: "Read", output: Path, options: Any) -> tuple[tuple[int, int], "Report"]:

@@ -49,7 +49,7 @@ def read_factors(
             f"rows as the first has columns{hint}"
         )
     b = real_array(b, str(right))
-    order, how = match_names(right, _names(b_table), _headings(a_table))
+    order, how = match_names(right, _names(b_table), _headings(a_table), f"{left}'s columns")
     if how:
         reader.notes.append(f"{right}: its rows meet the columns of {left}{how}")
     shape, dtype = (int(a.shape[0]), int(b.shape[1])), product_dtype(a.dtype, b.dtype)

@@ -82,7 +82,7 @@ def require(path: Path, table: Table, rule: str, holds: Any) -> None:
 
 
 def match_names(
-    path: Path, names: list[str] | None, wanted: list[str] | None
+    path: Path, names: list[str] | None, wanted: list[str] | None, owner: str = "the table"
 ) -> tuple[list[int] | None, str]:
     """The order in which to take a file's entries, if not its own, and a remark for the note."""
     if names is None or wanted is None:
@@ -96,7 +96,7 @@ def match_names(
     place = {name: at for at, name in enumerate(names)}
     if sorted(names) != sorted(wanted) or len(place) != len(names):
         odd = min(set(names) ^ set(wanted), default="a repeated name")
-        raise ValueError(f"{path}: the names do not match those of the table, because of {odd!r}")
+        raise ValueError(f"{path}: the names do not match those of {owner}, because of {odd!r}")
     return [place[name] for name in wanted], ", matched by name"
 
 
