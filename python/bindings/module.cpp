@@ -20,4 +20,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): nano
   longgrain::bindings::bind_spmm(module);
   longgrain::bindings::bind_train(module);
   longgrain::bindings::bind_train_model(module);
+#ifdef LONGGRAIN_WITH_HUB
+  longgrain::bindings::bind_hub(module);
+#endif
 }
