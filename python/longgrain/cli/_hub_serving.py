@@ -18,7 +18,7 @@ _INTERRUPTED = 130
 
 
 class _Stop:
-    """The first signal to a server that serves asks it to leave. Any other ends the wait at once."""
+    """The first signal asks a server that serves to leave. Any other ends its wait at once."""
 
     def __init__(self) -> None:
         self.serving = False

@@ -1,4 +1,4 @@
-"""The types of arguments. C++ checks their ranges."""
+"""What a call needs: a build with the hub, and arguments of the right type. C++ checks ranges."""
 
 import numbers
 import os
@@ -6,8 +6,18 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from longgrain import _core
+
 FilePath: TypeAlias = str | os.PathLike[str]
 Bytes: TypeAlias = bytes | bytearray | memoryview
+
+
+def require_hub() -> None:
+    if not hasattr(_core, "HubJob"):
+        raise RuntimeError(
+            "longgrain was built without the parameter hub; build it again with LONGGRAIN_HUB=ON "
+            "and the headers of Boost 1.88 or later (pip install libboost-headers)"
+        )
 
 
 def whole(value: object, name: str, bits: int = 32) -> int:

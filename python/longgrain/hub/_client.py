@@ -17,6 +17,7 @@ from longgrain.hub._checks import (
     flag,
     from_environment,
     real,
+    require_hub,
     whole,
 )
 from longgrain.hub._membership import MemberOptions, Membership, start_seconds
@@ -105,6 +106,7 @@ class Client:
         threads: int | None = None,
         pin: bool | None = None,
     ) -> None:
+        require_hub()
         self._parameters = Parameters(parameters, dtype)
         rows = self._parameters.rows(groups)
         self._groups = 1 + max(group for _, _, group in rows)

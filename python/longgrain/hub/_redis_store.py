@@ -33,8 +33,8 @@ class RedisStore:
         return self._read(key, claiming) or b""
 
     def _read(self, key: str, transaction: Any) -> bytes | None:
-        value: bytes | None
-        *_, value = self._execute(transaction.expire(_own(key), KEY_SECONDS).get(_own(key)))
+        transaction.expire(_own(key), KEY_SECONDS).get(_own(key))
+        value: bytes | None = self._execute(transaction)[-1]
         return value
 
     def _execute(self, transaction: Any) -> Any:

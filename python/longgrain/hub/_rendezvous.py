@@ -111,9 +111,9 @@ def _in_folder(folder: FilePath) -> Place:
     if not file_name(folder, "rendezvous"):
         raise ValueError(f"rendezvous is empty, but must be {_FORMS}")
     path = Path(folder).resolve()
-    if re.fullmatch(r"[^/]+:\d+", os.fspath(folder)) and not path.exists():
+    if re.match(r"(tcp|rediss?):|[^/]+:\d+$", os.fspath(folder)) and not path.exists():
         raise ValueError(
-            "rendezvous looks like host:port, so it must start with tcp:// or redis://"
+            "rendezvous looks like an address, so it must start with tcp:// or redis://"
         )
     if path.exists() and not path.is_dir():
         raise ValueError(f"rendezvous is the file {path}, but must be a folder")

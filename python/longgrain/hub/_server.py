@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from longgrain import _core
-from longgrain.hub._checks import real
+from longgrain.hub._checks import real, require_hub
 from longgrain.hub._membership import MemberOptions, Membership, start_seconds
 from longgrain.hub._rendezvous import Rendezvous
 from longgrain.hub._reports import Status, status_report
@@ -31,6 +31,7 @@ class Server:
         threads: int | None = None,
         pin: bool | None = None,
     ) -> None:
+        require_hub()
         seconds = start_seconds(start_timeout, None)
         options = MemberOptions(job, secret, interfaces, host, rack, threads, pin, seconds)
         self._membership: Membership[_core.HubServer] = Membership(self, "server")

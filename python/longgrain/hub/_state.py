@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from longgrain import _core
-from longgrain.hub._checks import FilePath, byte_view, file_name, whole
+from longgrain.hub._checks import FilePath, byte_view, file_name, require_hub, whole
 from longgrain.hub._parameters import Array, Parameters
 
 _ARRAYS = ("values", "first", "second", "window_mean")
@@ -46,6 +46,7 @@ def read_checkpoint(path: FilePath) -> State:
     Raises:
         ValueError: The file is missing, damaged or from a later release.
     """
+    require_hub()
     return from_core(_core.read_hub_checkpoint(file_name(path)))
 
 
