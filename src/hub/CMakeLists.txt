@@ -1,6 +1,7 @@
 target_sources(longgrain PRIVATE
   arena.cpp
   block.cpp
+  call.cpp
   checkpoint.cpp
   chunks.cpp
   client.cpp

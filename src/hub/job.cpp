@@ -5,7 +5,6 @@
 
 #include "base/index.hpp"
 #include "base/text.hpp"
-#include "hub/numeric/arithmetic.hpp"
 
 namespace longgrain::hub {
 namespace {
@@ -67,17 +66,6 @@ void check_member(const MemberOptions& options) {
   if (options.rack && *options.rack < 0) reject("rack is ", *options.rack, ", which is negative");
   check_range<std::size_t>("the number of interfaces", options.interfaces.size(), 0, kMaxThreads);
   check_range<std::size_t>("the length of host", options.host.size(), 0, kMaxNameBytes);
-}
-
-void check_call(const Call& call, const Job& job) {
-  if (call.mode != Mode::kUpdate) return;
-  if (!job.has_parameters) reject("this hub only sums, as it was given no parameters; use reduce");
-  const int groups = std::ranges::max(job.groups) + 1;
-  if (std::ssize(call.rules) < groups || std::ssize(call.rules) > kMaxTensors) {
-    reject("the step has ", counted(std::ssize(call.rules), "rule"), ", but the tensors are in ",
-           counted(groups, "group"));
-  }
-  for (const train::Rule& rule : call.rules) check_rule(rule);
 }
 
 std::string difference(const Job& theirs, const Job& ours) {

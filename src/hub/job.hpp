@@ -13,7 +13,6 @@ namespace longgrain::hub {
 // Each throws std::invalid_argument for what is meaningless or past a limit.
 void check_job(const Job& job);
 void check_member(const MemberOptions& options);
-void check_call(const Call& call, const Job& job);
 
 // The first thing in which `theirs` differs from `ours`, as "has X, but the job has Y". Or nothing.
 std::string difference(const Job& theirs, const Job& ours);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "hub/call.hpp"
 #include "hub/job.hpp"
 #include "longgrain/comm/transport.hpp"
 
