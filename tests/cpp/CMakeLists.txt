@@ -71,7 +71,8 @@ endif()
 add_test(NAME Package.IsFoundByAnotherProject
          COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR} -DPROJECT=${PROJECT_SOURCE_DIR}/examples/cpp
                  -DCXX=${CMAKE_CXX_COMPILER} -DMPI=${LONGGRAIN_MPI} -DMPICXX=${MPI_CXX_COMPILER}
-                 -DMPIEXEC=${MPIEXEC_EXECUTABLE} -P ${CMAKE_CURRENT_SOURCE_DIR}/check_package.cmake)
+                 -DMPIEXEC=${MPIEXEC_EXECUTABLE} -DHUB=${LONGGRAIN_WITH_HUB}
+                 -P ${CMAKE_CURRENT_SOURCE_DIR}/check_package.cmake)
 set_tests_properties(Package.IsFoundByAnotherProject PROPERTIES ENVIRONMENT "${mpi_environment}")
 
 # Only so that the linter sees how to compile them.
