@@ -18,7 +18,7 @@ help:
 	@echo "make test        the C++ and Python tests"
 	@echo "make test-full   those, the sanitizers, every CUDA architecture, and every way of installing"
 	@echo "make sanitize    the C++ tests under the address, undefined-behaviour and thread sanitizers"
-	@echo "make fuzz        the svmlight and Matrix Market parsers under libFuzzer (needs clang-19)"
+	@echo "make fuzz        the parsers of files and of the hub's frames under libFuzzer (needs clang-19)"
 	@echo "make gpu-check   on a machine with a GPU: build, test and time the CUDA back end, offline"
 	@echo "make lint        clang-format, clang-tidy, ruff and mypy (make format mends the layout)"
 	@echo "make bench       the benchmarks, beside their peers (NAME=exact, for example, runs one)"
@@ -85,8 +85,10 @@ FUZZ_FLAGS := -std=c++20 -O1 -g1 -Iinclude -Isrc -Itests/cpp -D_GLIBCXX_ASSERTIO
 	-fsanitize=fuzzer,address,undefined,float-cast-overflow
 FUZZ_OBJECTS := $(patsubst %.cpp,build/fuzz/%.o,$(wildcard src/io/*.cpp) \
 	$(addprefix src/base/,isa.cpp monitor.cpp resources.cpp team.cpp))
+HUB_FUZZ_OBJECTS := $(patsubst %.cpp,build/fuzz/%.o,tests/cpp/hub/fuzz.cpp \
+	$(addprefix src/hub/,arena.cpp block.cpp job.cpp messages.cpp net/frame.cpp))
 .SECONDARY: $(FUZZ_OBJECTS) build/fuzz/svmlight.fuzzer build/fuzz/matrix_market.fuzzer
--include $(FUZZ_OBJECTS:.o=.d)
+-include $(FUZZ_OBJECTS:.o=.d) $(HUB_FUZZ_OBJECTS:.o=.d)
 
 build/fuzz/%.o: %.cpp
 	@mkdir -p $(@D)
@@ -95,11 +97,16 @@ build/fuzz/%.o: %.cpp
 build/fuzz/%.fuzzer: tests/cpp/io/fuzz.cpp tests/cpp/io/outcomes.hpp $(FUZZ_OBJECTS)
 	$(FUZZ_CXX) $(FUZZ_FLAGS) $(if $(filter svmlight,$*),-DLONGGRAIN_FUZZ_SVMLIGHT) $< $(FUZZ_OBJECTS) -o $@
 
-fuzz: fuzz-svmlight fuzz-matrix_market
+build/fuzz/hub.fuzzer: $(HUB_FUZZ_OBJECTS)
+	$(FUZZ_CXX) $(FUZZ_FLAGS) $^ -o $@
+
+FUZZ_SEEDS = tests/cpp/io/corpus/$*
+fuzz-hub: FUZZ_SEEDS = tests/cpp/hub/corpus
+fuzz: fuzz-svmlight fuzz-matrix_market fuzz-hub
 fuzz-%: build/fuzz/%.fuzzer
 	@mkdir -p build/fuzz/corpus/$*
 	$< -max_total_time=$(FUZZ_SECONDS) -max_len=400 -verbosity=0 -print_funcs=0 -print_final_stats=1 \
-		-artifact_prefix=build/fuzz/$*- build/fuzz/corpus/$* tests/cpp/io/corpus/$*
+		-artifact_prefix=build/fuzz/$*- build/fuzz/corpus/$* $(FUZZ_SEEDS)
 
 spills: $(VENV)/build.group
 	$(call build,spills,-DLONGGRAIN_CUDA=ON,longgrain_check_spills)

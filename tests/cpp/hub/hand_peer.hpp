@@ -36,6 +36,11 @@ class HandPeer {
     }
   }
 
+  void write(const Frame& frame) const {
+    write(encode_header(frame));
+    write(std::span(frame.payload.data(), frame.payload.size()));
+  }
+
   template <class Bytes>
   [[nodiscard]] Bytes read() const {
     Bytes bytes{};
