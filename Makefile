@@ -85,7 +85,7 @@ FUZZ_FLAGS := -std=c++20 -O1 -g1 -Iinclude -Isrc -Itests/cpp -D_GLIBCXX_ASSERTIO
 	-fsanitize=fuzzer,address,undefined,float-cast-overflow
 FUZZ_OBJECTS := $(patsubst %.cpp,build/fuzz/%.o,$(wildcard src/io/*.cpp) \
 	$(addprefix src/base/,isa.cpp monitor.cpp resources.cpp team.cpp))
-HUB_FUZZ_OBJECTS := $(patsubst %.cpp,build/fuzz/%.o,tests/cpp/hub/fuzz.cpp \
+HUB_FUZZ_OBJECTS := $(patsubst %.cpp,build/fuzz/%.o,tests/cpp/hub/fuzz.cpp src/base/buffer.cpp src/base/resources.cpp \
 	$(addprefix src/hub/,arena.cpp block.cpp job.cpp messages.cpp net/frame.cpp))
 .SECONDARY: $(FUZZ_OBJECTS) build/fuzz/svmlight.fuzzer build/fuzz/matrix_market.fuzzer
 -include $(FUZZ_OBJECTS:.o=.d) $(HUB_FUZZ_OBJECTS:.o=.d)
