@@ -113,6 +113,11 @@ class Cluster:
     def restore(self, host: int) -> None:
         self.switches.configure("ip", [f"link set port{host} master rack{self.racks[host]}"])
 
+    def set_rate(self, host: int, rate: float) -> None:
+        """Changes the speed of one host's link, both ways."""
+        _shape(self.switches, [f"port{host}"], rate)
+        _shape(self.hosts[host], [INTERFACE], rate)
+
     def _namespace(self, hostname: str) -> Namespace:
         return self._cleanup.enter_context(contextlib.closing(Namespace(hostname)))
 
@@ -148,7 +153,7 @@ def _shape(namespace: Namespace, devices: Sequence[str], rate: float | None) -> 
     """A queue holds back only what leaves, so each link is shaped at both ends."""
     if rate is not None:
         bucket = f"tbf rate {8 * rate:.0f}bit burst 512kb latency 20ms"
-        namespace.configure("tc", [f"qdisc add dev {device} root {bucket}" for device in devices])
+        namespace.configure("tc", [f"qdisc replace dev {end} root {bucket}" for end in devices])
 
 
 @functools.cache
