@@ -1,4 +1,4 @@
-"""Trains one task with DDP and then with Gossip, and draws the two, for the training examples."""
+"""Trains one task with DDP and then with Gossip or Hub, and draws the two, for the examples."""
 
 import argparse
 import contextlib
@@ -58,6 +58,8 @@ def train(
     optimizer = torch.optim.AdamW(model.parameters(), lr=lr)
     if method == "DDP":
         network = torch.nn.parallel.DistributedDataParallel(model)
+    elif method == "Hub":
+        optimizer = lg.train.Hub(model, optimizer, max_grad_norm=1.0)
     else:
         optimizer = lg.train.Gossip(model, optimizer, topology=topology)
     schedule = torch.optim.lr_scheduler.LambdaLR(
@@ -68,17 +70,20 @@ def train(
     for step in range(1, steps + 1):
         optimizer.zero_grad()
         cross_entropy(network, task.draw_batch(random)).backward()
-        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        if method != "Hub":
+            torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
         optimizer.step()
         schedule.step()
         if step * points // steps > (step - 1) * points // steps:
             dist.barrier()
             seconds += time.perf_counter() - start
-            with optimizer.averaged() if method == "Gossip" else contextlib.nullcontext():
+            with optimizer.averaged() if method != "DDP" else contextlib.nullcontext():
                 curve.losses.append(validate(model, task.validation))
             curve.steps.append(step)
             curve.seconds.append(seconds)
             start = time.perf_counter()
+    if method == "Hub":
+        optimizer.close()
     return curve
 
 
@@ -110,7 +115,8 @@ def make_parser(description: str | None, *, steps: int, lr: float) -> argparse.A
     parser.add_argument("picture", type=Path, help="where to draw the curves")
     parser.add_argument("--steps", type=int, default=steps)
     parser.add_argument("--lr", type=float, default=lr)
-    parser.add_argument("--topology", default="auto")
+    parser.add_argument("--hub", action="store_true", help="use Hub in place of Gossip")
+    parser.add_argument("--topology", default="auto", help="for Gossip")
     parser.add_argument("--cuda", action="store_true", help="one GPU for each rank, with NCCL")
     return parser
 
@@ -123,7 +129,7 @@ def compare(task: Task, title: str, options: argparse.Namespace) -> None:
     dist.init_process_group("nccl" if options.cuda else "gloo")
     curves = {
         method: train(task, method, steps=options.steps, lr=options.lr, topology=options.topology)
-        for method in METHODS
+        for method in (("DDP", "Hub") if options.hub else METHODS)
     }
     if dist.get_rank() == 0:
         for method, curve in curves.items():

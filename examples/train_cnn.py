@@ -1,6 +1,6 @@
 """Trains a small CNN to classify images, with DDP and with Gossip, and draws both losses.
 
-    torchrun --nproc-per-node 4 examples/train_cnn.py cnn.png [--images FILE --labels FILE]
+    torchrun --nproc-per-node 4 examples/train_cnn.py cnn.png [--images FILE --labels FILE] [--hub]
 
 The files are .npy, or IDX as MNIST's are, gzipped or not. The default is scikit-learn's digits.
 """

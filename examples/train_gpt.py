@@ -1,6 +1,6 @@
 """Trains a small GPT on the bytes of a text, with DDP and with Gossip, and draws both losses.
 
-    torchrun --nproc-per-node 4 examples/train_gpt.py gpt.png [--text FILE]
+    torchrun --nproc-per-node 4 examples/train_gpt.py gpt.png [--text FILE] [--hub]
 
 With no file, it learns the language reference that comes with Python.
 """

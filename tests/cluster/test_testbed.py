@@ -94,6 +94,9 @@ def test_links_are_shaped_at_both_ends(make_cluster):
     assert rates(cluster.hosts[1]) == {"eth0": 5e6}
     uplinks = dict.fromkeys(["uplink0", "downlink0", "uplink1", "downlink1"], 2e6)
     assert rates(cluster.switches) == {"port0": 5e6, "port1": 5e6, **uplinks}
+    cluster.set_rate(1, 1e6)
+    assert rates(cluster.hosts[1]) == {"eth0": 1e6}
+    assert rates(cluster.switches) == {"port0": 5e6, "port1": 1e6, **uplinks}
 
 
 def test_a_cut_is_silent_and_spares_the_others_until_restored(make_cluster):
@@ -105,6 +108,14 @@ def test_a_cut_is_silent_and_spares_the_others_until_restored(make_cluster):
     assert call(cluster, 2, 0) == "host0"
     cluster.restore(1)
     assert call(cluster, 1, 0) == "host0"
+
+
+def test_a_rack_that_is_cut_off_stays_whole(make_cluster):
+    cluster = make_cluster(3, racks=[0, 0, 1])
+    serve(cluster, 0)
+    cluster.cut_rack(0)
+    assert call(cluster, 1, 0) == "host0"
+    assert call(cluster, 2, 0, patience=0.2) == "silence"
 
 
 def test_two_clusters_with_the_same_addresses_do_not_meet(make_cluster):

@@ -113,6 +113,10 @@ class Cluster:
     def restore(self, host: int) -> None:
         self.switches.configure("ip", [f"link set port{host} master rack{self.racks[host]}"])
 
+    def cut_rack(self, rack: int) -> None:
+        """Its hosts still reach each other, but no others."""
+        self.switches.configure("ip", [f"link set downlink{rack} nomaster"])
+
     def set_rate(self, host: int, rate: float) -> None:
         """Changes the speed of one host's link, both ways."""
         _shape(self.switches, [f"port{host}"], rate)

@@ -30,13 +30,18 @@ def final_losses(folder, name, *arguments):
     with Image.open(folder / "picture.png") as image:
         assert np.asarray(image.convert("L")).std() > 10
     losses = dict(re.findall(r"(\w+): validation loss ([\d.]+)", output))
-    return float(losses["DDP"]), float(losses["Gossip"])
+    return float(losses["DDP"]), float(losses["Hub" if "--hub" in arguments else "Gossip"])
 
 
 def test_the_gpt_learns_the_text_that_comes_with_python(tmp_path):
     ddp, gossip = final_losses(tmp_path, "train_gpt.py", "--width", 16, "--depth", 1)
     assert ddp < 3.6  # A guess among its hundred symbols gives 4.6.
     assert gossip == pytest.approx(ddp, rel=0.05)
+
+
+def test_the_gpt_learns_through_the_hub_just_as_with_ddp(tmp_path):
+    ddp, hub = final_losses(tmp_path, "train_gpt.py", "--width", 16, "--depth", 1, "--hub")
+    assert hub == pytest.approx(ddp, abs=0.002)
 
 
 def test_the_cnn_learns_the_files_that_it_is_given(tmp_path):

@@ -29,7 +29,7 @@ from longgrain.hub._state import State
 
 Reduction: TypeAlias = Literal["sum", "mean"]
 
-_DEFAULT_TIMEOUT = 60.0
+DEFAULT_TIMEOUT = 60.0
 
 
 class Client:
@@ -118,7 +118,7 @@ class Client:
         agreed = _core.HubJob(
             workers,
             whole(servers, "servers"),
-            _DEFAULT_TIMEOUT if timeout is None else real(timeout, "timeout"),
+            DEFAULT_TIMEOUT if timeout is None else real(timeout, "timeout"),
             real(patience, "patience"),
             whole(chunk_bytes, "chunk_bytes", 64),
             choice(wire, "wire", "exact", "bfloat16"),

@@ -8,7 +8,9 @@ except ModuleNotFoundError as error:
     ) from error
 
 from longgrain.train._accum_adamw import AccumAdamW
+from longgrain.train._ddp_hook import ddp_hook
 from longgrain.train._errors import PeerError
 from longgrain.train._gossip import Gossip, GossipStats
+from longgrain.train._hub import Hub
 
-__all__ = ["AccumAdamW", "Gossip", "GossipStats", "PeerError"]
+__all__ = ["AccumAdamW", "Gossip", "GossipStats", "Hub", "PeerError", "ddp_hook"]

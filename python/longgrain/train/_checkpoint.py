@@ -112,7 +112,6 @@ def _agree_on_manifest(folder: Path, session: Session) -> dict[str, Any]:
 def _content(replica: Replica, rounds: Rounds, own: Progress) -> dict[str, Any]:
     # What is in flight is a copy of the parameters, unless they have changed since they were sent.
     is_copy = all(torch.equal(b.pack(torch.empty_like(b.sent)), b.sent) for b in rounds.buckets)
-    device = next(replica.model.parameters()).device
     return {
         "model": replica.model.state_dict(),
         "outsiders": {name: p.detach() for name, p in replica.outsiders().items()},
@@ -120,8 +119,7 @@ def _content(replica: Replica, rounds: Rounds, own: Progress) -> dict[str, Any]:
         "optimizer_type": type(replica.optimizer).__name__,
         "exchanged": replica.exchanged_names(),
         "sent": None if is_copy else [bucket.sent for bucket in rounds.buckets],
-        "random": {"cpu": torch.get_rng_state()}
-        | ({"cuda": torch.cuda.get_rng_state(device)} if device.type == "cuda" else {}),
+        "random": replica.random_state(),
         "steps": own.steps,
         "extra": own.extra,
     }
@@ -133,10 +131,7 @@ def _restore(content: dict[str, Any], replica: Replica) -> None:
         parameter.detach().copy_(content["outsiders"][name])
     replica.optimizer.load_state_dict(content["optimizer"])
     if random := content["random"]:
-        torch.set_rng_state(random["cpu"])
-        device = next(replica.model.parameters()).device
-        if device.type == "cuda" and "cuda" in random:
-            torch.cuda.set_rng_state(random["cuda"], device)
+        replica.set_random_state(random)
 
 
 def _check_fit(folder: Path, content: dict[str, Any], replica: Replica) -> None:
@@ -155,6 +150,10 @@ def _check_fit(folder: Path, content: dict[str, Any], replica: Replica) -> None:
         type(replica.optimizer).__name__,
         replica.optimizer.param_groups,
     )
+    require_fit(folder, saved, own)
+
+
+def require_fit(folder: Path, saved: dict[str, Any], own: dict[str, Any]) -> None:
     for name in saved | own:
         if saved.get(name) != own.get(name):
             raise ValueError(

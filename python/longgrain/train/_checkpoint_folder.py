@@ -19,6 +19,8 @@ from typing import Any
 
 import torch
 
+from longgrain.train._plain import ONLY_PLAIN
+
 MANIFEST = "gossip.json"
 _FORMAT, _VERSION = "longgrain.train.Gossip", 1
 _OUR_FILE = re.compile(r"rank\d+-[0-9a-f]{12}\.(pt|json)")
@@ -40,11 +42,7 @@ def write_rank(path: Path, content: dict[str, Any]) -> str:
     try:
         torch.load(path, map_location="cpu", weights_only=True, mmap=True)
     except pickle.UnpicklingError as error:
-        raise ValueError(
-            "extra, and the state of the model and optimizer, must hold only tensors, numbers, "
-            "strings, lists, tuples and dicts, since loading other objects would run their code. "
-            "Convert NumPy's numbers and arrays with float() or torch.as_tensor()"
-        ) from error
+        raise ValueError(ONLY_PLAIN) from error
     return _digest(path)
 
 
@@ -72,12 +70,12 @@ def stage_manifest(folder: Path, rank: int, fields: dict[str, Any]) -> None:
         file.write("\n")
         file.flush()
         os.fsync(file.fileno())
-    _sync(folder)
+    sync_folder(folder)
 
 
 def switch_manifest(folder: Path, rank: int, token: str) -> None:
     _staged(folder, rank, token).replace(folder / MANIFEST)
-    _sync(folder)
+    sync_folder(folder)
 
 
 def whole_saves(folder: Path) -> dict[str, dict[str, Any]]:
@@ -123,7 +121,7 @@ def move_into_place(draft: Path, folder: Path, token: str) -> None:
     if draft != folder:
         with contextlib.suppress(FileNotFoundError):
             draft.rename(folder)
-        _sync(folder.parent)
+        sync_folder(folder.parent)
     for path in folder.iterdir():
         if _OUR_FILE.fullmatch(path.name) and token not in path.name:
             path.unlink(missing_ok=True)
@@ -150,7 +148,7 @@ def _digest(path: Path) -> str:
     return digest.hexdigest()
 
 
-def _sync(folder: Path) -> None:
+def sync_folder(folder: Path) -> None:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         with contextlib.suppress(OSError):  # Some network file systems refuse.

@@ -44,6 +44,23 @@ def rule_of(optimizer: torch.optim.Optimizer, group: Group) -> Rule | None:
     return None
 
 
+def rules_of(optimizer: torch.optim.Optimizer) -> list[Rule] | None:
+    """Each group's. None if they would not do just what optimizer.step() does."""
+    rules = [rule_of(optimizer, group) for group in optimizer.param_groups]
+    if None in rules or _is_intercepted(optimizer):
+        return None
+    return [rule for rule in rules if rule is not None]
+
+
+def _is_intercepted(optimizer: torch.optim.Optimizer) -> bool:
+    """By hooks, or by a step() of the instance's own. A scheduler's only notes the call."""
+    own_step = vars(optimizer).get("step")
+    replaced = own_step is not None and not hasattr(own_step, "_wrapped_by_lr_sched")
+    return bool(
+        replaced or optimizer._optimizer_step_pre_hooks or optimizer._optimizer_step_post_hooks
+    )
+
+
 def adam_rule(group: Group, decoupled: bool, window: int) -> _core.AdamRule:
     lr, eps, decay = (float(group[key]) for key in ("lr", "eps", "weight_decay"))
     beta1, beta2 = map(float, group["betas"])

@@ -26,8 +26,8 @@ class Fuser:
     def begin(self) -> "FusedStep | None":
         """None if the core would not do just what optimizer.step() does."""
         optimizer, entries = self._optimizer, self._entries
-        rules = [_fused.rule_of(optimizer, group) for group in optimizer.param_groups]
-        if None in rules or _is_intercepted(optimizer) or _steps_others(optimizer, entries):
+        rules = _fused.rules_of(optimizer)
+        if rules is None or _steps_others(optimizer, entries):
             return None
         return FusedStep(optimizer, entries, rules) if self._all_fit() else None
 
@@ -52,7 +52,7 @@ class FusedStep:
         self,
         optimizer: torch.optim.Optimizer,
         entries: list[Entry],
-        rules: list[_fused.Rule | None],
+        rules: list[_fused.Rule],
     ) -> None:
         self._rules = rules
         self._stepper = _core.Stepper(torch.get_num_threads())
@@ -102,12 +102,3 @@ def _steps_others(optimizer: torch.optim.Optimizer, entries: list[Entry]) -> boo
 
 def _on_wire(tensor: torch.Tensor) -> tuple[int, bool]:
     return tensor.data_ptr(), tensor.dtype == torch.bfloat16
-
-
-def _is_intercepted(optimizer: torch.optim.Optimizer) -> bool:
-    """By hooks, or by a step() of the instance's own. A scheduler's only notes the call."""
-    own_step = vars(optimizer).get("step")
-    replaced = own_step is not None and not hasattr(own_step, "_wrapped_by_lr_sched")
-    return bool(
-        replaced or optimizer._optimizer_step_pre_hooks or optimizer._optimizer_step_post_hooks
-    )

@@ -65,7 +65,7 @@ class Gossip(Wrapper):
         timeout: float = 60,
         wire_dtype: torch.dtype | None = None,
     ) -> None:
-        check_pair(model, optimizer)
+        check_pair(model, optimizer, "Gossip")
         choice = read_topology(topology)
         if not isinstance(timeout, int | float) or not 0 < timeout <= _LONGEST_TIMEOUT:
             raise ValueError(f"timeout must be seconds, above 0 and up to a week, not {timeout!r}")

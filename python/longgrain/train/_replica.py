@@ -61,6 +61,17 @@ class Replica:
             if len({facts.get(f"buffer {name}") for facts in everyones}) == 1
         ]
 
+    def random_state(self) -> dict[str, torch.Tensor]:
+        device = next(self.model.parameters()).device
+        on_gpu = {"cuda": torch.cuda.get_rng_state(device)} if device.type == "cuda" else {}
+        return {"cpu": torch.get_rng_state()} | on_gpu
+
+    def set_random_state(self, random: dict[str, torch.Tensor]) -> None:
+        torch.set_rng_state(random["cpu"])
+        device = next(self.model.parameters()).device
+        if device.type == "cuda" and "cuda" in random:
+            torch.cuda.set_rng_state(random["cuda"], device)
+
     def facts(self) -> dict[str, str]:
         """What must be the same on all ranks at the start, in words."""
         buffers = {f"buffer {name}": f"({_describe(b)})" for name, b in self.buffers().items()}
@@ -104,20 +115,20 @@ class Replica:
         ]
 
 
-def check_pair(model: Any, optimizer: Any) -> None:
+def check_pair(model: Any, optimizer: Any, wrapper: str) -> None:
     if not isinstance(model, torch.nn.Module):
         raise TypeError(f"model must be a torch.nn.Module, not {type(model).__name__}")
     if not isinstance(optimizer, torch.optim.Optimizer):
         raise TypeError(f"optimizer must be a torch optimizer, not {type(optimizer).__name__}")
     if any(isinstance(m, torch.nn.parallel.DistributedDataParallel) for m in model.modules()):
         raise ValueError(
-            "model is wrapped in DistributedDataParallel (DDP), which Gossip replaces: "
+            f"model is wrapped in DistributedDataParallel (DDP), which {wrapper} replaces: "
             "pass the plain model"
         )
     stepped = [p for group in optimizer.param_groups for p in group["params"]]
     for name, tensor in [*model.named_parameters(), *model.named_buffers()]:
         if torch.nn.parameter.is_lazy(tensor) or tensor.is_meta:
-            raise ValueError(f"model's {name} has no values yet: initialise it before Gossip")
+            raise ValueError(f"model's {name} has no values yet: initialise it before {wrapper}")
     for parameter in (*model.parameters(), *stepped):
         if parameter.layout != torch.strided or type(parameter.data) is not torch.Tensor:
             raise ValueError("model's parameters must be plain dense tensors, whole on each rank")

@@ -34,7 +34,7 @@ def join(group: Any, device: torch.device, facts: dict[str, str]) -> World:
     """Collective. Raises ValueError on every rank unless all have the same `facts`."""
     if group is None:
         if not dist.is_initialized():
-            _start_default_group(device)
+            start_default_group(device)
         group = dist.group.WORLD
     if dist.get_rank(group) < 0:
         raise ValueError(f"group must hold this process, but lacks rank {dist.get_rank()}")
@@ -77,7 +77,7 @@ def plain_tensors() -> Iterator[None]:
         yield
 
 
-def _start_default_group(device: torch.device) -> None:
+def start_default_group(device: torch.device) -> None:
     backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" and dist.is_nccl_available() else "gloo"
     if "RANK" in os.environ or "WORLD_SIZE" in os.environ:
         store, rank, size = next(dist.rendezvous("env://"))

@@ -1,0 +1,5 @@
+"""The PyTorch side of the parameter hub."""
+
+from longgrain.train._hub.optimizer import Hub
+
+__all__ = ["Hub"]
