@@ -60,12 +60,14 @@ class Estimate {
     const double entries = grid_.rounds * tile_entries_;
     const bool placed = work_.layout == Layout::kWhole || grid_.algorithm == Algorithm::kStationary;
     const double placing = placed ? 0 : tile_bytes_ / work_.products;
-    // With fewer columns than pieces, some ranks idle.
+    // With fewer columns than pieces, some ranks idle. Where ranks share cores, the others then
+    // compute faster, and handle their relays' messages faster too.
     const double busy = std::min(1.0, static_cast<double>(work_.columns) / grid_.column_pieces);
+    const double pace = std::max(busy, 1 / machine.crowding);
+    const double messages = path_messages_ - (relayed_messages_ * (1 - pace));
     const double local = (2 * entries * (width_ + kColumnsPerEntry) * gamma) +
                          (streamed_ * machine.seconds_per_memory_byte);
-    const double seconds = (local * std::max(busy, 1 / machine.crowding)) +
-                           (path_messages_ * machine.seconds_per_message) +
+    const double seconds = (local * pace) + (messages * machine.seconds_per_message) +
                            ((path_bytes_ + placing) * machine.seconds_per_byte);
     return {grid_.algorithm, grid_.copies, seconds, 2 * entries * width_,
             messages_,       bytes_,       memory_};
@@ -84,6 +86,7 @@ class Estimate {
   void relay(double messages, double bytes) {
     if (messages <= 0) return;
     receive(messages, bytes);
+    relayed_messages_ += messages;
     streamed_ += 4 * bytes;
     memory_ += bytes;
   }
@@ -189,6 +192,7 @@ class Estimate {
   double bytes_ = 0;
   double path_messages_ = 0;
   double path_bytes_ = 0;
+  double relayed_messages_ = 0;
   double streamed_ = 0;  // Bytes through this rank's own memory.
   double memory_ = 0;
 };
