@@ -1,5 +1,9 @@
 #include "hub/net/loop.hpp"
 
+// Every task passes through Asio's locked queue, so its fences add nothing, and g++ refuses them
+// under ThreadSanitizer.
+#define BOOST_ASIO_DISABLE_FENCED_BLOCK
+
 #include <pthread.h>
 
 #include <algorithm>
