@@ -31,8 +31,9 @@ Rendezvous::Rendezvous(const MemberOptions& options)
     : store_(options.store),
       secret_(given_secret(options)),
       prefix_(concat("v", kProtocolVersion, "-",
-                     keyed_digest(secret_, "job " + options.job).substr(0, kPrefixDigits), "/")) {
-  if (secret_.empty()) secret_ = store_->claim(prefix_ + "secret", random_secret());
+                     keyed_digest(secret_, "job " + options.job).substr(0, kPrefixDigits), "/")),
+      store_keeps_secret_(secret_.empty()) {
+  if (store_keeps_secret_) secret_ = store_->claim(prefix_ + "secret", random_secret());
 }
 
 void Rendezvous::sign_in(const Card& card) const {
@@ -68,6 +69,8 @@ void Rendezvous::publish(const View& view) const {
   for (const Card& card : view.members) {
     if (!card.retiring) lines += line_of(card);
   }
+  // A store may have started again, or let the key expire.
+  if (store_keeps_secret_) store_->set(prefix_ + "secret", secret_);
   store_->set(prefix_ + "view", lines);
 }
 

@@ -37,6 +37,7 @@ class Rendezvous {
   std::shared_ptr<Store> store_;
   std::string secret_;
   std::string prefix_;
+  bool store_keeps_secret_;
 };
 
 }  // namespace longgrain::hub
