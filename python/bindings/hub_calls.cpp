@@ -49,10 +49,8 @@ nb::object to_text(std::string_view bytes) {
     raise_as(PyExc_SystemExit, nb::none());
   } catch (const std::invalid_argument& error) {
     raise_as(PyExc_ValueError, to_text(error.what()));
-  } catch (const std::filesystem::filesystem_error& error) {
-    const std::error_code code = error.code();
-    raise_as(PyExc_OSError,
-             nb::make_tuple(code.value(), code.message(), to_text(error.path1().native())));
+  } catch (const std::system_error& error) {
+    raise_as(PyExc_OSError, nb::make_tuple(error.code().value(), to_text(error.what())));
   }
 }
 
