@@ -1,9 +1,7 @@
-"""The name under which a job keeps its keys at the rendezvous."""
+"""The name of a job, which with its secret keeps it apart from others at the rendezvous."""
 
-import hashlib
 import itertools
 import os
-import re
 import threading
 from collections import defaultdict
 from collections.abc import Hashable
@@ -25,14 +23,11 @@ class JobName:
         self, place: Place, job: str | None, secret: bytes, rank: int | None, servers: int
     ) -> None:
         parts = [job] if job else []
-        if not job and place.public:
-            # Slow to compute, since whoever reads the store could test guesses against it.
-            parts.append(hashlib.pbkdf2_hmac("sha256", secret, b"longgrain job", 50_000).hex()[:24])
         # A dedicated server does not have the launcher's environment.
         self._launched = place.from_launcher and servers == 0
         if not job and self._launched:
             parts += _launch()
-        self._key = place.identity, tuple(parts), rank
+        self._key = place.identity, secret, tuple(parts), rank
         self._number: int | None = None
         if not job and rank is not None:
             with _lock:
@@ -41,7 +36,7 @@ class JobName:
                 taken.add(self._number)
         if self._number:
             parts.append(f"client{self._number}")
-        self.text = _plain("-".join(parts))
+        self.text = "-".join(parts)
 
     def release(self, failed: bool) -> None:
         with _lock:
@@ -58,14 +53,6 @@ def _launch() -> list[str]:
     # restarted worker must find the others where they were.
     one_launcher = os.environ.get("GROUP_WORLD_SIZE", "1") == "1"
     return [run] * (run != "none") + [f"restart{restarts}"] * (one_launcher and restarts != "0")
-
-
-def _plain(name: str) -> str:
-    """Any name, as part of a key. Different names stay different."""
-    if re.fullmatch(r"[A-Za-z0-9_-]{0,64}", name):
-        return name
-    digest = hashlib.sha256(name.encode(errors="surrogateescape")).hexdigest()
-    return f"{re.sub(r'[^A-Za-z0-9_-]', '_', name)[:39]}-{digest[:24]}"
 
 
 def _forget() -> None:

@@ -26,7 +26,6 @@ _RETRY_SECONDS = 0.05
 class Place:
     store: "_core.HubStore"
     identity: Hashable  # Equal for two that lead to the same store.
-    public: bool = False  # Strangers' jobs may be there too.
     from_launcher: bool = False
 
 
@@ -86,7 +85,7 @@ def _from_url(url: str, rank: int | None, named: bool, seconds: float) -> Place:
         )
     _redis_store.require_redis()
     store = _reach(lambda: _redis_store.RedisStore(url), f"Redis at {host}:{port}", host, seconds)
-    return Place(store, (host, port, urlsplit(url).path), public=True)
+    return Place(store, (host, port, urlsplit(url).path))
 
 
 def _address(url: str, scheme: str) -> tuple[str, int]:
