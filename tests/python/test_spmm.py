@@ -4,6 +4,7 @@ import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -105,15 +106,15 @@ def test_a_thick_band_goes_through_panels(dtype):
 def test_the_kept_thread_follows_a_caller_to_its_new_core():
     a, b = random_factors(900, 1100, 133)
     cores = os.sched_getaffinity(0)
-    others = set(os.listdir("/proc/self/task"))
+    others = set(Path("/proc/self/task").iterdir())
     try:
         for core in sorted(cores)[:2] * 2:
             os.sched_setaffinity(0, {core})
             assert lg.spmm.multiply(a, b, threads=5, report=True)[1].threads > 1
             masks = []
-            for thread in set(os.listdir("/proc/self/task")) - others:
+            for thread in set(Path("/proc/self/task").iterdir()) - others:
                 with suppress(ProcessLookupError):  # A joined thread may be listed a moment longer.
-                    masks.append(os.sched_getaffinity(int(thread)))
+                    masks.append(os.sched_getaffinity(int(thread.name)))
             assert {core} in masks
     finally:
         os.sched_setaffinity(0, cores)
