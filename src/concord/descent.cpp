@@ -62,7 +62,8 @@ class Descent {
         set_(&set),
         restriction_(*job_, *problem.s, set.w.view(), true),
         ridge_(2 * problem.l2),
-        product_(set.w.value.size()) {
+        product_(set.w.value.size()),
+        pair_of_(set.w.value.size()) {
     const Graph& w = set.w;
     std::vector<std::int32_t> cursor(w.row_start);
     pairs_.reserve((w.value.size() + w.rows) / 2);
@@ -77,6 +78,7 @@ class Descent {
           const double penalty = l1 * problem.weights(row, column);
           pairs_.push_back({penalty, curvature, 1 / curvature, at, cursor[column]++});
         }
+        pair_of_[at] = pair_of_[pairs_.back().lower] = static_cast<std::int32_t>(next_.size());
         next_.push_back({w.value[at], 0});
       }
       longest_ = std::max<Index>(longest_, w.row_start[row + 1] - w.row_start[row]);
@@ -133,7 +135,6 @@ class Descent {
   }
 
   void propose(double step, double momentum) {
-    double* matrix = set_->w.value.data();
     for_batches([&](Index, Range range) {
       for (Index k = range.begin; k < range.end; ++k) {
         const Pair& pair = pairs_[k];
@@ -145,8 +146,15 @@ class Descent {
           const double root = std::sqrt((v * v) + (4 * reach));
           w = v > 0 ? (v + root) / 2 : 2 * reach / (root - v);
         }
-        next_[k].w = matrix[pair.upper] = matrix[pair.lower] = w;
+        next_[k].w = w;
       }
+    });
+    // Each thread gathers its own rows. To scatter the mirrors would bounce lines between cores.
+    std::vector<double>& matrix = set_->w.value;
+    Context& context = job_->context();
+    const int parts = context.team.parts_for(std::ssize(matrix), 8 * kBatch);
+    context.sweep(parts, std::ssize(matrix), 2, [&](int, Range own) {
+      for (Index at = own.begin; at < own.end; ++at) matrix[at] = next_[pair_of_[at]].w;
     });
   }
 
@@ -237,6 +245,7 @@ class Descent {
   Restriction restriction_;
   double ridge_;
   std::vector<double> product_;
+  std::vector<std::int32_t> pair_of_;  // For each place in the working set.
   std::vector<Pair> pairs_;
   Index longest_ = 1;
   std::vector<State> next_;

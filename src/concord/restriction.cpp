@@ -90,12 +90,18 @@ void Restriction::fill_block(Index row, Scratch& scratch) {
   const Variables terms = row_of(pattern_, row).variables;
   const Variables own = terms.subspan(rows_[row].share.begin, rows_[row].share.size());
   double* block = blocks_.data() + rows_[row].block;
+  const auto entry = [&](Index k, Index j) -> double& {
+    return block[((((j / kPanel) * std::ssize(terms)) + k) * kPanel) + (j % kPanel)];
+  };
+  const bool is_square = own.size() == terms.size();  // Then one triangle gives the other.
   scratch.values.resize(own.size());
   const double one = 1;
   for (Index k = 0; k < std::ssize(terms); ++k) {
-    s_->multiply({terms.subspan(k, 1), {&one, 1}}, own, scratch.values.data(), scratch.for_s);
-    for (Index j = 0; j < std::ssize(own); ++j) {
-      block[((((j / kPanel) * std::ssize(terms)) + k) * kPanel) + (j % kPanel)] = scratch.values[j];
+    const Variables columns = is_square ? own.first(k + 1) : own;
+    s_->multiply({terms.subspan(k, 1), {&one, 1}}, columns, scratch.values.data(), scratch.for_s);
+    for (Index j = 0; j < std::ssize(columns); ++j) {
+      entry(k, j) = scratch.values[j];
+      if (is_square) entry(j, k) = scratch.values[j];
     }
   }
 }
