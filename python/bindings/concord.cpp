@@ -19,11 +19,11 @@ struct Setting {
   Setting(Matrix given, bool is_covariance, std::optional<std::int64_t> samples, double l2,
           std::optional<InputMatrix<double>> given_weights, bool standardize, bool isolate_constant,
           concord::Form form, std::vector<std::string> names, const Controls& controls,
-          comm::Communicator* communicator)
+          comm::Communicator* communicator, bool sharded)
       : matrix(std::move(given)),
         weights(std::move(given_weights)),
-        options{l2,       {},          standardize, isolate_constant, form, std::move(names),
-                controls, communicator} {
+        options{l2,       {},           standardize, isolate_constant, form, std::move(names),
+                controls, communicator, sharded} {
     if (weights) options.weights = as_view(*weights);
     if (is_covariance) {
       data = concord::Covariance{as_view(std::get<InputMatrix<double>>(matrix)), samples};
@@ -124,10 +124,11 @@ void bind_concord(nb::module_& module) {
   nb::class_<Setting>(module, "ConcordSetting")
       .def(nb::init<Setting::Matrix, bool, std::optional<std::int64_t>, double,
                     std::optional<InputMatrix<double>>, bool, bool, concord::Form,
-                    std::vector<std::string>, const Controls&, comm::Communicator*>(),
+                    std::vector<std::string>, const Controls&, comm::Communicator*, bool>(),
            "matrix"_a.noconvert(), "is_covariance"_a, "samples"_a.none(), "l2"_a,
            "weights"_a.none(), "standardize"_a, "isolate_constant"_a, "form"_a, "names"_a,
-           "controls"_a, "communicator"_a.none(), nb::keep_alive<1, 11>(), nb::keep_alive<1, 12>())
+           "controls"_a, "communicator"_a.none(), "sharded"_a, nb::keep_alive<1, 11>(),
+           nb::keep_alive<1, 12>())
       .def("solve", solve, "l1"_a, "warm_start"_a.none())
       .def("path", path<std::vector<double>>, "penalties"_a)
       .def("ladder", ladder, "count"_a, "last_ratio"_a)

@@ -5,11 +5,13 @@ target_sources(longgrain PRIVATE
   descent.cpp
   form.cpp
   job.cpp
+  moments.cpp
   obs_form.cpp
   penalty.cpp
   restriction.cpp
   scaling.cpp
   select.cpp
+  shards.cpp
   shortlist.cpp
   solve.cpp
   solver.cpp

@@ -7,7 +7,7 @@
 namespace longgrain::concord {
 namespace {
 
-// The correlations among the members, row-major.
+// The correlations among the members, row-major, or nothing if time runs out.
 std::vector<double> correlations(const Problem& problem, Variables members) {
   Job& job = *problem.job;
   const Index size = std::ssize(members);
@@ -17,7 +17,7 @@ std::vector<double> correlations(const Problem& problem, Variables members) {
   std::vector<double> scratch;
   const std::vector<double>& variances = problem.scaling.variances;
   for (Index k = 0; k < size; ++k) {
-    job.context().monitor.poll();
+    if (job.out_of_time()) return {};
     const Range share = problem.s->share(members[k], members.first(k + 1));
     const double weight = 1 / std::sqrt(variances[members[k]]);
     double* line = &block[k * size];
@@ -29,13 +29,14 @@ std::vector<double> correlations(const Problem& problem, Variables members) {
   return block;
 }
 
-// By Cholesky's method: the first member that those before it explain wholly, or else their count.
+// By Cholesky's method: the first member that those before it explain wholly. If there is none, or
+// time runs out, their count.
 Index first_dependent(const Problem& problem, Variables members) {
   constexpr double kNothingLeft = 1e-10;
   const Index size = std::ssize(members);
   std::vector<double> factor = correlations(problem, members);
   for (Index k = 0; k < size; ++k) {
-    problem.job->context().monitor.poll();
+    if (factor.empty() || problem.job->out_of_time()) break;
     double* line = &factor[k * size];
     for (Index j = 0; j <= k; ++j) {
       const double* above = &factor[j * size];

@@ -1,7 +1,7 @@
 // The Cov form. Each rank holds some columns of S, and so works out those columns of W S.
 #include <array>
+#include <tuple>
 
-#include "concord/covariance.hpp"
 #include "concord/form.hpp"
 #include "spmm/local.hpp"
 
@@ -34,14 +34,17 @@ struct TilePair {
         for (Index j = first; j < end; ++j) upper[(i * kStride) + j] += lower[(j * kStride) + i];
       }
     }
+    return tile();
+  }
+  [[nodiscard]] Tile<double> tile() const {
     return {upper.data(), kStride, rows, columns, 0.5, {}, {}};
   }
 };
 
 class CovForm final : public Multiplier {
  public:
-  CovForm(Job& job, const Table& table, const Scaling& scaling)
-      : job_(&job), p_(table.variables()), block_(make_covariance(job, table, scaling)) {
+  CovForm(Job& job, ColumnBlock block, Index variables)
+      : job_(&job), p_(variables), block_(std::move(block)) {
     if (job.size() > 1) owned_ = job.communicator().all_gather(block_.columns);
   }
 
@@ -98,29 +101,50 @@ class CovForm final : public Multiplier {
                                 {first, p_, columns.size(), block_.stride, 1}, {out, kStride});
   }
 
+  Tile<double> gradient(GraphView w, TilePair& pair) const {
+    if (std::ssize(w.value) > p_) {
+      product(w, pair.rows, pair.columns, pair.upper.data());
+      product(w, pair.columns, pair.rows, pair.lower.data());
+      return pair.sum();
+    }
+    // W is diagonal, as at every first pass, so one tile of S is enough.
+    const auto [first, end] = pair.columns;
+    for (Index i = pair.rows.begin; i < pair.rows.end; ++i) {
+      const double* s = block_.values.data() + (i * block_.stride) + first - block_.columns.begin;
+      double* out = &pair.upper[(i - pair.rows.begin) * kStride];
+      const double own = w.value[i];
+      for (Index j = 0; j < end - first; ++j) out[j] = (own * s[j]) + (w.value[first + j] * s[j]);
+    }
+    return pair.tile();
+  }
+
   void survey_own(GraphView w, Shortlist& list) const {
     Context& context = job_->context();
     const std::vector<Range> pieces = cut(block_.columns);
-    const Index count = std::ssize(pieces);
+    std::vector<std::pair<Range, Range>> blocks;
+    for (std::size_t across = 0; across < pieces.size(); ++across) {
+      for (std::size_t down = 0; down <= across; ++down) {
+        blocks.emplace_back(pieces[down], pieces[across]);
+      }
+    }
+    const Index count = std::ssize(blocks);
     const int parts = context.team.parts_for(count, 1);
     std::vector<TilePair> tiles(parts);
     std::vector<std::vector<Candidate>> found(parts);
-    for (Index across = 0; across < count; ++across) {
-      for (Index first = 0; first <= across; first += parts) {
-        context.monitor.poll();
-        if (context.monitor.out_of_time()) return;
-        context.team.run(static_cast<int>(std::min<Index>(parts, across + 1 - first)), [&](int k) {
-          TilePair& pair = tiles[k];
-          pair.rows = pieces[first + k];
-          pair.columns = pieces[across];
-          product(w, pair.rows, pair.columns, pair.upper.data());
-          product(w, pair.columns, pair.rows, pair.lower.data());
-          list.sift(pair.sum(), found[k]);
-        });
-        for (auto& part : found) {
-          list.take(part);
-          part.clear();
-        }
+    for (Index first = 0; first < count; first += parts) {
+      context.monitor.poll();
+      if (context.monitor.out_of_time()) return;
+      context.team.run(static_cast<int>(std::min<Index>(parts, count - first)), [&](int k) {
+        TilePair& pair = tiles[k];
+        std::tie(pair.rows, pair.columns) = blocks[first + k];
+        // Into a vector of its own, as those of `found` share a cache line.
+        std::vector<Candidate> own = std::move(found[k]);
+        list.sift(gradient(w, pair), own);
+        found[k] = std::move(own);
+      });
+      for (auto& part : found) {
+        list.take(part);
+        part.clear();
       }
     }
   }
@@ -165,8 +189,8 @@ class CovForm final : public Multiplier {
 
 }  // namespace
 
-std::unique_ptr<Multiplier> make_cov_form(Job& job, const Table& table, const Scaling& scaling) {
-  return std::make_unique<CovForm>(job, table, scaling);
+std::unique_ptr<Multiplier> make_cov_form(Job& job, ColumnBlock block, Index variables) {
+  return std::make_unique<CovForm>(job, std::move(block), variables);
 }
 
 }  // namespace longgrain::concord

@@ -1,5 +1,6 @@
 #include "concord/covariance.hpp"
 
+#include "concord/shards.hpp"
 #include "concord/sparse_samples.hpp"
 #include "longgrain/spmm/plan.hpp"
 #include "spmm/local.hpp"
@@ -10,121 +11,174 @@ namespace {
 constexpr Index kBand = 32;
 constexpr std::string_view kWayOut = "use more machines or, with samples, form=\"obs\"";
 
-ColumnBlock zeros(Index p, Range columns, Index stride) {
-  return {columns, stride, Buffer<double>(std::max<Index>(1, p * stride))};
-}
-
 // An odd number of cache lines, so that a column does not fall into one set of the cache.
 Index padded(Index width) { return 8 * (ceil_div(width, 8) | 1); }
 
-// Calls visit(i, j) for all rows i and the given columns j, in an order that suits a transpose.
+// Calls visit(i, j) for the given rows and columns, in an order that suits a transpose.
 template <class Visit>
-void for_bands(Context& context, Index p, Range columns, const Visit& visit) {
-  const int parts = context.parts_for_pass(p, columns.size());
-  context.sweep(parts, p, 4 * columns.size(), [&](int, Range rows) {
-    for (Index first = rows.begin; first < rows.end; first += kBand) {
+void for_bands(Context& context, Range rows, Range columns, const Visit& visit) {
+  const int parts = context.parts_for_pass(rows.size(), columns.size());
+  context.sweep(parts, rows.size(), 4 * columns.size(), [&](int, Range share) {
+    const Index end = rows.begin + share.end;
+    for (Index first = rows.begin + share.begin; first < end; first += kBand) {
       for (Index j = columns.begin; j < columns.end; ++j) {
-        for (Index i = first; i < std::min(rows.end, first + kBand); ++i) visit(i, j);
+        for (Index i = first; i < std::min(end, first + kBand); ++i) visit(i, j);
       }
     }
   });
 }
 
-void scale_given(Context& context, MatrixView<double> given, const Scaling& scaling,
-                 ColumnBlock& block) {
-  double* s = block.values.data();
-  for_bands(context, given.rows, block.columns, [&](Index i, Index j) {
-    const auto [low, high] = std::minmax(i, j);
-    s[(i * block.stride) + j - block.columns.begin] =
-        ((given(i, j) / 2) + (given(j, i) / 2)) * scaling.factors[low] * scaling.factors[high];
-  });
-}
+// The ways to fill one rank's block. Those that return a bool say whether they finished.
+class Maker {
+ public:
+  Maker(Job& job, const Table& table, const Scaling& scaling, bool may_stop)
+      : job_(&job),
+        table_(&table),
+        scaling_(&scaling),
+        may_stop_(may_stop),
+        n_(table.samples()),
+        p_(table.variables()) {}
 
-void multiply_sparse(Job& job, const Table& table, const Scaling& scaling, ColumnBlock& block) {
-  const SparseSamples samples(job, table, scaling);
-  const int parts = job.context().parts_for_pass(table.variables(), block.columns.size());
-  const Index work = samples.work_of_row(1);
-  job.context().sweep(parts, table.variables(), work, [&](int, Range rows) {
-    std::vector<double> scratch;
-    for (Index i = rows.begin; i < rows.end; ++i) {
-      samples.covariances(i, block.columns, block.values.data() + (i * block.stride), scratch);
-    }
-  });
-}
-
-// One triangle, from a few samples at a time, so that the data are not copied whole.
-void multiply_alone(Context& context, const Table& table, const Scaling& scaling,
-                    ColumnBlock& block) {
-  const Index n = table.samples();
-  const Index p = table.variables();
-  const Index batches = ceil_div(n, std::clamp<Index>((Index{1} << 21) / p, 256, 4096));
-  const Index height = std::clamp<Index>(kBand * ceil_div(p, 8 * kBand), 128, 1024);
-  Buffer<double> batch(p * ceil_div(n, batches));
-  double* s = block.values.data();
-  for (Index number = 0; number < batches; ++number) {
-    const Range samples = Range{0, n}.piece(number, batches);
-    standardise(context, table, scaling, samples, {0, p}, batch.data());
-    for (Index first = 0; first < p; first += height) {
-      context.monitor.poll();
-      const double* z = batch.data() + (first * samples.size());
-      spmm::multiply_dense<double>(
-          context, row_major(z, p - first, samples.size()),
-          row_major(z, std::min(height, p - first), samples.size()).transposed(),
-          {s + (first * block.stride) + first, block.stride, number > 0});
-    }
+  void scale_given(MatrixView<double> own, ColumnBlock& block) const {
+    const Index first = table_->held().begin;
+    const std::vector<double>& factors = scaling_->factors;
+    double* s = block.values.data();
+    for_held_columns(*job_, *table_, [&](Range rows, MatrixView<double> mirror) {
+      for_bands(job_->context(), rows, block.columns, [&](Index i, Index j) {
+        const auto [low, high] = std::minmax(i, j);
+        const double mean = (mirror(i - rows.begin, j - first) / 2) + (own(j - first, i) / 2);
+        s[(i * block.stride) + j - block.columns.begin] = mean * factors[low] * factors[high];
+      });
+    });
   }
-  for_bands(context, p, {0, p}, [&](Index i, Index j) {
-    if (i < j) s[(i * block.stride) + j] = s[(j * block.stride) + i];
-  });
-}
 
-// Each rank standardises only its own variables, and those pass around the ring.
-ColumnBlock multiply_on_ranks(Job& job, const Table& table, const Scaling& scaling) {
-  const Index n = table.samples();
-  const Index p = table.variables();
-  const auto standardised = [&](Range variables) {
-    job.require_memory(static_cast<double>(n * variables.size()) * sizeof(double),
-                       "a standardised copy of X", "use more machines");
-    Buffer<double> z(std::max<Index>(1, n * variables.size()));
-    standardise(job.context(), table, scaling, {0, n}, variables, z.data());
-    return z;
-  };
-  const Range own = Range{0, p}.piece(job.rank(), job.size());
-  spmm::Plan<double> plan(job.communicator(),
-                          row_major<double>(standardised(own).data(), own.size(), n),
-                          {.algorithm = spmm::Algorithm::kRing,
-                           .layout = spmm::Layout::kRows,
-                           .threads = job.context().team.size(),
-                           .columns = p,
-                           .in_blocks = true});
-  const spmm::Block place = plan.c_block(p);
-  const Range columns{place.first_column, place.end_column};
-  const Buffer<double> z = standardised(columns);
-  ColumnBlock block = zeros(p, columns, columns.size());
-  plan.multiply_block(row_major(z.data(), columns.size(), n).transposed(),
-                      {block.values.data(), static_cast<std::size_t>(place.size())}, p);
-  return block;
-}
+  [[nodiscard]] bool multiply_sparse(ColumnBlock& block) const {
+    constexpr Index kWorkPerWave = Index{1} << 27;
+    Context& context = job_->context();
+    const SparseSamples samples(*job_, *table_, *scaling_);
+    const int parts = context.parts_for_pass(p_, block.columns.size());
+    const Index work = samples.work_of_row(1);
+    const Index height = ceil_div(kWorkPerWave, work);
+    for (Index top = 0; top < p_; top += height) {
+      if (must_stop()) return false;
+      context.sweep(parts, std::min(height, p_ - top), work, [&](int, Range rows) {
+        std::vector<double> scratch;
+        for (Index i = top + rows.begin; i < top + rows.end; ++i) {
+          samples.covariances(i, block.columns, block.values.data() + (i * block.stride), scratch);
+        }
+      });
+    }
+    return true;
+  }
+
+  // One triangle, from a few samples at a time, so that the data are not copied whole.
+  [[nodiscard]] bool multiply_alone(ColumnBlock& block) const {
+    Context& context = job_->context();
+    const Index batches = ceil_div(n_, std::clamp<Index>((Index{1} << 21) / p_, 256, 4096));
+    const Index height = std::clamp<Index>(kBand * ceil_div(p_, 8 * kBand), 128, 1024);
+    Buffer<double> batch(p_ * ceil_div(n_, batches));
+    double* s = block.values.data();
+    for (Index number = 0; number < batches; ++number) {
+      const Range samples = Range{0, n_}.piece(number, batches);
+      standardise(context, *table_, *scaling_, samples, {0, p_}, batch.data());
+      for (Index first = 0; first < p_; first += height) {
+        if (must_stop()) return false;
+        const double* z = batch.data() + (first * samples.size());
+        spmm::multiply_dense<double>(
+            context, row_major(z, p_ - first, samples.size()),
+            row_major(z, std::min(height, p_ - first), samples.size()).transposed(),
+            {s + (first * block.stride) + first, block.stride, number > 0});
+      }
+    }
+    for (Index first = 0; first < p_; first += height) {
+      for_bands(context, {first, std::min(p_, first + height)}, {first, p_}, [&](Index i, Index j) {
+        if (i < j) s[(i * block.stride) + j] = s[(j * block.stride) + i];
+      });
+    }
+    return true;
+  }
+
+  // Each rank standardises only its own variables, and those pass around the ring.
+  [[nodiscard]] bool multiply_on_ranks(ColumnBlock& block) const {
+    const Index own = block.columns.size();
+    constexpr double kCopies = 4;  // Ours, the plan's, and two that are being shifted.
+    job_->require_memory(kCopies * static_cast<double>(n_ * own) * sizeof(double),
+                         "a standardised share of X", "use more machines");
+    const Buffer<double> z = standardised_lines(*job_, *table_, *scaling_, block.columns);
+    spmm::Plan<double> plan(job_->communicator(), row_major(z.data(), own, n_),
+                            {.algorithm = spmm::Algorithm::kRing,
+                             .layout = spmm::Layout::kRows,
+                             .threads = job_->context().team.size(),
+                             .columns = p_,
+                             .in_blocks = true});
+    const Index width = columns_in_wave();
+    if (width == 0) {
+      if (must_stop()) return false;
+      plan.multiply_block(row_major(z.data(), own, n_).transposed(),
+                          {block.values.data(), static_cast<std::size_t>(p_ * own)}, p_);
+      return true;
+    }
+    std::vector<double> wave(p_ * width);
+    for (Index done = 0; done < ceil_div(p_, job_->size()); done += width) {
+      if (must_stop()) return false;
+      const Index first = std::min(done, own - width);  // So that each wave is equally wide.
+      plan.multiply_block(row_major(z.data() + (first * n_), width, n_).transposed(), wave,
+                          width * job_->size());
+      for (Index i = 0; i < p_; ++i) {
+        std::copy_n(&wave[i * width], width, block.values.data() + (i * own) + first);
+      }
+    }
+    return true;
+  }
+
+ private:
+  [[nodiscard]] bool must_stop() const {
+    job_->context().monitor.poll();
+    return may_stop_ && job_->out_of_time();
+  }
+
+  // Each wave sends the samples around the ring again, so only a time limit is worth more than one.
+  // Then this is each rank's columns in a wave, and otherwise 0.
+  [[nodiscard]] Index columns_in_wave() const {
+    constexpr Index kNarrowest = 128;
+    constexpr Index kMostWaves = 16;
+    const Index widest = ceil_div(p_, job_->size());
+    const Index waves = std::min(kMostWaves, widest / kNarrowest);
+    return may_stop_ && waves > 1 ? ceil_div(widest, waves) : 0;
+  }
+
+  Job* job_;
+  const Table* table_;
+  const Scaling* scaling_;
+  bool may_stop_;
+  Index n_;
+  Index p_;
+};
 
 }  // namespace
 
-ColumnBlock make_covariance(Job& job, const Table& table, const Scaling& scaling) {
+std::optional<ColumnBlock> make_covariance(Job& job, const Table& table, const Scaling& scaling,
+                                           bool may_stop) {
   const Index p = table.variables();
-  const Range own = Range{0, p}.piece(job.rank(), job.size());
-  job.require_memory(static_cast<double>(p * padded(own.size())) * sizeof(double),
-                     "the covariance matrix", kWayOut);
   const Covariance* given = table.covariance();
-  if (given == nullptr && !table.is_sparse() && job.size() > 1) {
-    return multiply_on_ranks(job, table, scaling);
-  }
-  ColumnBlock block = zeros(p, own, padded(own.size()));
+  const Range own = given != nullptr && table.is_sharded()
+                        ? table.held()
+                        : Range{0, p}.piece(job.rank(), job.size());
+  const bool is_on_ring = given == nullptr && !table.is_sparse() && job.size() > 1;
+  const Index stride = is_on_ring ? own.size() : padded(own.size());
+  job.require_memory(static_cast<double>(p * stride) * sizeof(double), "the covariance matrix",
+                     kWayOut);
+  ColumnBlock block{own, stride, Buffer<double>(std::max<Index>(1, p * stride))};
+  const Maker maker(job, table, scaling, may_stop);
+  bool is_made = true;
   if (given != nullptr) {
-    scale_given(job.context(), given->matrix, scaling, block);
+    maker.scale_given(given->matrix, block);
   } else if (table.is_sparse()) {
-    multiply_sparse(job, table, scaling, block);
+    is_made = maker.multiply_sparse(block);
   } else {
-    multiply_alone(job.context(), table, scaling, block);
+    is_made = is_on_ring ? maker.multiply_on_ranks(block) : maker.multiply_alone(block);
   }
+  if (!is_made) return std::nullopt;
   return block;
 }
 

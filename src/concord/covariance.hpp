@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "base/buffer.hpp"
 #include "concord/job.hpp"
 #include "concord/scaling.hpp"
@@ -13,7 +15,8 @@ struct ColumnBlock {
   Buffer<double> values;
 };
 
-// Collective. The ranks' blocks cover S once.
-ColumnBlock make_covariance(Job& job, const Table& table, const Scaling& scaling);
+// Collective. The ranks' blocks cover S once. There are none if `may_stop`, and time runs out.
+std::optional<ColumnBlock> make_covariance(Job& job, const Table& table, const Scaling& scaling,
+                                           bool may_stop);
 
 }  // namespace longgrain::concord

@@ -17,17 +17,27 @@ bool suits_cov(const Table& table, int ranks) {
          p * p / ranks <= std::max(always_allowed, kTimesTheData * table.stored());
 }
 
-bool cov_fits(Job& job, Index p) {
+bool fits(Job& job, double bytes) {
   try {
-    const double share = static_cast<double>(p * p) * sizeof(double) / job.size();
-    job.require_memory(2 * share, "", "");  // Twice, to leave room for the graph.
+    job.require_memory(bytes, "", "");
     return true;
   } catch (const OutOfMemory&) {
     return false;
   }
 }
 
+bool cov_fits(Job& job, Index p) {
+  const double share = static_cast<double>(p * p) * sizeof(double) / job.size();
+  return fits(job, 2 * share);  // Twice, to leave room for the graph.
+}
+
 }  // namespace
+
+double bytes_of_samples(const Table& table) {
+  if (table.is_sparse()) return 3 * static_cast<double>(table.stored()) * sizeof(Entry);
+  return static_cast<double>(table.samples() * table.variables()) *
+         (sizeof(double) + (2 * sizeof(float)));
+}
 
 std::unique_ptr<Multiplier> make_multiplier(Job& job, const Table& table, const Scaling& scaling,
                                             Form form) {
@@ -39,7 +49,12 @@ std::unique_ptr<Multiplier> make_multiplier(Job& job, const Table& table, const 
   if (form == Form::kCov ||
       (form == Form::kAuto && suits_cov(table, job.size()) &&
        (table.variables() <= table.samples() || cov_fits(job, table.variables())))) {
-    return make_cov_form(job, table, scaling);
+    // If time runs out first, the Obs form stands in, since a result still needs its objective.
+    const bool may_stop =
+        job.has_time_limit() && table.covariance() == nullptr && fits(job, bytes_of_samples(table));
+    if (auto block = make_covariance(job, table, scaling, may_stop)) {
+      return make_cov_form(job, std::move(*block), table.variables());
+    }
   }
   return (table.is_sparse() ? make_sparse_form : make_obs_form)(job, table, scaling);
 }

@@ -6,8 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "concord/job.hpp"
-#include "concord/scaling.hpp"
+#include "concord/covariance.hpp"
 #include "concord/shortlist.hpp"
 
 namespace longgrain::concord {
@@ -57,9 +56,11 @@ class Multiplier {
 // Collective. The job must outlive what they return.
 std::unique_ptr<Multiplier> make_multiplier(Job& job, const Table& table, const Scaling& scaling,
                                             Form form);
-std::unique_ptr<Multiplier> make_cov_form(Job& job, const Table& table, const Scaling& scaling);
+std::unique_ptr<Multiplier> make_cov_form(Job& job, ColumnBlock block, Index variables);
 std::unique_ptr<Multiplier> make_obs_form(Job& job, const Table& table, const Scaling& scaling);
 std::unique_ptr<Multiplier> make_sparse_form(Job& job, const Table& table, const Scaling& scaling);
+
+double bytes_of_samples(const Table& table);  // What each rank holds in an Obs form.
 
 // What the Obs forms have in common: each rank has all samples, and takes its turn at the rows.
 class FromSamples : public Multiplier {

@@ -25,6 +25,8 @@ Job::Job(const Options& options)
   const std::array settings{options.l2,
                             options.weights ? 1.0 : 0.0,
                             options.standardize ? 1.0 : 0.0,
+                            options.isolate_constant ? 1.0 : 0.0,
+                            options.sharded ? 1.0 : 0.0,
                             static_cast<double>(options.form),
                             controls_.tol.value_or(-1),
                             static_cast<double>(controls_.max_iter.value_or(-1)),
@@ -52,7 +54,7 @@ double Job::largest(double own) {
 
 bool Job::out_of_time() {
   context_.monitor.poll();
-  return controls_.time_limit && checkpoint();
+  return has_time_limit() && checkpoint();
 }
 
 bool Job::checkpoint() {

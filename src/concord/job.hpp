@@ -29,6 +29,7 @@ class Job {
   [[nodiscard]] double largest(double own);
   // From now on, time runs out at this share of the limit.
   void set_time_share(double share) { time_share_ = share; }
+  [[nodiscard]] bool has_time_limit() const { return controls_.time_limit.has_value(); }
   [[nodiscard]] bool out_of_time();
   // The same, and the ranks meet, so that no wait at the end of a long pass outlasts its deadline.
   [[nodiscard]] bool checkpoint();

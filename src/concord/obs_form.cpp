@@ -9,8 +9,8 @@
 #include <deque>
 #include <limits>
 
-#include "base/buffer.hpp"
 #include "concord/form.hpp"
+#include "concord/shards.hpp"
 #include "spmm/local.hpp"
 
 namespace longgrain::concord {
@@ -50,10 +50,11 @@ class ObsForm final : public FromSamples {
  public:
   ObsForm(Job& job, const Table& table, const Scaling& scaling)
       : FromSamples(job), n_(table.samples()), p_(table.variables()) {
-    job.require_memory(static_cast<double>(n_ * p_) * (sizeof(double) + (2 * sizeof(float))),
-                       "the standardised samples", "use fewer rows or columns");
-    z_ = Buffer<double>(n_ * p_);
-    standardise(job.context(), table, scaling, {0, n_}, {0, p_}, z_.data());
+    job.require_memory(bytes_of_samples(table), "the standardised samples",
+                       table.is_sharded()
+                           ? "use fewer rows or columns, or form=\"cov\" on more machines"
+                           : "use fewer rows or columns");
+    z_ = standardised_lines(job, table, scaling, {0, p_});
     for (const double variance : scaling.variances) widest_ = std::max(widest_, variance);
     widest_ = widest_ > 0 ? std::sqrt(widest_) : 1;
   }
@@ -71,6 +72,7 @@ class ObsForm final : public FromSamples {
   [[nodiscard]] Index longest_cached_row() const override { return 2 * n_; }
 
   [[nodiscard]] bool survey(GraphView w, Shortlist& list) const override {
+    if (job().out_of_time()) return false;
     Context& context = job().context();
     const Factors factors = narrow(w);
     std::deque<Worker> workers(context.team.parts_for(ceil_div(p_, kHeight), 1));

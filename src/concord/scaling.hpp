@@ -15,9 +15,9 @@ struct Scaling {
   [[nodiscard]] bool is_isolated(Index variable) const { return factors[variable] == 0; }
 };
 
-// Throws std::invalid_argument for a constant column, unless it is to be isolated, and for a
-// matrix that is plainly not a covariance.
-Scaling measure(Context& context, const Table& table, bool standardize, bool isolate_constant);
+// Collective. Throws std::invalid_argument for a constant column, unless it is to be isolated, and
+// for a matrix that is plainly not a covariance.
+Scaling measure(Job& job, const Table& table, bool standardize, bool isolate_constant);
 
 // As Table::copy, with no gaps, of z / sqrt(n). So S sums the products of two lines.
 void standardise(Context& context, const Table& table, const Scaling& scaling, Range samples,

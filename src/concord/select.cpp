@@ -65,7 +65,7 @@ class Search {
     }
     job_.set_time_share(1);
     solver.start_from(best_.result.omega.view());
-    best_.result = noted(solver.solve(best_.result.l1));
+    best_.result = noted(solver.solve_last(best_.result.l1));
   }
 
   void operator()(const CrossValidation& criterion) {
@@ -98,7 +98,7 @@ class Search {
     job_.set_time_share(1);
     Solver solver(job_, table_, *options_);
     if (!graphs_.empty()) solver.start_from(graphs_[best - mean.begin()].view());
-    best_.result = noted(solver.solve(best->l1));
+    best_.result = noted(solver.solve_last(best->l1));
   }
 
   void operator()(const EdgeCount& criterion) {

@@ -85,7 +85,7 @@ Result solve(const Data& data, double l1, const Options& options,
   job.require_same(warm_start.value_or(GraphView{}).value, "the starting values");
   Solver solver(job, table, options);
   if (warm_start) solver.start_from(*warm_start);
-  return solver.solve(l1);
+  return solver.solve_last(l1);
 }
 
 std::vector<Result> path(const Data& data, std::span<const double> penalties,

@@ -2,7 +2,6 @@
 // pass. The pass either proves the minimum, or names the pairs to take in.
 #include "concord/solver.hpp"
 
-#include <array>
 #include <cmath>
 
 #include "base/summation.hpp"
@@ -25,10 +24,7 @@ constexpr double kLookAhead = 0.75;
 constexpr int kRoundsThatDrop = 3;  // After these the set only grows, so the rounds must end.
 
 Problem make_problem(Job& job, const Table& table, const Options& options) {
-  Scaling scaling;
-  job.together([&] {
-    scaling = measure(job.context(), table, options.standardize, options.isolate_constant);
-  });
+  Scaling scaling = measure(job, table, options.standardize, options.isolate_constant);
   job.require_same(scaling.units.means, "the data");
   job.require_same(scaling.units.scales, "the data");
   job.require_same(scaling.variances, "the data");
@@ -39,16 +35,9 @@ Problem make_problem(Job& job, const Table& table, const Options& options) {
 }  // namespace
 
 Table checked_table(Job& job, const Data& data, const Options& options) {
-  Table table;
-  job.together([&] {
-    check_penalty("l2", options.l2);
-    table = Table::checked(job.context(), data, options.names);
-    Weights(options.weights).check(job.context(), table.variables());
-  });
-  const std::array shape{static_cast<double>(table.samples()),
-                         static_cast<double>(table.variables()),
-                         static_cast<double>(table.stored())};
-  job.require_same(shape, "the data");
+  check_penalty("l2", options.l2);
+  Table table = Table::checked(job, data, options);
+  job.together([&] { Weights(options.weights).check(job.context(), table.variables()); });
   return table;
 }
 
@@ -87,9 +76,18 @@ double Solver::largest_penalty() {
 }
 
 Result Solver::solve(double l1, double least_tol) {
-  Context& context = problem_.job->context();
   require_bounded(problem_, l1);
-  const auto [status, iterations, residual] = run(l1, kLookAhead * l1, std::max(tol_, least_tol));
+  return result_of(l1, run(l1, kLookAhead * l1, std::max(tol_, least_tol)));
+}
+
+Result Solver::solve_last(double l1) {
+  require_bounded(problem_, l1);
+  return result_of(l1, run(l1, kNearly * l1, tol_));
+}
+
+Result Solver::result_of(double l1, const Outcome& outcome) {
+  Context& context = problem_.job->context();
+  const auto [status, iterations, residual] = outcome;
   return {without_zeros(set_.w),
           l1,
           objective(l1),

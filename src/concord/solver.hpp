@@ -19,9 +19,12 @@ class Solver {
 
   // The least penalty of three digits that leaves only unpenalised edges. Call it before `solve`.
   [[nodiscard]] double largest_penalty();
+  // It also notes the pairs that a somewhat smaller penalty will need.
   [[nodiscard]] Result solve(double l1, double least_tol = 0);
+  [[nodiscard]] Result solve_last(double l1);  // When no other penalty follows.
 
  private:
+  Result result_of(double l1, const Outcome& outcome);
   Outcome run(double l1, double floor, double tol);
   [[nodiscard]] double useful_tol(double l1, int round, Index latest_iterations) const;
   void prepare_round(double l1, bool may_drop);

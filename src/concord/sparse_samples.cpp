@@ -2,17 +2,19 @@
 
 #include <cmath>
 
+#include "concord/shards.hpp"
+
 namespace longgrain::concord {
 
 SparseSamples::SparseSamples(Job& job, const Table& table, const Scaling& scaling)
     : n_(table.samples()), p_(table.variables()), shifts_(p_), sums_(p_) {
-  job.require_memory(3 * static_cast<double>(table.stored()) * sizeof(Entry),
-                     "the standardised samples", "use fewer rows or columns");
+  job.require_memory(bytes_of_samples(table), "the standardised samples",
+                     "use fewer rows or columns");
   const double root = std::sqrt(static_cast<double>(n_));
   by_variable_.start.assign(1, 0);
   std::vector<Entry>& entries = by_variable_.items;
   {
-    const Buckets<Entry> given = table.by_variable();
+    const Buckets<Entry> given = all_by_variable(job, table);
     entries.reserve(given.items.size());
     for (Index j = 0; j < p_; ++j) {
       job.context().monitor.poll();

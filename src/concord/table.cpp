@@ -1,5 +1,6 @@
 #include "concord/table.hpp"
 
+#include <array>
 #include <cmath>
 #include <cstdlib>
 #include <limits>
@@ -12,24 +13,60 @@ namespace {
 constexpr Index kMostSamples = std::numeric_limits<std::int32_t>::max();
 constexpr Index kMostVariables = Index{1} << 26;
 
+void check_shape(Index rows, Index columns, Index fewest_rows) {
+  if (rows < fewest_rows || columns < 1 || rows > kMostSamples || columns > kMostVariables) {
+    reject("X is ", rows, " x ", columns, ", but must have from 1 to ", kMostSamples,
+           " rows and from 1 to ", kMostVariables, " columns");
+  }
+}
+
 }  // namespace
 
-Table Table::checked(Context& context, const Data& data, std::span<const std::string> names) {
+Table Table::checked(Job& job, const Data& data, const Options& options) {
   Table table;
   table.data_ = &data;
-  table.names_ = names;
-  std::visit([&](const auto& given) { table.check(context, given); }, data);
+  table.names_ = options.names;
+  table.is_sharded_ = options.sharded && job.size() > 1;
+  job.together(
+      [&] { std::visit([&](const auto& given) { table.check(job.context(), given); }, data); });
+  if (table.is_sharded_) table.join_shards(job);
+  job.together([&] { table.check_whole(); });
+  const std::array shape{static_cast<double>(table.samples_), static_cast<double>(table.variables_),
+                         static_cast<double>(table.stored_)};
+  job.require_same(shape, "the data");
   return table;
 }
 
-void Table::set_shape(Index samples, Index variables) {
-  if (samples < 1 || variables < 1 || samples > kMostSamples || variables > kMostVariables) {
-    reject("X is ", samples, " x ", variables, ", but must have from 1 to ", kMostSamples,
-           " rows and from 1 to ", kMostVariables, " columns");
+void Table::join_shards(Job& job) {
+  const std::array kind{static_cast<double>(variables_), covariance() != nullptr ? 1.0 : 0.0,
+                        std::holds_alternative<AnySparseView>(*data_) ? 1.0 : 0.0};
+  job.require_same(kind, "the columns of X, or their kind,");
+  const auto shards = job.communicator().all_gather(std::array{samples_, stored_});
+  samples_ = stored_ = 0;
+  for (int rank = 0; rank < job.size(); ++rank) {
+    const auto [rows, stored] = shards[rank];
+    if (rank == job.rank()) held_ = {samples_, samples_ + rows};
+    samples_ += rows;
+    stored_ += stored;
   }
+}
+
+void Table::check_whole() {
+  check_shape(samples_, variables_, 1);
+  density_ = static_cast<double>(stored_) / static_cast<double>(samples_ * variables_);
+  if (covariance() == nullptr) return;
+  if (samples_ != variables_) {
+    reject("X is ", samples_, " x ", variables_, ", but a covariance matrix must be square");
+  }
+  samples_ = covariance()->samples.value_or(0);
+}
+
+void Table::set_shape(Index samples, Index variables) {
+  check_shape(samples, variables, 0);
   if (!names_.empty() && std::ssize(names_) != variables) {
     reject("there are ", names_.size(), " names, but X has ", variables, " columns");
   }
+  held_ = {0, samples};
   samples_ = samples;
   variables_ = variables;
   stored_ = samples * variables;
@@ -58,8 +95,7 @@ void Table::check(Context& context, const AnySparseView& sparse) {
         stored_ = matrix.row_start.back() - matrix.row_start.front();
       },
       sparse);
-  density_ = static_cast<double>(stored_) / static_cast<double>(samples_ * variables_);
-  context.sweep(1, samples_, 1 + (stored_ / samples_), [&](int, Range range) {
+  context.sweep(1, samples_, 1 + (stored_ / (samples_ + 1)), [&](int, Range range) {
     for_stored(range, [&](Index sample, Index variable, double value) {
       if (variable < 0 || variable >= variables_) {
         reject("row ", sample, " of X has an entry in column ", variable, ", but there are only ",
@@ -71,15 +107,10 @@ void Table::check(Context& context, const AnySparseView& sparse) {
 }
 
 void Table::check(Context& context, const Covariance& given) {
-  if (given.matrix.rows != given.matrix.columns) {
-    reject("X is ", given.matrix.rows, " x ", given.matrix.columns,
-           ", but a covariance matrix must be square");
-  }
   if (given.samples && *given.samples < 2) {
     reject("the number of samples is ", *given.samples, ", but must be at least 2");
   }
   check(context, given.matrix);
-  samples_ = given.samples.value_or(0);
 }
 
 void Table::reject_value(Index row, Index variable, double value) const {
@@ -92,8 +123,14 @@ void Table::reject_value(Index row, Index variable, double value) const {
 
 Table Table::only(std::span<const Index> rows) const {
   Table part = *this;
-  part.rows_ = rows;
   part.samples_ = std::ssize(rows);
+  part.rows_.clear();
+  Index before = 0;
+  for (const Index sample : rows) {
+    before += sample < held_.begin ? 1 : 0;
+    if (sample >= held_.begin && sample < held_.end) part.rows_.push_back(row(sample));
+  }
+  part.held_ = {before, before + std::ssize(part.rows_)};
   return part;
 }
 
@@ -149,7 +186,7 @@ Buckets<Entry> Table::by_variable() const {
   // A row may name a column twice. Those values add up.
   Buckets<Entry> columns{std::vector<Index>(variables_ + 2), {}};
   std::vector<Index> latest(variables_, -1);
-  for_stored({0, samples_}, [&](Index sample, Index variable, double) {
+  for_stored(held_, [&](Index sample, Index variable, double) {
     if (std::exchange(latest[variable], sample) != sample) ++columns.start[variable + 2];
   });
   std::partial_sum(columns.start.begin(), columns.start.end(), columns.start.begin());
@@ -157,7 +194,7 @@ Buckets<Entry> Table::by_variable() const {
                  "use fewer rows or columns");
   columns.items.resize(columns.start.back());
   std::ranges::fill(latest, -1);
-  for_stored({0, samples_}, [&](Index sample, Index variable, double value) {
+  for_stored(held_, [&](Index sample, Index variable, double value) {
     Index& end = columns.start[variable + 1];
     if (std::exchange(latest[variable], sample) != sample) ++end;
     columns.items[end - 1].index = static_cast<std::int32_t>(sample);

@@ -5,7 +5,10 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+import scipy.sparse
+from sklearn.model_selection import GroupKFold
 
 from concord_checks import planted
 from longgrain.concord import Concord, ConcordCV, path
@@ -23,11 +26,38 @@ def answers(comm):
     return np.stack([model.omega_.toarray() for model in models])
 
 
+def answers_from_shards(comm):
+    def own(table):  # Rank 1 has no rows.
+        ends = [0, 7, 7, 20, None]
+        return table if comm is None else table[ends[comm.rank] : ends[comm.rank + 1]]
+
+    x, _ = planted(60, 24)
+    frame, groups = pd.DataFrame(x + 1e3).add_prefix("g"), np.arange(60) % 3
+    sparse = scipy.sparse.csr_array(x * (x > 1.5))
+    how = {"comm": comm, "sharded": True, "timeout": 100}
+    models = [
+        Concord(0.25).fit(own(frame), **how),
+        Concord(0.25, constant="isolate").fit(own(sparse), **how),
+        Concord(0.25, covariance="precomputed").fit(own(np.cov(x.T)), **how),
+        ConcordCV([0.5, 0.3], cv=GroupKFold(2)).fit(own(x), groups=own(groups), **how),
+        path(own(x), 2, last_ratio=0.6, form="obs", **how)[-1],
+    ]
+    assert list(models[0].feature_names_in_) == list(frame)
+    if comm is not None:
+        with pytest.raises(ValueError, match=r"24 dense columns with names .* on rank 3"):
+            Concord().fit(own(frame).iloc[:, :: -1 if comm.rank == 3 else 1], **how)
+    matrices = [model.precision_.toarray().ravel() for model in models]
+    return np.concatenate([*matrices, models[0].location_, models[3].cv_results_["loss"]])
+
+
 def on_each_rank():
     from mpi4py import MPI
 
     comm = MPI.COMM_WORLD
     np.testing.assert_allclose(answers(comm), answers(None), rtol=0, atol=1e-10)
+    np.testing.assert_allclose(answers_from_shards(comm), answers_from_shards(None), atol=1e-9)
+    with pytest.raises(ValueError, match="timeout is 0, but must be a positive"):
+        Concord().fit(np.eye(3), comm=comm, timeout=0)
     x, last = planted(20, 9)[0], comm.rank == comm.size - 1
     with pytest.raises(ValueError, match="must be the same on all ranks"):
         Concord().fit(x + last, comm=comm)

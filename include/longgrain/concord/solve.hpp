@@ -50,6 +50,9 @@ struct Options {
   Controls controls;
   /// If set, the call is collective: each rank passes the same input and gets the whole result.
   comm::Communicator* communicator = nullptr;
+  /// With a communicator, each rank passes only its own consecutive rows of the data, which may be
+  /// none. Splits number the rows of all ranks together. Each rank still gets the whole result.
+  bool sharded = false;
 };
 
 /// The model describes (x - mean) / scale.

@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from longgrain._comm import TIMEOUT
 from longgrain._controls import ProgressOption
 from longgrain._sparse import csr_arrays
 from longgrain._summary import is_cut_short
 from longgrain.concord._inputs import count, number, penalty_list, penalty_matrix
-from longgrain.concord._model import GraphModel
+from longgrain.concord._model import Given, GraphModel
+from longgrain.concord._ranks import ranks_of
 
 
 class Concord(GraphModel):
@@ -70,49 +72,73 @@ class Concord(GraphModel):
         )
         self.tol, self.max_iter, self.time_limit = tol, max_iter, time_limit
 
-    def fit(self, X: Any, y: object = None, *, comm: Any = None) -> "Concord":
-        """With an mpi4py communicator, each rank passes all of X and gets the whole result."""
+    def fit(
+        self,
+        X: Any,
+        y: object = None,
+        *,
+        comm: Any = None,
+        sharded: bool = False,
+        timeout: float = TIMEOUT,
+    ) -> "Concord":
+        """Finds the graph.
 
-        def prepare(matrix: Any, labels: list[Any] | None) -> Any:
+        Args:
+            comm: An mpi4py communicator. Each rank passes all of X and gets the whole model.
+            sharded: Each rank passes only its own consecutive rows of X.
+            timeout: The seconds that a rank may wait for another.
+        """
+
+        def prepare(given: Given) -> Any:
             if np.ndim(self.l1) == 0:
-                l1, weights = number(self.l1, "l1"), self._weights(labels)
+                l1, weights = number(self.l1, "l1"), self._weights(given.labels)
             elif self.weights is None:
-                l1, weights = 1.0, penalty_matrix(self.l1, "l1", labels)
+                l1, weights = 1.0, penalty_matrix(self.l1, "l1", given.labels)
             else:
                 raise ValueError("l1 is a matrix, so weights must be None")
             last = getattr(self, "omega_", None) if self.warm_start else None
-            fits = last is not None and last.shape[0] == matrix.shape[1]
+            fits = last is not None and last.shape[0] == given.variables
             start = csr_arrays(last) if fits else None
             return weights, None, lambda setting: setting.solve(l1, start)
 
-        self._adopt(*self._run(X, comm, prepare))
+        with ranks_of(comm, sharded, timeout) as ranks:
+            self._adopt(*self._run(X, ranks, prepare))
         self._warn_if_cut_short()
         return self
 
 
 def path(
-    X: Any, l1s: Any = 20, *, last_ratio: float = 0.1, comm: Any = None, **options: Any
+    X: Any,
+    l1s: Any = 20,
+    *,
+    last_ratio: float = 0.1,
+    comm: Any = None,
+    sharded: bool = False,
+    timeout: float = TIMEOUT,
+    **options: Any,
 ) -> list[Concord]:
     """A fitted `Concord` for each penalty. Each solve begins at that of the next larger one.
 
     Args:
         l1s: The penalties, or how many. Those fall evenly on a log scale, from the least that
             leaves the graph empty to `last_ratio` times that.
+        comm, sharded, timeout: As in `Concord.fit`.
         options: Those of `Concord`. `time_limit` is for the whole path.
     """
     if "l1" in options:
         raise ValueError("path takes its penalties as l1s, and a matrix as weights")
     template = Concord(**options)
 
-    def prepare(matrix: Any, labels: list[Any] | None) -> Any:
-        weights = template._weights(labels)
+    def prepare(given: Given) -> Any:
+        weights = template._weights(given.labels)
         if isinstance(l1s, numbers.Integral):
             ladder = count(l1s, "l1s"), number(last_ratio, "last_ratio")
             return weights, None, lambda setting: setting.ladder(*ladder)
         penalties = penalty_list(l1s)
         return weights, None, lambda setting: setting.path(penalties)
 
-    results, names = template._run(X, comm, prepare)
+    with ranks_of(comm, sharded, timeout) as ranks:
+        results, names = template._run(X, ranks, prepare)
     models = [Concord(result[3], **options) for result in results]
     for model, result in zip(models, results, strict=True):
         model._adopt(result, names)

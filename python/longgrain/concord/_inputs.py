@@ -31,7 +31,7 @@ def column_labels(table: Any) -> list[Any] | None:
     return None if columns is None else list(columns)
 
 
-def as_matrix(table: Any, is_covariance: bool) -> Any:
+def as_matrix(table: Any, is_covariance: bool, *, may_be_empty: bool = False) -> Any:
     """A float array or a sparse matrix in compressed rows, uncopied where possible."""
     if isinstance(table, NamedColumns):
         table = table.values
@@ -43,7 +43,13 @@ def as_matrix(table: Any, is_covariance: bool) -> Any:
         table = np.asarray(table)
     elif hasattr(table, "iloc") and table.ndim == 2:
         table = _numbers_of_frame(table)
-    table = check_array(table, accept_sparse="csr", ensure_all_finite=False, input_name="X")
+    table = check_array(
+        table,
+        accept_sparse="csr",
+        ensure_all_finite=False,
+        ensure_min_samples=0 if may_be_empty else 1,
+        input_name="X",
+    )
     if is_covariance:
         return real_array(table, "X").astype(np.float64, copy=False)
     return table if is_sparse(table) else float_matrix(real_array(table, "X"), "X")

@@ -14,7 +14,6 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from longgrain import _core
 from longgrain._arrays import is_sparse
 from longgrain._blas import blas_for
-from longgrain._comm import World
 from longgrain._controls import ProgressOption, _frames_in_package, controls
 from longgrain._sparse import csr_arrays
 from longgrain._summary import ConvergenceWarning, Status, is_cut_short, make_summary
@@ -22,10 +21,10 @@ from longgrain.concord._inputs import (
     as_matrix,
     choice,
     column_labels,
-    count,
     number,
     penalty_matrix,
 )
+from longgrain.concord._ranks import Ranks
 
 if TYPE_CHECKING:
     from longgrain._core import _ConcordResult
@@ -39,6 +38,12 @@ class Edge(NamedTuple):
     source: Any
     target: Any
     partial_correlation: float
+
+
+class Given(NamedTuple):
+    variables: int
+    labels: list[Any] | None
+    to_split: tuple[Any, ...]  # X, and what has a value for each of its rows.
 
 
 class GraphModel(BaseEstimator):  # type: ignore[misc]
@@ -70,7 +75,7 @@ class GraphModel(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         matrix = as_matrix(X, self._takes_covariance())
         validate_data(self, _for_names(X, matrix), reset=False, skip_check_array=True)
-        with self._setting(matrix, column_labels(X)) as setting:
+        with self._setting(matrix, column_labels(X), Ranks()) as setting:
             return setting.score(
                 csr_arrays(self.omega_), self.location_, self.scale_, self.isolated_
             )
@@ -93,39 +98,40 @@ class GraphModel(BaseEstimator):  # type: ignore[misc]
     def _run(
         self,
         X: Any,
-        comm: Any,
-        prepare: Callable[[Any, list[Any] | None], tuple[Any, Any, Callable[[Any], T]]],
+        ranks: Ranks,
+        prepare: Callable[[Given], tuple[Any, Any, Callable[[Any], T]]],
+        per_row: tuple[Any, ...] = (),
     ) -> tuple[T, Any]:
         """`prepare` gives the weights, the number of samples, and the call to make on a setting.
 
         Returns what that call does, and a stand-in for X to pass to `_adopt`.
         """
+        labels = column_labels(X)
 
         def convert() -> Any:
-            matrix = as_matrix(X, self._takes_covariance())
-            weights, samples, call = prepare(matrix, column_labels(X))
-            samples = None if samples is None else count(samples, "n_samples")
+            matrix = as_matrix(X, self._takes_covariance(), may_be_empty=ranks.sharded)
             validate_data(type(self)(), _for_names(X, matrix), skip_check_array=True)
-            return matrix, weights, samples, call
+            return matrix
 
-        with ExitStack() as stack:
-            world = None if comm is None else stack.enter_context(_as_world(comm))
-            matrix, weights, samples, call = convert() if world is None else world.together(convert)
-            if world is not None:
-                world.require_same(X=matrix, weights=weights, estimator=type(self).__name__)
-            with self._setting(matrix, column_labels(X), weights, samples, world) as setting:
-                return call(setting), _for_names(X, matrix)
+        matrix = ranks.together(convert)
+        ranks.require_one_table(matrix, labels)
+        ranks.require_same(estimator=type(self).__name__)
+        given = Given(matrix.shape[1], labels, ranks.whole_rows(matrix, *per_row))
+        weights, samples, call = ranks.together(lambda: prepare(given))
+        ranks.require_same(weights=weights)
+        with self._setting(matrix, labels, ranks, weights, samples) as setting:
+            return call(setting), _for_names(X, matrix)
 
     @contextmanager
     def _setting(
         self,
         matrix: Any,
         labels: list[Any] | None,
+        ranks: Ranks,
         weights: Any = None,
         samples: int | None = None,
-        world: World | None = None,
     ) -> Iterator[_core.ConcordSetting]:
-        progress = self.progress if world is None or world.rank == 0 else False
+        progress = self.progress if ranks.is_first else False
         with ExitStack() as stack:
 
             def make() -> _core.ConcordSetting:
@@ -142,10 +148,11 @@ class GraphModel(BaseEstimator):  # type: ignore[misc]
                     _core.ConcordForm[choice(self.form, "form", ("auto", "cov", "obs"))],
                     [str(label).encode(errors="replace").decode() for label in labels or ()],
                     stack.enter_context(limits),
-                    None if world is None else world.core,
+                    None if ranks.world is None else ranks.world.core,
+                    ranks.sharded,
                 )
 
-            yield make() if world is None else world.together(make)
+            yield ranks.together(make)
 
     def _adopt(self, result: "_ConcordResult", X: Any) -> None:
         pattern, values, units, _, self.objective_, self.residual_, summary = result
@@ -173,7 +180,3 @@ class GraphModel(BaseEstimator):  # type: ignore[misc]
 
 def _for_names(table: Any, matrix: Any) -> Any:
     return matrix if column_labels(table) is None else table
-
-
-def _as_world(comm: Any) -> World:
-    return comm if isinstance(comm, World) else World(comm)

@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import check_cv
 
+from longgrain._comm import TIMEOUT
 from longgrain._controls import ProgressOption
 from longgrain.concord._inputs import choice, count, number, penalty_list
-from longgrain.concord._model import GraphModel
+from longgrain.concord._model import Given, GraphModel
+from longgrain.concord._ranks import ranks_of
 
 
 class ConcordCV(GraphModel):
@@ -57,13 +59,27 @@ class ConcordCV(GraphModel):
         self.n_samples, self.form, self.threads, self.progress = n_samples, form, threads, progress
         self.tol, self.max_iter, self.time_limit = tol, max_iter, time_limit
 
-    def fit(self, X: Any, y: Any = None, *, groups: Any = None, comm: Any = None) -> "ConcordCV":
-        """`y` and `groups` go only to the splitter. `comm` is as in `Concord.fit`."""
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        groups: Any = None,
+        comm: Any = None,
+        sharded: bool = False,
+        timeout: float = TIMEOUT,
+    ) -> "ConcordCV":
+        """`y` and `groups` go only to the splitter, and are sharded as X is.
 
-        def prepare(matrix: Any, labels: list[Any] | None) -> Any:
-            return self._weights(labels), self.n_samples, self._search(matrix, y, groups)
+        The other arguments are those of `Concord.fit`.
+        """
 
-        (result, trials), names = self._run(X, comm, prepare)
+        def prepare(given: Given) -> Any:
+            samples = None if self.n_samples is None else count(self.n_samples, "n_samples")
+            return self._weights(given.labels), samples, self._search(*given.to_split)
+
+        with ranks_of(comm, sharded, timeout) as ranks:
+            (result, trials), names = self._run(X, ranks, prepare, (y, groups))
         self._adopt(result, names)
         self.l1_: float = result[3]
         self.cv_results_ = dict(zip(("l1", "edges", "loss"), np.array(trials).T, strict=True))

@@ -149,6 +149,79 @@ TEST(ConcordOnRanks, AFaultOnOneRankIsThrownOnAll) {
   });
 }
 
+// Rank 1 has none, and rank 0 has one.
+Range shard_of(Index rows, const Communicator& world) {
+  if (world.rank() < 2) return {world.rank(), 1};
+  return Range{1, rows}.piece(world.rank() - 2, world.size() - 2);
+}
+
+MatrixView<double> shard_of(const std::vector<double>& values, Index columns,
+                            const Communicator& world) {
+  const Range rows = shard_of(std::ssize(values) / columns, world);
+  return row_major(values.data() + (rows.begin * columns), rows.size(), columns);
+}
+
+Data sparse_shard(const Samples& x, const Communicator& world) {
+  const Range rows = shard_of(x.n, world);
+  GraphView view = x.sparse.view();
+  view.rows = rows.size();
+  view.row_start = view.row_start.subspan(rows.begin, rows.size() + 1);
+  return view;
+}
+
+TEST(ConcordOnRanks, ShardsGiveTheAnswerOfTheWhole) {
+  const Samples full(40, 30);
+  const Samples thin(200, 30, 0.1);
+  const std::vector<double> s = full.correlations();
+  const CrossValidation folds{consecutive_folds(40, 2), {0.6, 0.4}};
+  const Result of_full = solve(full.dense(), 0.35);
+  const Result of_thin = solve(thin.sparse.view(), 0.35);
+  const Selection chosen = select(full.dense(), folds);
+  on_ranks({4}, [&](Communicator& world) {
+    Options options{.communicator = &world, .sharded = true};
+    const Data dense = shard_of(full.values, 30, world);
+    expect_same(solve(Covariance{shard_of(s, 30, world)}, 0.35, options), of_full);
+    for (const Form form : {Form::kCov, Form::kObs}) {
+      options.form = form;
+      expect_same(solve(dense, 0.35, options), of_full);
+      expect_same(solve(sparse_shard(thin, world), 0.35, options), of_thin);
+      EXPECT_NEAR(select(dense, folds, options).trials[1].value, chosen.trials[1].value, 1e-9);
+    }
+  });
+}
+
+TEST(ConcordOnRanks, AFaultAcrossShardsIsThrownOnAll) {
+  std::vector<double> s = Samples(20, 9).correlations();
+  s[(8 * 9) + 2] += 0.01;
+  on_ranks({4}, [&](Communicator& world) {
+    const auto message = [&](const Data& data) {
+      const Options options{.communicator = &world, .sharded = true};
+      return message_of<std::invalid_argument>([&] { (void)solve(data, 0.3, options); });
+    };
+    EXPECT_TRUE(message(Covariance{shard_of(s, 9, world)}).starts_with("rank 3 failed: X[2, 8]"));
+    EXPECT_TRUE(message(Covariance{row_major(s.data(), 9, 9)}).starts_with("X is 36 x 9"));
+    EXPECT_TRUE(message(row_major(s.data(), 0, 9)).starts_with("X is 0 x 9"));
+    EXPECT_TRUE(message(row_major(s.data(), 5, 9 - world.rank())).starts_with("the columns of X"));
+  });
+}
+
+// Under a time limit, S is made in waves.
+TEST(ConcordOnRanks, TimeMayRunOutWhileTheCovarianceIsMade) {
+  const Samples wide(12, 531);
+  const Samples thin(200, 70, 0.1);
+  const Result whole = solve(wide.dense(), 0.9);
+  on_ranks({1, 2}, [&](Communicator& world) {
+    Options options{.form = Form::kCov, .controls = {.time_limit = 1e6}, .communicator = &world};
+    expect_same(solve(wide.dense(), 0.9, options), whole);
+    options.controls.time_limit = 0;
+    const Result kept = solve(wide.dense(), 0.9, options, whole.omega.view());
+    EXPECT_EQ(kept.summary.status, Status::kTimeLimit);
+    EXPECT_EQ(kept.summary.method, "ista-obs");
+    EXPECT_NEAR(kept.objective, whole.objective, 1e-9);
+    EXPECT_EQ(solve(thin.sparse.view(), 0.3, options).summary.method, "ista-obs");
+  });
+}
+
 TEST(ConcordOnRanks, AllStopTogetherWhenTimeRunsOut) {
   const Samples x(20, 30);
   on_ranks({3}, [&](Communicator& world) {
