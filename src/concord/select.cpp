@@ -11,8 +11,12 @@ namespace {
 constexpr double kFall = 0.85;  // From one penalty to the next.
 constexpr int kMostFalls = 50;
 constexpr int kPatience = 3;           // Larger graphs that are no better, before a search ends.
-constexpr double kScoringTol = 1e-4;   // For solves that only compare penalties.
 constexpr double kSearchShare = 0.75;  // Of a time limit. The rest is for the final fit.
+
+// For solves that only compare penalties: far below the gradient's sampling error of 1 / sqrt(n).
+double scoring_tol(Index samples) {
+  return std::min(1e-3, 0.03 / std::sqrt(static_cast<double>(samples)));
+}
 
 // Whether a search may end, because larger graphs have stopped doing better.
 bool has_turned(std::span<const Trial> trials) {
@@ -20,6 +24,19 @@ bool has_turned(std::span<const Trial> trials) {
   auto at = std::ranges::min_element(trials, {}, &Trial::value);
   for (++at; at != trials.end(); ++at) worse += at->edges > (at - 1)->edges ? 1 : 0;
   return worse >= kPatience;
+}
+
+// The entries of `graph`, each with its value in `earlier` if it is there too.
+Graph with_values_of(const Graph& earlier, Graph graph) {
+  for (Index row = 0; row < earlier.rows; ++row) {
+    const auto [columns, values] = row_of(earlier.view(), row);
+    for (Index at = graph.row_start[row]; at < graph.row_start[row + 1]; ++at) {
+      const auto found = std::ranges::lower_bound(columns, graph.column[at]);
+      if (found == columns.end() || *found != graph.column[at]) continue;
+      graph.value[at] = values[found - columns.begin()];
+    }
+  }
+  return graph;
 }
 
 class Search {
@@ -47,16 +64,17 @@ class Search {
     const auto n = static_cast<double>(table_.samples());
     const auto p = static_cast<double>(table_.variables());
     const double price = job_.largest(std::log(n) + (4 * criterion.gamma * std::log(p)));
+    const double tol = scoring_tol(table_.samples());
     double value = 0;
-    Graph pattern;
+    WorkingSet refit;
     for (const double l1 : ladder(criterion.penalties, top)) {
-      Result result = noted(solver.solve(l1, kScoringTol));
+      Result result = noted(solver.solve(l1, tol));
       const auto edges = static_cast<double>(result.edges());
-      if (result.omega.column != pattern.column) {
+      if (result.omega.column != refit.w.column) {
         // A trace of a penalty costs an edge less than its price, and keeps the refit bounded.
         constexpr Index kRefitSteps = 1000;
-        WorkingSet refit{pattern = result.omega, {}};
-        descend(problem, refit, {std::min(l1, top / (2 * std::sqrt(n))), kScoringTol, kRefitSteps});
+        refit = {with_values_of(refit.w, result.omega), {}};
+        descend(problem, refit, {std::min(l1, top / (2 * std::sqrt(n))), tol, kRefitSteps});
         value = (n * loss(job_, *problem.s, problem.scaling, refit.w.view())) + (price * edges);
       }
       record({l1, edges, value}, std::move(result));
@@ -196,7 +214,7 @@ class Search {
     const auto held_out = make_multiplier(job_, table_.only(split.test), scaling, Form::kAuto);
     std::vector<Trial> trials;
     for (const double l1 : penalties) {
-      Result result = noted(solver.solve(l1, kScoringTol));
+      Result result = noted(solver.solve(l1, scoring_tol(table_.samples())));
       trials.push_back({l1, static_cast<double>(result.edges()),
                         loss(job_, *held_out, scaling, result.omega.view())});
       if (options.controls.time_limit && graphs_.size() < trials.size()) {
