@@ -140,6 +140,10 @@ def test_small_tables_and_the_options_that_settle_doubt(read, content, options, 
         ("x,y\n", "no rows of numbers"),
         (CLEAN.replace("1250.75", ""), "line 3, column x: the value is missing"),
         (CLEAN.replace("0.5,1.25", "NA,NA"), "line 2, column x: the value is missing"),
+        (CLEAN.replace("0.5,1.25", "ND,ND"), "line 2, column x: 'ND' is not a number"),
+        ("a,b,c\nND,<LOD,NA\n1,2,3\n4,5,6\n", "line 2, column a: 'ND' is not a number"),
+        ("day,x,y\nMon,,\nTue,,\nWed,1,2\n", "line 2, column x: the value is missing"),
+        ("P,C,C\nT,x,y\nDate,,\n2024-01,,\n2024-02,1,2\n", "line 4, column x: the value is"),
         (CLEAN.replace("0.5", "O.5"), "line 2, column x: 'O.5' is not a number"),
         (CLEAN.replace("1250.75", "#DIV/0!"), "line 3, column x: the value is missing"),
         ("#N/A,2,3\n4,5,6\n7,8,1\n", "line 1, column 1: the value is missing"),
@@ -178,6 +182,20 @@ def test_small_tables_and_the_options_that_settle_doubt(read, content, options, 
 def test_doubt_and_damage_are_named(read, content, message):
     with pytest.raises(ValueError, match=rf"table\.csv.*{message}"):
         read(content)
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        "day,Ca,Na,K",
+        "day,Ca,Na,K\n,mmol/L,-,kPa",
+        "day,Ca,Na,K\nunit,mg/dL,mg/dL,ppm",
+        "Price,Close,Close,Close\nTicker,Ca,Na,K\nDate,,,",
+    ],
+)
+def test_the_row_of_names_is_found(read, top):
+    table = read(top + "\n2024-01-01,0.5,1,2\n2024-01-02,3,4,5\n")
+    assert (table.columns, table.values.tolist()) == (["Ca", "Na", "K"], [[0.5, 1, 2], [3, 4, 5]])
 
 
 def test_a_fault_far_below_the_sampled_rows_is_found(read):

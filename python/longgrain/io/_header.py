@@ -2,12 +2,16 @@
 
 import re
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from longgrain.io._numbers import counts_up, is_decorated_number, is_missing, is_number, is_whole
 from longgrain.io._records import SPACES, Record
 
-_UNIT = re.compile(r"(?i)|\(.*\)|\[.*\]|[%\u00b0].?|[kcm\u00b5n]?[mgsl]|px|deg|rad|ft|usd|eur")
+_UNIT = re.compile(
+    r"(?i)|-|\(.*\)|\[.*\]|[%\u00b0].?|[kcm\u00b5un]?([mgsl]|mol)(/\S+)?|[khm]?(pa|hz)|pp[mb]"
+    r"|px|deg|rad|ft|usd|eur|min|days|years"
+)
 
 
 @dataclass(frozen=True)
@@ -45,16 +49,43 @@ class HeaderFinder:
         """Rows just above the first clean one may be data with a fault. They are not titles."""
         titles, first = list(self.above), self.first
         while titles and len(titles[-1].cells) == self.width and not titles[-1].is_comment:
-            cells = [titles[-1].cells[column] for column in self.numeric]
-            if all(not cell or _is_word(cell) for cell in cells):
+            if not self._ends_in_data(titles):
                 break
             first = titles.pop()
         return titles, first
 
+    def _ends_in_data(self, titles: list[Record]) -> bool:
+        """Below a row of names, only units or more names are not data."""
+        cells = self._filled(titles[-1])
+        earlier = islice(reversed(titles), 1, None)
+        above = next((r for r in earlier if len(r.cells) != self.width or self._filled(r)), None)
+        if above is None or not self._names_each(above):
+            return not _are_names(cells)
+        if not cells:  # Below several rows of names, pandas gives the index's name a row.
+            is_name = not any(map(str.isdecimal, "".join(titles[-1].cells)))
+            return not (is_name and len(titles) > 2 and all(map(self._names_each, titles[-3:-1])))
+        if _are_units(cells):
+            return False
+        repeats = _has_repeats(cells) and not _has_repeats(self._filled(above))
+        return repeats or not all(map(_is_word, cells))
+
+    def _filled(self, row: Record) -> list[str]:
+        return [row.cells[column] for column in self.numeric if row.cells[column]]
+
+    def _names_each(self, row: Record) -> bool:
+        if len(row.cells) != self.width or row.is_comment or self.width == 1:
+            return False
+        cells = self._filled(row)
+        return len(cells) == len(self.numeric) and _are_names(cells)
+
     def _header_among(self, titles: list[Record], has_header: bool | None) -> Record | None:
+        if len(titles) > 1 and self._names_each(titles[-2]) and len(titles[-1].cells) == self.width:
+            cells = self._filled(titles[-1])
+            if not cells or _are_units(cells):
+                return titles[-2]
         if not titles or not self._fits(titles[-1], has_header):
             return None
-        has_units = len(titles) > 1 and all(map(_UNIT.fullmatch, titles[-1].cells))
+        has_units = len(titles) > 1 and _are_units(titles[-1].cells)
         return titles[-2] if has_units and self._fits(titles[-2], False) else titles[-1]
 
     def _fits(self, row: Record, has_header: bool | None) -> bool:
@@ -108,6 +139,20 @@ class HeaderFinder:
             f"{self.path}, line {row.line}: this could be a header or {other}; "
             "say which with --header or --no-header"
         )
+
+
+def _are_names(cells: list[str]) -> bool:
+    """Among words, Na is sodium and NA a ticker, though alone they would be missing values."""
+    others = [cell for cell in cells if not _is_word(cell)]
+    return not others or (2 * len(others) < len(cells) and not any(map(is_number, others)))
+
+
+def _are_units(cells: list[str]) -> bool:
+    return all(map(_UNIT.fullmatch, cells)) and not all(map(is_missing, cells))
+
+
+def _has_repeats(cells: list[str]) -> bool:
+    return len(set(cells)) < len(cells)
 
 
 def _is_word(cell: str) -> bool:
