@@ -146,9 +146,11 @@ build/libmf: | $(VENV)/ready
 	-CFLAGS="$(LIBMF_FLAGS)" CXXFLAGS="$(LIBMF_FLAGS)" LDFLAGS=-fopenmp \
 	  $(PIP) --no-deps --no-cache-dir --no-binary libmf --target $@ libmf==0.9.2
 
-# gconcord has no wheel. If it does not compile, its benchmark runs without it.
+# gconcord's own build uses only SSE2. If it does not compile, its benchmark runs without it.
+GCONCORD_FLAGS = -O3 -DNDEBUG -march=native
 build/gconcord: | $(VENV)/ready
-	-$(PIP) --no-deps --target $@ gconcord==1.0.2
+	-CFLAGS="$(GCONCORD_FLAGS)" CXXFLAGS="$(GCONCORD_FLAGS)" \
+	  $(PIP) --no-deps --no-cache-dir --target $@ gconcord==1.0.2
 
 build/liblinear-multicore: | $(VENV)/ready
 	$(PIP) --no-deps --target $@ liblinear-multicore

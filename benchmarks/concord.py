@@ -1,6 +1,7 @@
 """CONCORD with about ten edges a variable: beside PyPI's gconcord, and at 50,000 variables."""
 
 import importlib
+import math
 import sys
 from functools import partial
 from pathlib import Path
@@ -21,11 +22,11 @@ EQUAL = 1e-6  # Relative, between objectives.
 PATIENCE = 30.0
 DEGREE = 10
 ROUNDS = 3
-FEW = 50  # Variables: enough to load the peer and start its threads, while its setting is sought.
-LOADING = 3.0  # Seconds allowed for that.
+FEW = 50  # Variables: enough to load the peer and start its threads.
+LOADING = 1.0  # Seconds allowed for that, and for the check of its answer.
 CRASHED, TOO_SLOW = "crashed", "too slow"
 
-Setting = tuple[str, float]  # The peer's method and tolerance.
+Setting = tuple[str, int]  # The peer's method and number of iterations.
 
 
 def samples_of_a_graph(samples: int, variables: int, seed: int = 0) -> Floats:
@@ -47,16 +48,19 @@ def _objective(omega: Any, x: Floats, l1: float) -> float:
     return float((residuals**2).sum() / (2 * len(x)) - np.log(diagonal).sum() + penalty)
 
 
-def _ours(x: Floats, l1: float, threads: int | None = None) -> Any:
-    return lg.concord.Concord(l1, threads=threads).fit(x).omega_
+def _ours(x: Floats, l1: float, **options: Any) -> Any:
+    return lg.concord.Concord(l1, **options).fit(x).omega_
 
 
-def _theirs(x: Floats, l1: float, method: str, tolerance: float) -> Any:
-    """Through its compiled class, since its Python function adds slow checks."""
+def _theirs(x: Floats, l1: float, method: str, iterations: int) -> Any:
+    """Through its compiled class, since its Python function adds slow checks.
+
+    It is told when to stop, since no tolerance would stop it as soon as it has reached the goal.
+    """
     peer = importlib.import_module("gconcord")
     options = peer.ConcordOptions()
     options.algorithm = peer.core._get_algorithm_enum(method)
-    options.tolerance, options.max_iterations = tolerance, 100_000
+    options.tolerance, options.max_iterations = 0.0, iterations
     solver = peer.ConcordSolver(options)
     if method == "coordinate_high_dim":
         z = (x - x.mean(axis=0)) / x.std(axis=0)
@@ -64,14 +68,14 @@ def _theirs(x: Floats, l1: float, method: str, tolerance: float) -> Any:
     return solver.solve(np.corrcoef(x, rowvar=False), l1).omega
 
 
-def _trial(x: Floats, l1: float, setting: Setting, warm_up: Floats, patience: float) -> Any:
+def _trial(x: Floats, l1: float, setting: Setting, patience: float) -> Any:
     """The peer's seconds and objective, or else CRASHED or TOO_SLOW.
 
-    It runs in a fork, so that its OpenMP stays out of this process, and first solves `warm_up`.
+    It runs in a fork, so that its OpenMP stays out of this process, and warms up first.
     """
 
     def work() -> tuple[float, float]:
-        _theirs(warm_up, l1, *setting)
+        _theirs(x[:, :FEW], l1, *setting)
         settle()
         seconds, omega = timed(partial(_theirs, x, l1, *setting))
         return seconds, _objective(omega, x, l1)
@@ -80,29 +84,55 @@ def _trial(x: Floats, l1: float, setting: Setting, warm_up: Floats, patience: fl
     return answer or (CRASHED if waited < patience else TOO_SLOW)
 
 
-def _fastest(x: Floats, l1: float, goal: float) -> tuple[Setting | None, dict[str, str]]:
-    """The method that reaches the goal soonest, with the loosest tolerance at which it does, and
-    why each method that failed did so."""
+def _extrapolated(gaps: dict[int, float], allowed: float) -> float:
+    """The iterations that would bring the gap down to `allowed`, at its latest rate."""
+    if len(gaps) < 2:
+        return 2
+    (before, larger), (latest, gap) = list(gaps.items())[-2:]
+    if gap >= larger:
+        return math.inf
+    return latest + (latest - before) * math.log(gap / allowed) / math.log(larger / gap)
+
+
+def _fewest_iterations(x: Floats, l1: float, optimum: float, method: str, patience: float) -> Any:
+    """The fewest that reach an equal objective, and their seconds, or else CRASHED or TOO_SLOW."""
+    allowed, gaps = EQUAL * abs(optimum), {}
+    short, enough, iterations = 0, None, 1
+    while enough is None or enough[0] > short + 1:
+        trial = _trial(x, l1, (method, iterations), patience + LOADING)
+        if trial in (CRASHED, TOO_SLOW):
+            return trial
+        seconds, objective = trial
+        if objective - optimum <= allowed:
+            enough = iterations, seconds
+        else:
+            short, gaps[iterations] = iterations, objective - optimum
+        if enough is not None:
+            iterations = (short + enough[0]) // 2
+        elif (affordable := int(short * patience / seconds)) > short:
+            iterations = math.ceil(min(affordable, _extrapolated(gaps, allowed)))
+        else:
+            return TOO_SLOW
+    return enough if enough[1] <= patience else TOO_SLOW
+
+
+def _fastest(x: Floats, l1: float, optimum: float) -> tuple[Setting | None, dict[str, str]]:
+    """The setting that reaches an equal objective soonest, and why the other methods failed."""
     best, patience, failures = None, PATIENCE, {}
     for method in METHODS:
-        for tolerance in TOLERANCES:
-            trial = _trial(x, l1, (method, tolerance), x[:, :FEW], patience + LOADING)
-            if trial in (CRASHED, TOO_SLOW) or trial[0] > patience:
-                failures[method] = CRASHED if trial == CRASHED else TOO_SLOW
-                break
-            if trial[1] <= goal:
-                best, patience = (method, tolerance), trial[0]
-                break
+        found = _fewest_iterations(x, l1, optimum, method, patience)
+        if found in (CRASHED, TOO_SLOW):
+            failures[method] = found
         else:
-            failures[method] = "not accurate enough"
+            best, patience = (method, found[0]), found[1]
     return best, failures
 
 
-def _without_a_time(failures: dict[str, str], ours: float, serial: float) -> list[str]:
+def _without_a_time(failures: dict[str, str], ours: list[float]) -> list[str]:
     """Only a peer that was still running when we stopped it gives a bound."""
     if CRASHED in failures.values() or TOO_SLOW not in failures.values():
-        return ["-", "; ".join(f"{method} {why}" for method, why in failures.items()), "-", "-"]
-    bounds = [f"over {PATIENCE / each:.3g}" for each in (1, ours, serial)]
+        return ["-", "; ".join(f"{method} {why}" for method, why in failures.items()), *"---"]
+    bounds = [f"over {PATIENCE / each:.3g}" for each in (1, *ours)]
     return [bounds[0], "none in time", *bounds[1:]]
 
 
@@ -111,47 +141,55 @@ def _has_peer() -> bool:
     return bool(in_child(lambda: importlib.import_module("gconcord")._cpp_available, PATIENCE))
 
 
+def _our_seconds(x: Floats, l1: float, goal: float, **options: Any) -> float:
+    times = []
+    for _ in range(ROUNDS):
+        settle()
+        seconds, omega = timed(partial(_ours, x, l1, **options))
+        assert _objective(omega, x, l1) <= goal
+        times.append(seconds)
+    return median(times)
+
+
 def speed(variables: int = 2000, sample_counts: tuple[int, ...] = (200, 1000)) -> None:
     has_peer = _has_peer()
     print(
-        f"{variables:,} variables, from the samples. Seconds are medians of warm runs. "
-        "gconcord has its fastest method, "
-        f"at the loosest tolerance that comes within {EQUAL:g} of our objective.\n"
+        f"{variables:,} variables, from the samples, until the objective is within {EQUAL:g} of "
+        "the optimum. Seconds are medians of warm runs, and gconcord has its fastest method.\n"
         if has_peer
         else "gconcord could not be built or loaded, so it is left out.\n"
     )
-    titles = ("ours", "one thread", "gconcord", "method", "times faster", "on one thread")
-    print_heading("samples", "l1", "edges", *titles)
+    ours = ("our tol", "ours", "one thread", "default tol")
+    ratios = ("times faster", "on one thread", "at default tol")
+    print_heading("samples", "l1", "edges", *ours, "gconcord", "method", *ratios)
     for samples in sample_counts:
         x = samples_of_a_graph(samples, variables)
         chosen = lg.concord.ConcordCV(edges=DEGREE * variables // 2).fit(x)
         l1, optimum = chosen.l1_, chosen.objective_
         goal = optimum + EQUAL * abs(optimum)
-        peer, failures = _fastest(x, l1, goal) if has_peer else (None, {})
+        tol = next(tol for tol in TOLERANCES if _objective(_ours(x, l1, tol=tol), x, l1) <= goal)
+        peer, failures = _fastest(x, l1, optimum) if has_peer else (None, {})
+        settings: list[dict[str, Any]] = [{"tol": tol}, {"tol": tol, "threads": 1}, {}]
         rounds = []
         for _ in range(ROUNDS):
-            times = []
             _ours(x, l1)  # After the peer's fork, BLAS starts its threads again, and they spin.
-            for threads in (None, 1):
-                settle()
-                seconds, omega = timed(partial(_ours, x, l1, threads))
-                np.testing.assert_allclose(_objective(omega, x, l1), optimum, rtol=1e-10)
-                times.append(seconds)
-            trial = _trial(x, l1, peer, x, 6 * PATIENCE) if peer else None
+            times = [_our_seconds(x, l1, goal, **options) for options in settings]
+            trial = _trial(x, l1, peer, 3 * PATIENCE) if peer else None
             if peer and trial in (CRASHED, TOO_SLOW):
                 failures = {peer[0]: CRASHED if trial == CRASHED else "hung"}
                 peer = None
             elif trial:
                 assert optimum - EQUAL * abs(optimum) <= trial[1] <= goal
-                times += [trial[0], trial[0] / times[0], trial[0] / times[1]]
+                times += [trial[0], *(trial[0] / each for each in times)]
             rounds.append(times)
-        ours, serial, *rest = map(median, zip(*rounds, strict=False))
+        medians = list(map(median, zip(*rounds, strict=False)))
+        own, rest = medians[: len(settings)], medians[len(settings) :]
         if peer:
             crashes = "".join(f"; {name} {why}" for name, why in failures.items() if why == CRASHED)
-            cells = [rest[0], f"{peer[0]}, {peer[1]:g}{crashes}", *rest[1:]]
+            cells = [rest[0], f"{peer[0]}, {peer[1]} iterations{crashes}", *rest[1:]]
         else:
-            cells = _without_a_time(failures, ours, serial) if has_peer else ["-"] * 4
-        print_row(samples, l1, f"{len(chosen.edges_):,}", ours, serial, *cells)
+            cells = _without_a_time(failures, own) if has_peer else ["-"] * 5
+        print_row(samples, l1, f"{len(chosen.edges_):,}", tol, *own, *cells)
 
 
 def large(variables: int = 50_000, samples: int = 200, l1: float = 0.235) -> None:
