@@ -136,6 +136,7 @@ std::string Client<T>::restore(const State<T>* state) {
 
 template <class T>
 void Client<T>::save(const std::filesystem::path& path, std::string attachment) {
+  session_->require_between_steps("save");
   State<T> whole = state();
   whole.attachment = std::move(attachment);
   write_checkpoint(path, whole);

@@ -110,8 +110,8 @@ struct Node::Threads {
 
 Node::Node(MemberOptions options, const std::optional<Job>& job, int rank)
     : options_(std::move(options)) {
-  check_member(options_);
   if (job) check_job(*job);
+  check_member(options_);
   if (rank < 0) reject("rank is ", rank, ", which is negative");
   join(job, rank);
 }

@@ -70,5 +70,8 @@ def test_a_failed_save_or_load_leaves_the_job_as_it_was(saved, tmp_path):
             client.load(saved[0])
         with pytest.raises(FileNotFoundError, match=r"cannot write the checkpoint .*missing"):
             client.save(tmp_path / "missing" / "run.hub")
-        assert client.step(hub.SGD(1), [np.ones(5)]).steps == 1
+        client.push(0, np.ones(5))
+        with pytest.raises(ValueError, match="save must come between steps"):
+            client.save(tmp_path / "run.hub")
+        assert client.step(hub.SGD(1)).steps == 1
     assert set(weights) == {-1}

@@ -159,6 +159,7 @@ ONES = np.ones(4)
         ([ONES], {"servers": 2**40}, "servers is"),
         ([ONES], {"timeout": "5"}, "timeout is '5'"),
         ([ONES], {"timeout": float("nan")}, "timeout"),
+        ([ONES], {"timeout": float("inf")}, "^timeout is inf"),
         ([ONES], {"start_timeout": 0}, "start_timeout is 0"),
         ([ONES], {"chunk_bytes": 1}, "chunk_bytes"),
         ([ONES], {"wire": "half"}, "must be 'exact' or 'bfloat16'"),
