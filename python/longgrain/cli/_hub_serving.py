@@ -33,16 +33,17 @@ class _Stop:
 def run(start: Callable[[], Server], interval: float, as_json: bool) -> int:
     stop = _Stop()
     with _logging_to_stderr(), _handling_signals(stop):
-        log.info("waiting for the job")
         try:
+            log.info("waiting for the job")
             server = start()
+            stop.serving = True
         except KeyboardInterrupt:
             if stop.signal != signal.SIGTERM:
                 raise
             _report("stopped", Status(0, 0, (), 0, 0), 0.0, as_json)
             return SOLVED
         with server:
-            stop.serving, began = True, time.monotonic()
+            began = time.monotonic()
             ended = _serve(server, interval, stop)
             status = server.status()
             log.info("the job has ended" if ended else "handing over, and leaving")
