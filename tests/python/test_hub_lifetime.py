@@ -164,6 +164,20 @@ while not os.listdir(sys.argv[1]):
         assert (process.communicate(timeout=DEADLINE)[1], process.returncode) == ("", 0)
 
 
+def test_python_exits_while_a_daemon_thread_is_in_a_step(tmp_path):
+    program = """
+import time
+client = join(1, 2)
+threading.Thread(target=step, args=(client,), daemon=True).start()
+while not client._membership._busy.locked():
+    time.sleep(0.01)
+"""
+    place = {"rendezvous": tmp_path, "rank": 0, "workers": 2}
+    with start(program, tmp_path) as process, alone([np.zeros(100)], **place) as client:
+        assert (process.communicate(timeout=DEADLINE)[1], process.returncode) == ("", 0)
+        assert step(client).ranks == (0,)
+
+
 def test_the_wait_for_the_start_follows_a_timeout_that_is_given():
     assert [start_seconds(None, timeout) for timeout in (None, 2, 30, 900)] == [300, 10, 30, 900]
     assert start_seconds(1, 30) == 1

@@ -93,6 +93,17 @@ def test_rank_0_uses_a_store_that_is_there_and_never_hosts_the_launchers(monkeyp
     assert not listens(port)
 
 
+def test_a_server_finds_launched_workers_at_their_store(monkeypatch):
+    port = free_port()
+    monkeypatch.setenv("MASTER_ADDR", "127.0.0.1")
+    monkeypatch.setenv("MASTER_PORT", str(port))
+    monkeypatch.setenv("TORCHELASTIC_RUN_ID", "run7")
+    workers = in_thread(lambda: summed_ranks(2, rendezvous=None, servers=1))
+    with hub.Server(rendezvous=f"tcp://127.0.0.1:{port}", threads=1, pin=False) as server:
+        assert server.wait(DEADLINE)
+    assert workers.result(DEADLINE) == [3, 3]
+
+
 def test_two_models_of_one_job_need_no_names():
     def work(rank, join):
         small, large = np.full(3, rank + 1.0), np.full(300, 10.0 * rank)

@@ -77,6 +77,21 @@ def test_on_a_signal_it_hands_the_optimizer_state_over(tmp_path, number, status)
     assert (server.returncode, json.loads(printed)["status"]) == (status, "stopped"), logged
 
 
+def test_the_state_of_a_killed_server_comes_from_the_last_checkpoint(tmp_path, caplog):
+    weights, rule = np.zeros(500), hub.SGD(1, momentum=0.5)
+    with (
+        serving(tmp_path) as server,
+        alone([weights], rendezvous=tmp_path, servers=1, replicate=False) as client,
+    ):
+        client.step(rule, [np.ones(500)])
+        client.save(tmp_path / "run.hub")
+        server.kill()
+        server.wait()
+        client.step(rule, [np.ones(500)])
+    assert set(weights) == {-2.5}
+    assert f"recovered from the checkpoint {tmp_path / 'run.hub'}" in caplog.text
+
+
 def test_sigterm_ends_the_wait_for_a_job(tmp_path):
     with serving(tmp_path) as server:
         read_log_until(server, "waiting for the job")
