@@ -10,7 +10,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 CPP_FILES = $(shell find include src python/bindings tests benchmarks examples -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: help demo test test-cpp test-python test-full sanitize fuzz spills gpu-check lint format bench install clean
+.PHONY: help demo test test-cpp test-python test-full sanitize fuzz spills gpu-check lint lint-quick lint-tools lint-tidy format bench install clean
 .NOTPARALLEL:
 
 help:
@@ -122,11 +122,17 @@ FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 # clang-tidy sees the kernels through tests/emulator/backend.cpp. These two need CUDA itself.
 UNLINTABLE = $(if $(shell command -v nvcc),,%/cuda_runtime.cpp %/with_cuda.cpp)
 
-lint: install $(VENV)/lint.group $(VENV)/mpich.group $(VENV)/test.group
+lint: lint-quick lint-tidy
+
+lint-quick: install $(VENV)/lint.group $(VENV)/test.group
 	$(BIN)/clang-format --dry-run --Werror $(CPP_FILES)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+
+lint-tools: $(VENV)/build.group $(VENV)/lint.group $(VENV)/mpich.group
+
+lint-tidy: lint-tools
 	$(BIN)/cmake -S . -B build/lint -G Ninja --log-level=WARNING -DCMAKE_EXPORT_COMPILE_COMMANDS=ON $(WITH_MPI) \
 		-DLONGGRAIN_TESTS=ON -DLONGGRAIN_BENCHMARKS=ON -DLONGGRAIN_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python"
 	$(BIN)/python scripts/run_clang_tidy.py build/lint $(filter-out $(UNLINTABLE),$(filter %.cpp,$(CPP_FILES)))
