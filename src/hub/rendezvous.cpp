@@ -15,7 +15,7 @@ constexpr std::size_t kPrefixDigits = 24;
 
 std::string given_secret(const MemberOptions& options) {
   if (!options.secret.empty()) return options.secret;
-  const char* secret = std::getenv("LONGGRAIN_SECRET");
+  const char* secret = std::getenv("LONGGRAIN_SECRET");  // NOLINT(concurrency-mt-unsafe)
   return secret != nullptr ? secret : "";
 }
 
