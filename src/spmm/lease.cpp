@@ -37,8 +37,11 @@ class Shelf {
 
 constinit Shelf shelf;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
 
-const bool kSurvivesForks =
-    pthread_atfork([] { shelf.swap(nullptr); }, nullptr, [] { shelf.forget(); }) == 0;
+bool watch_for_forks() noexcept {
+  return pthread_atfork([] { shelf.swap(nullptr); }, nullptr, [] { shelf.forget(); }) == 0;
+}
+
+const bool kSurvivesForks = watch_for_forks();
 
 }  // namespace
 
