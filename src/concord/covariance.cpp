@@ -71,29 +71,25 @@ class Maker {
     return true;
   }
 
-  // One triangle, from a few samples at a time, so that the data are not copied whole.
   [[nodiscard]] bool multiply_alone(ColumnBlock& block) const {
-    Context& context = job_->context();
-    const Index batches = ceil_div(n_, std::clamp<Index>((Index{1} << 21) / p_, 256, 4096));
-    const Index height = std::clamp<Index>(kBand * ceil_div(p_, 8 * kBand), 128, 1024);
-    Buffer<double> batch(p_ * ceil_div(n_, batches));
-    double* s = block.values.data();
-    for (Index number = 0; number < batches; ++number) {
-      const Range samples = Range{0, n_}.piece(number, batches);
-      standardise(context, *table_, *scaling_, samples, {0, p_}, batch.data());
-      for (Index first = 0; first < p_; first += height) {
-        if (must_stop()) return false;
-        const double* z = batch.data() + (first * samples.size());
-        spmm::multiply_dense<double>(
-            context, row_major(z, p_ - first, samples.size()),
-            row_major(z, std::min(height, p_ - first), samples.size()).transposed(),
-            {s + (first * block.stride) + first, block.stride, number > 0});
-      }
-    }
-    for (Index first = 0; first < p_; first += height) {
-      for_bands(context, {first, std::min(p_, first + height)}, {first, p_}, [&](Index i, Index j) {
-        if (i < j) s[(i * block.stride) + j] = s[(j * block.stride) + i];
-      });
+    if (!lower_triangle({0, n_}, block.values.data(), block.stride)) return false;
+    mirror(block.values.data(), block.stride);
+    return true;
+  }
+
+  // Each rank takes its own samples, and the ranks add up their parts. No sample moves.
+  [[nodiscard]] bool add_over_ranks(ColumnBlock& block) const {
+    job_->require_memory(2 * static_cast<double>(p_ * p_) * sizeof(double), "the covariance matrix",
+                         kWayOut);
+    std::vector<double> s(p_ * p_);
+    const Range own =
+        table_->is_sharded() ? table_->held() : Range{0, n_}.piece(job_->rank(), job_->size());
+    if (!lower_triangle(own, s.data(), p_)) return false;
+    job_->sum(s);
+    mirror(s.data(), p_);
+    for (Index i = 0; i < p_; ++i) {
+      std::copy_n(s.data() + (i * p_) + block.columns.begin, block.columns.size(),
+                  block.values.data() + (i * block.stride));
     }
     return true;
   }
@@ -101,7 +97,7 @@ class Maker {
   // Each rank standardises only its own variables, and those pass around the ring.
   [[nodiscard]] bool multiply_on_ranks(ColumnBlock& block) const {
     const Index own = block.columns.size();
-    constexpr double kCopies = 4;  // Ours, the plan's, and two that are being shifted.
+    constexpr double kCopies = 5;  // Ours, the plan's, and those that are on their way.
     job_->require_memory(kCopies * static_cast<double>(n_ * own) * sizeof(double),
                          "a standardised share of X", "use more machines");
     const Buffer<double> z = standardised_lines(*job_, *table_, *scaling_, block.columns);
@@ -132,6 +128,45 @@ class Maker {
   }
 
  private:
+  [[nodiscard]] Index band_height() const {
+    return std::clamp<Index>(kBand * ceil_div(p_, 8 * kBand), 128, 1024);
+  }
+
+  // From a few samples at a time, so that the data are not copied whole. With none, `s` is left as
+  // it is. All ranks take as many batches, since they look at the time together.
+  [[nodiscard]] bool lower_triangle(Range own, double* s, Index stride) const {
+    Context& context = job_->context();
+    const auto most = static_cast<Index>(job_->largest(static_cast<double>(own.size())));
+    const Index depth =
+        ceil_div(most, ceil_div(most, std::clamp<Index>((Index{1} << 21) / p_, 256, 4096)));
+    const Index height = band_height();
+    Buffer<double> batch(p_ * depth);
+    for (Index top = own.begin; top < own.begin + most; top += depth) {
+      const Range samples{std::min(top, own.end), std::min(top + depth, own.end)};
+      const Index count = samples.size();
+      if (count > 0) standardise(context, *table_, *scaling_, samples, {0, p_}, batch.data());
+      for (Index first = 0; first < p_; first += height) {
+        if (must_stop()) return false;
+        if (count == 0) continue;
+        const double* z = batch.data() + (first * count);
+        spmm::multiply_dense<double>(context, row_major(z, p_ - first, count),
+                                     row_major(z, std::min(height, p_ - first), count).transposed(),
+                                     {s + (first * stride) + first, stride, top > own.begin});
+      }
+    }
+    return true;
+  }
+
+  void mirror(double* s, Index stride) const {
+    const Index height = band_height();
+    for (Index first = 0; first < p_; first += height) {
+      for_bands(job_->context(), {first, std::min(p_, first + height)}, {first, p_},
+                [&](Index i, Index j) {
+                  if (i < j) s[(i * stride) + j] = s[(j * stride) + i];
+                });
+    }
+  }
+
   [[nodiscard]] bool must_stop() const {
     job_->context().monitor.poll();
     return may_stop_ && job_->out_of_time();
@@ -164,7 +199,9 @@ std::optional<ColumnBlock> make_covariance(Job& job, const Table& table, const S
   const Range own = given != nullptr && table.is_sharded()
                         ? table.held()
                         : Range{0, p}.piece(job.rank(), job.size());
-  const bool is_on_ring = given == nullptr && !table.is_sparse() && job.size() > 1;
+  // Then all of S is smaller than the ring's copies of a rank's share of X.
+  const bool is_tall = p * job.size() <= 2 * table.samples();
+  const bool is_on_ring = given == nullptr && !table.is_sparse() && job.size() > 1 && !is_tall;
   const Index stride = is_on_ring ? own.size() : padded(own.size());
   job.require_memory(static_cast<double>(p * stride) * sizeof(double), "the covariance matrix",
                      kWayOut);
@@ -175,8 +212,10 @@ std::optional<ColumnBlock> make_covariance(Job& job, const Table& table, const S
     maker.scale_given(given->matrix, block);
   } else if (table.is_sparse()) {
     is_made = maker.multiply_sparse(block);
+  } else if (job.size() == 1) {
+    is_made = maker.multiply_alone(block);
   } else {
-    is_made = is_on_ring ? maker.multiply_on_ranks(block) : maker.multiply_alone(block);
+    is_made = is_on_ring ? maker.multiply_on_ranks(block) : maker.add_over_ranks(block);
   }
   if (!is_made) return std::nullopt;
   return block;

@@ -190,6 +190,18 @@ TEST(ConcordOnRanks, ShardsGiveTheAnswerOfTheWhole) {
   });
 }
 
+// The shards are so unequal that they take from 0 to 2 batches.
+TEST(ConcordOnRanks, TallDataAreAddedUpWhereTheyLie) {
+  const Samples x(8400, 3);
+  const Result whole = solve(x.dense(), 0.05);
+  on_ranks({4}, [&](Communicator& world) {
+    Options options{.controls = {.time_limit = 1e6}, .communicator = &world};
+    expect_same(solve(x.dense(), 0.05, options), whole);
+    options.sharded = true;
+    expect_same(solve(shard_of(x.values, 3, world), 0.05, options), whole);
+  });
+}
+
 TEST(ConcordOnRanks, AFaultAcrossShardsIsThrownOnAll) {
   std::vector<double> s = Samples(20, 9).correlations();
   s[(8 * 9) + 2] += 0.01;
