@@ -64,6 +64,14 @@ class Churn:
 
         self.wait_for(lambda: min(map(stepped, ranks)) >= count)
 
+    def goes_on(self, rank):
+        """Waits until it has taken three more steps, or has ended."""
+        process, goal = self.processes[rank], len(self.said(rank, "ranks")) + 3
+        self.wait_for(
+            lambda: process.returncode is not None or len(self.said(rank, "ranks")) >= goal
+        )
+        return process.returncode is None
+
     def wait_for_error(self, rank):
         self.wait_for(lambda: self.said(rank, "error"))
         return self.said(rank, "error")[0]

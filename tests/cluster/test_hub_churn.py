@@ -16,10 +16,13 @@ from namespace import tool
 from testbed import INTERFACE
 from worker_pool import run_ranks
 
-SEEDS = [*range(3), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(3, 15))]
+
+def seeds(quick, total):
+    slow = (pytest.param(seed, marks=pytest.mark.slow) for seed in range(quick, total))
+    return pytest.mark.parametrize("seed", [*range(quick), *slow])
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@seeds(3, 15)
 def test_kills_cuts_and_returns_leave_the_run_exact(make_cluster, tmp_path, seed):
     chance, cluster = random.Random(seed), make_cluster(4, rate=20e6)
     job, alive = Churn(cluster, tmp_path, fixed_order=seed % 2 == 1), set(range(4))
@@ -42,6 +45,55 @@ def test_kills_cuts_and_returns_leave_the_run_exact(make_cluster, tmp_path, seed
                 job.start(rank)
                 alive.add(rank)
             job.wait_for_steps(alive)
+    job.assert_exact()
+
+
+@seeds(1, 9)
+def test_a_fault_during_a_recovery_or_a_join_leaves_the_run_exact(make_cluster, tmp_path, seed):
+    """With no momentum, since a chunk's owner and its replica may both be lost."""
+    chance, cluster, ranks = random.Random(seed), make_cluster(5, rate=10e6), set(range(5))
+    job = Churn(cluster, tmp_path, momentum=0, size=1 << 16, probe=seed % 3 == 2)
+    job.wait_for_steps(ranks)
+
+    first, second = chance.sample(sorted(ranks), 2)
+    job.processes[first].kill()
+    time.sleep(chance.uniform(0, 0.03))
+    job.processes[second].kill()
+    job.wait_for_steps(old := ranks - {first, second})
+
+    job.start(first)
+    job.wait_for(lambda: job.said(first, "event"))
+    time.sleep(chance.uniform(0, 0.03))
+    third = chance.choice([first, min(old), max(old)])
+    job.processes[third].kill()
+    if job.goes_on(first):
+        old.add(first)
+    elif third != first:
+        assert "lost before it caught up" in job.processes[first].output, job.report()
+    job.wait_for_steps(old := old - {third})
+    for rank in ranks - old:
+        job.start(rank)
+    job.wait_for_steps(ranks)
+    job.assert_exact()
+
+
+@seeds(1, 7)
+def test_a_worker_that_falls_silent_for_a_while_stays_or_stops(make_cluster, tmp_path, seed):
+    """The silences end about when the others give up on it."""
+    chance, cluster, ranks = random.Random(seed), make_cluster(4, rate=20e6), set(range(4))
+    job = Churn(cluster, tmp_path)
+    for frozen in (False, True):
+        job.wait_for_steps(ranks)
+        victim = chance.choice([0, 0, 1, 3])
+        process = job.processes[victim]
+        os.kill(process.pid, signal.SIGSTOP) if frozen else cluster.cut(victim)
+        time.sleep(chance.uniform(0.35, 0.65) * TIMEOUT)
+        os.kill(process.pid, signal.SIGCONT) if frozen else cluster.restore(victim)
+        if not job.goes_on(victim):
+            job.wait_for_error(victim)
+            job.wait_for_steps(ranks - {victim})
+            job.start(victim)
+    job.wait_for_steps(ranks)
     job.assert_exact()
 
 
