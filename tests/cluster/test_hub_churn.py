@@ -78,8 +78,8 @@ def test_a_fault_during_a_recovery_or_a_join_leaves_the_run_exact(make_cluster, 
 
 
 @seeds(1, 7)
-def test_a_worker_that_falls_silent_for_a_while_stays_or_stops(make_cluster, tmp_path, seed):
-    """The silences end about when the others give up on it."""
+def test_a_silence_that_ends_costs_one_worker_at_most(make_cluster, tmp_path, seed):
+    """It ends about when the others give up, so members differ on who is there."""
     chance, cluster, ranks = random.Random(seed), make_cluster(4, rate=20e6), set(range(4))
     job = Churn(cluster, tmp_path)
     for frozen in (False, True):
@@ -89,10 +89,11 @@ def test_a_worker_that_falls_silent_for_a_while_stays_or_stops(make_cluster, tmp
         os.kill(process.pid, signal.SIGSTOP) if frozen else cluster.cut(victim)
         time.sleep(chance.uniform(0.35, 0.65) * TIMEOUT)
         os.kill(process.pid, signal.SIGCONT) if frozen else cluster.restore(victim)
-        if not job.goes_on(victim):
-            job.wait_for_error(victim)
-            job.wait_for_steps(ranks - {victim})
-            job.start(victim)
+        stopped = {rank for rank in ranks if not job.goes_on(rank)}
+        assert len(stopped) <= 1, job.report()
+        for rank in stopped:
+            job.wait_for_error(rank)
+            job.start(rank)
     job.wait_for_steps(ranks)
     job.assert_exact()
 
@@ -144,6 +145,19 @@ def test_two_sides_of_a_cut_never_both_train_on(make_cluster, tmp_path, racks, s
     if going := ranks - stopped():
         job.wait_for_steps(going)
     assert max(map(job.longest_pause, ranks)) < TIMEOUT + SLACK, job.report()
+    job.assert_exact()
+
+
+def test_a_leader_that_loses_two_others_is_the_one_that_goes(make_cluster, tmp_path):
+    """With rank 3 it has half of the members, and could win the tie at the store."""
+    cluster = make_cluster(4)
+    job = Churn(cluster, tmp_path)
+    job.wait_for_steps(range(4))
+    cluster.cut_pair(0, 1)
+    cluster.cut_pair(0, 2)
+    job.wait_for_steps([1, 2, 3])
+    job.wait_for_error(0)
+    assert job.longest_pause(3) < 2 * TIMEOUT + SLACK, job.report()
     job.assert_exact()
 
 

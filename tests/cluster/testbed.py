@@ -113,6 +113,12 @@ class Cluster:
     def restore(self, host: int) -> None:
         self.switches.configure("ip", [f"link set port{host} master rack{self.racks[host]}"])
 
+    def cut_pair(self, first: int, second: int) -> None:
+        """Drops what these two send each other, by giving it a link address that nobody has."""
+        for host, other in (first, second), (second, first):
+            entry = f"{self.address(other)} lladdr 02:00:00:00:00:00 dev {INTERFACE} nud permanent"
+            self.hosts[host].configure("ip", [f"neighbour replace {entry}"])
+
     def cut_rack(self, rack: int) -> None:
         """Its hosts still reach each other, but no others."""
         self.switches.configure("ip", [f"link set downlink{rack} nomaster"])

@@ -1,6 +1,7 @@
 #include "hub/control/agreement.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "base/text.hpp"
@@ -13,6 +14,7 @@ namespace {
 
 constexpr double kLastWords = 1;     // Seconds to wait for what a closed peer may have sent.
 constexpr double kStoreSeconds = 2;  // The least that the store gets to break a tie.
+constexpr double kGiveWay = 1.5;     // Timeouts, in which another proposer gets two attempts.
 constexpr std::size_t kMaxNamed = 8;
 
 std::string name_side(const std::set<MemberId>& side) {
@@ -46,7 +48,7 @@ void Agreement::notice() {
 // Passed on, since the member who must propose may be out of the sender's reach.
 void Agreement::receive(MemberId /*from*/, const Renew& /*renew*/) { want(); }
 
-void Agreement::receive(MemberId from, const Prepare& prepare) {
+void Agreement::receive(MemberId /*from*/, const Prepare& prepare) {
   notice();
   if (prepare.ballot <= promised_) return;
   promised_ = prepare.ballot;
@@ -54,7 +56,13 @@ void Agreement::receive(MemberId from, const Prepare& prepare) {
     attempt_.reset();
     resting_until_ = now() + (timeout_ / 8);
   }
-  peers_->send(from, Promise{promised_, hooks_.standing(), accepted_});
+  promise();
+}
+
+void Agreement::promise() {
+  Standing standing = hooks_.standing();
+  told_suspects_ = standing.suspects;
+  peers_->send(promised_.proposer, Promise{promised_, std::move(standing), accepted_});
 }
 
 void Agreement::receive(MemberId from, const Promise& promise) {
@@ -80,6 +88,9 @@ void Agreement::receive(MemberId from, const Accepted& accepted) {
 
 void Agreement::advance(const Suspects& suspects) {
   if (!wanted() || chosen_) return;
+  if (promised_.number > 0 && !std::ranges::equal(told_suspects_, std::views::keys(suspects))) {
+    promise();
+  }
   Side reached = voters_;
   for (const auto& [id, reason] : suspects) reached.erase(id);
   if (attempt_) pursue(*attempt_, reached);
@@ -150,6 +161,19 @@ bool Agreement::may_propose(const Side& reached) const {
   return eldest->id == peers_->self() || time - wanted_at_.value_or(time) > timeout_ * (1 + place);
 }
 
+// Whether one who promised still hears several whom this member would leave out. It is then better
+// that they leave this one out, for two that go together may be a chunk's owner and its replica.
+bool Agreement::is_at_fault(const Standings& promised, const Side& reached) const {
+  return std::ranges::any_of(promised, [&](const auto& entry) {
+    const auto is_heard_there_alone = [&](MemberId id) {
+      return !reached.contains(id) && !promised.contains(id) &&
+             std::ranges::count(entry.second.suspects, id) == 0;
+    };
+    return reached.contains(entry.first) &&
+           std::ranges::count_if(voters_, is_heard_there_alone) > 1;
+  });
+}
+
 void Agreement::pursue(Attempt& attempt, const Side& reached) {
   if (attempt.proposed) {
     chosen_ = is_quorum(attempt.accepted);
@@ -161,6 +185,11 @@ void Agreement::pursue(Attempt& attempt, const Side& reached) {
   // Whoever has not promised is left out of the view, so a bare quorum is the last resort.
   const bool complete = std::ranges::includes(promised, reached) || now() >= attempt.deadline;
   if (!complete || !is_quorum(promised)) return;
+  const double last_chance = wanted_at_.value_or(0) + (kGiveWay * timeout_);
+  if (!attempt.earlier && now() < last_chance && is_at_fault(attempt.promised, reached)) {
+    attempt.deadline = last_chance;
+    return;
+  }
   const View view = attempt.earlier ? attempt.earlier->view : hooks_.compose(attempt.promised);
   attempt.proposed = view;
   attempt.deadline = now() + (timeout_ / 2);

@@ -8,6 +8,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "hub/control/peers.hpp"
 #include "hub/epoch.hpp"
@@ -55,10 +56,12 @@ class Agreement {
   };
 
   void notice();
+  void promise();
   [[nodiscard]] bool is_quorum(const Side& side) const;
   void check_hope(const Side& reached, const Suspects& suspects);
   [[noreturn]] void give_up(const std::string& why, const Suspects& suspects) const;
   [[nodiscard]] bool may_propose(const Side& reached) const;
+  [[nodiscard]] bool is_at_fault(const Standings& promised, const Side& reached) const;
   void pursue(Attempt& attempt, const Side& reached);
 
   const Epoch* epoch_;
@@ -73,6 +76,7 @@ class Agreement {
   bool chosen_ = false;
 
   Ballot promised_;
+  std::vector<MemberId> told_suspects_;  // In the last promise.
   std::optional<Accept> accepted_;
   std::optional<Attempt> attempt_;
   double resting_until_ = 0;
