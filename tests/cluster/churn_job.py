@@ -78,9 +78,10 @@ class Churn:
 
     def history(self):
         """Stops the job. Gives each step's line, on which all that reported it must agree."""
+        # Read first: the last to be killed may take a step without the state that the others held.
+        lines = [line for process in self._lines for line in self._read(process)]
         for process in self.processes.values():
             process.kill()
-        lines = [line for process in self._lines for line in self._read(process)]
         steps = {line["steps"]: line for line in lines if "ranks" in line}
         for line in lines:
             if line.get("steps"):
