@@ -22,7 +22,7 @@ def seeds(quick, total):
     return pytest.mark.parametrize("seed", [*range(quick), *slow])
 
 
-@seeds(3, 15)
+@seeds(2, 15)
 def test_kills_cuts_and_returns_leave_the_run_exact(make_cluster, tmp_path, seed):
     chance, cluster = random.Random(seed), make_cluster(4, rate=20e6)
     job, alive = Churn(cluster, tmp_path, fixed_order=seed % 2 == 1), set(range(4))
