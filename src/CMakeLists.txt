@@ -100,6 +100,7 @@ endif()
 set(simd_sources
   ${entropic_simd_sources}
   ${hub_simd_sources}
+  ${machine_simd_sources}
   ${spmm_simd_sources}
   ${factor_simd_sources}
   ${tiles_simd_sources}

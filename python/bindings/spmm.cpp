@@ -17,6 +17,11 @@ using Constants = std::array<double, 6>;  // The fields of spmm::Machine, in ord
 
 spmm::Machine as_machine(const Constants& c) { return {c[0], c[1], c[2], c[3], c[4], c[5]}; }
 
+Constants as_constants(const spmm::Machine& m) {
+  return {m.seconds_per_flop, m.seconds_per_dense_flop,  m.seconds_per_message,
+          m.seconds_per_byte, m.seconds_per_memory_byte, m.crowding};
+}
+
 // No array is converted, so each view lasts as long as the caller's object.
 template <class T>
 MatrixView<T> dense(nb::handle array) {
@@ -122,9 +127,11 @@ void bind_plan(nb::module_& module, const char* name) {
 
 Constants measure(comm::Communicator& communicator, std::optional<int> threads) {
   const nb::gil_scoped_release released;
-  const spmm::Machine m = spmm::measure_machine(communicator, threads);
-  return {m.seconds_per_flop, m.seconds_per_dense_flop,  m.seconds_per_message,
-          m.seconds_per_byte, m.seconds_per_memory_byte, m.crowding};
+  return as_constants(spmm::measure_machine(communicator, threads));
+}
+
+Constants machine_from(const machine::Profile& profile) {
+  return as_constants(spmm::machine_from(profile));
 }
 
 nb::list predict(std::array<std::int64_t, 3> shape, std::optional<std::int64_t> nonzeros,
@@ -154,6 +161,7 @@ void bind_spmm(nb::module_& module) {
   module.def("spmm_multiply32", multiply<float>);
   module.def("spmm_multiply64", multiply<double>);
   module.def("spmm_measure", measure, "communicator"_a, "threads"_a.none());
+  module.def("spmm_machine_from", machine_from, "profile"_a);
   module.def("spmm_predict", predict, "shape"_a, "nonzeros"_a.none(), "value_bytes"_a, "layout"_a,
              "products"_a, "ranks"_a, "machine"_a);
   module.def("spmm_leaves_a_choice", leaves_a_choice, "algorithm"_a, "replication"_a.none(),

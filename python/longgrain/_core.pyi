@@ -151,6 +151,7 @@ def spmm_multiply64(
     a: _Samples, b: NDArray[Any], c: NDArray[Any], controls: Controls, /
 ) -> int: ...
 def spmm_measure(communicator: Communicator, threads: int | None) -> list[float]: ...
+def spmm_machine_from(profile: Profile) -> list[float]: ...
 def spmm_predict(
     shape: tuple[int, int, int],
     nonzeros: int | None,
@@ -192,6 +193,35 @@ class Network:
     def between_nodes(self) -> Link: ...
     @property
     def uplink(self) -> Link: ...
+
+class Gpu:
+    name: str
+    count: int
+    multiprocessors: int
+    memory_bytes: float
+    memory_bandwidth: float
+
+class Host:
+    cores: int
+    instruction_set: str
+    memory_bandwidth: float
+    memory_bytes: float
+    cache_bytes: list[float]
+    flop_rate: float
+    crowding: float
+    gpu: Gpu | None
+
+class Profile:
+    def __init__(self, host: Host, network: Network) -> None: ...
+    @property
+    def host(self) -> Host: ...
+    @property
+    def network(self) -> Network: ...
+
+def probe(communicator: Communicator) -> Profile: ...
+def probe_host(
+    rank: int, cores: int, ranks_on_node: int, all_gather: Callable[[bytes], bytes]
+) -> Host: ...
 
 MAX_PROBE_BYTES: int
 

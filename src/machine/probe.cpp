@@ -1,16 +1,12 @@
 #include "longgrain/machine/probe.hpp"
 
 #include <algorithm>
-#include <array>
 #include <chrono>
 
-#include "base/buffer.hpp"
-#include "base/isa.hpp"
-#include "base/resources.hpp"
-#include "base/team.hpp"
 #include "comm/share.hpp"
 #include "longgrain/comm/threads.hpp"
 #include "machine/infer_network.hpp"
+#include "machine/probe_host.hpp"
 
 namespace longgrain::machine {
 namespace {
@@ -28,31 +24,15 @@ double time_together(Communicator& group, const Work& work) {
   return std::max(taken.count(), 1e-9);
 }
 
-// The ranks of a node stream at once, as they would in a job, through more than its caches hold.
-double memory_bandwidth(Communicator& group, int cores, Index ranks_on_node) {
-  constexpr Index kNodeBytes = Index{256} << 20;
-  constexpr int kPasses = 4;  // The first also takes the page faults.
-  const Index bytes = kNodeBytes / ranks_on_node;
-  require_memory(static_cast<double>(bytes), "measuring memory", "describe the machine by hand");
-  const Range all{0, bytes / Index{sizeof(float)}};
-  Buffer<float> values(all.size());
-  Team team(cores);
-  const auto stream = [&, first = values.data()](int part) {
-    const Range piece = all.piece(part, cores);
-    std::for_each(first + piece.begin, first + piece.end, [](float& value) { value += 1; });
+Crew crew_of(Communicator& group, const std::vector<int>& nodes) {
+  const auto all_gather = [&group](std::span<const std::byte> own) {
+    std::vector<std::byte> all(own.size() * group.size());
+    std::ranges::copy(own, all.begin() + (std::ssize(own) * group.rank()));
+    group.all_gather(all, std::vector<std::int64_t>(group.size(), std::ssize(own)));
+    return all;
   };
-  std::array<double, kPasses> seconds{};
-  for (double& pass : seconds) pass = time_together(group, [&] { team.run(cores, stream); });
-  group.all_reduce(seconds, Reduction::kMax);
-  return 2 * static_cast<double>(bytes) / std::ranges::min(seconds);
-}
-
-Host probe_host(Communicator& group, const std::vector<int>& nodes) {
-  const int cores = std::min(comm::share_of_cores(group, nodes), Team::kMaxThreads);
-  const double bandwidth =
-      memory_bandwidth(group, cores, std::ranges::count(nodes, nodes[group.rank()]));
-  const auto least = [&](auto own) { return std::ranges::min(group.all_gather(own)); };
-  return {least(cores), std::string(to_string(least(select_isa()))), least(bandwidth)};
+  return {group.rank(), comm::share_of_cores(group, nodes),
+          static_cast<int>(std::ranges::count(nodes, nodes[group.rank()])), all_gather};
 }
 
 class ExchangeTimer {
@@ -97,7 +77,7 @@ Profile probe(Communicator& communicator) {
   const std::vector<int> nodes = group.nodes();
   std::vector<std::string> hosts(nodes.size());
   std::ranges::transform(nodes, hosts.begin(), [](int node) { return std::to_string(node); });
-  return {probe_host(group, nodes), infer_network(hosts, ExchangeTimer(group))};
+  return {probe_host(crew_of(group, nodes)), infer_network(hosts, ExchangeTimer(group))};
 }
 
 Profile probe() {

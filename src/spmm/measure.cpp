@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "base/scramble.hpp"
@@ -10,6 +11,11 @@
 
 namespace longgrain::spmm {
 namespace {
+
+// Of a host's peak rate, what the kernels reach in `measure_host` on a Zen 3. The sparse one
+// loads a vector of B for each multiply-add.
+constexpr double kSparseShare = 0.25;
+constexpr double kDenseShare = 0.6;
 
 // All ranks work at once, and are timed until the last has finished. So ranks that share a core, a
 // memory bus or a link are as slow here as they will be in a product.
@@ -142,11 +148,16 @@ Machine machine_from(const machine::Profile& profile) {
     machine.seconds_per_byte =
         std::max(machine.seconds_per_byte, fullest_rack / network.uplink.bandwidth);
   }
-  // A profile has no rate of arithmetic. A sparse product reads four bytes of B for each flop, and
-  // a dense one is taken to do ten flops for each byte that memory can deliver.
-  machine.seconds_per_memory_byte = 1 / profile.host.memory_bandwidth;
-  machine.seconds_per_flop = 4 * machine.seconds_per_memory_byte;
-  machine.seconds_per_dense_flop = machine.seconds_per_memory_byte / 10;
+  // Without a rate of arithmetic, a sparse product reads four bytes of B for each flop, and a dense
+  // one is taken to do ten flops for each byte that memory can deliver.
+  const machine::Host& host = profile.host;
+  const bool timed = std::isfinite(host.flop_rate);
+  machine.seconds_per_memory_byte = 1 / host.memory_bandwidth;
+  machine.seconds_per_flop =
+      timed ? 1 / (kSparseShare * host.flop_rate) : 4 / host.memory_bandwidth;
+  machine.seconds_per_dense_flop =
+      timed ? 1 / (kDenseShare * host.flop_rate) : 0.1 / host.memory_bandwidth;
+  machine.crowding = host.crowding;
   return machine;
 }
 

@@ -5,7 +5,8 @@
 
 namespace longgrain::machine {
 
-/// Measures this process alone, as a job of one rank.
+/// Measures this process alone, as a job of one rank. Both forms start NVIDIA's driver if there is
+/// one, after which a forked child cannot use CUDA.
 [[nodiscard]] Profile probe();
 
 /// Collective: measures the machines and the network of a job, and gives every rank the same

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <limits>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -35,12 +36,29 @@ struct Network {
   [[nodiscard]] int ranks() const { return static_cast<int>(places.size()); }
 };
 
-/// What one rank computes with.
+/// The first NVIDIA GPU that a rank sees, as its driver describes it.
+struct Gpu {
+  std::string name;
+  int count = 0;  ///< Of all that the rank sees.
+  int multiprocessors = 0;
+  double memory_bytes = 0;
+  /// Bytes per second, from the memory's clock and bus.
+  double memory_bandwidth = std::numeric_limits<double>::infinity();
+};
+
+/// What one rank computes with. A figure that is not known is infinite, and costs nothing.
 struct Host {
   int cores = 1;
   std::string instruction_set;  ///< As LONGGRAIN_SIMD names it, such as "avx2".
   /// Bytes per second, read plus written, with all of `cores` streaming.
   double memory_bandwidth = std::numeric_limits<double>::infinity();
+  double memory_bytes = std::numeric_limits<double>::infinity();  ///< Its share of what is free.
+  std::vector<double> cache_bytes;  ///< Of a core's data caches, nearest first, shared or not.
+  /// Float64 operations per second, with all of `cores` multiplying and adding in registers.
+  double flop_rate = std::numeric_limits<double>::infinity();
+  /// How many times faster a rank computes while the others idle, as when they share its core.
+  double crowding = 1;
+  std::optional<Gpu> gpu;
 };
 
 struct Profile {

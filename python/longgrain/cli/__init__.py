@@ -15,6 +15,7 @@ from longgrain.cli._cut import cut
 from longgrain.cli._factorize import factorize
 from longgrain.cli._hub import hub
 from longgrain.cli._ot import ot
+from longgrain.cli._probe import probe
 from longgrain.cli._ranks import COLLECTIVE_COMMANDS, mute_other_ranks
 from longgrain.cli._recolor import recolor
 from longgrain.cli._recommend import recommend
@@ -34,6 +35,7 @@ app.command()(recommend)
 app.command()(spmm)
 app.command()(concord)
 app.add_typer(hub, name="hub")
+app.command()(probe)
 
 
 @app.callback(invoke_without_command=True)
@@ -54,8 +56,9 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Exits with 0 if solved, 1 if not converged or failed, and 2 for bad input."""
     muted = False
     try:
-        if next(iter(sys.argv[1:] if arguments is None else arguments), "") in COLLECTIVE_COMMANDS:
-            muted = mute_other_ranks()
+        command = next(iter(sys.argv[1:] if arguments is None else arguments), "")
+        if command in COLLECTIVE_COMMANDS:
+            muted = mute_other_ranks(command)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # The report says so itself.
             status = app(arguments, prog_name="longgrain", standalone_mode=False)

@@ -16,13 +16,22 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-COLLECTIVE_COMMANDS = ("concord", "spmm")
+COLLECTIVE_COMMANDS = ("concord", "probe", "spmm")
 
 
-def mute_other_ranks() -> bool:
+def torchrun_rank() -> int | None:
+    """This process's, if torchrun or its like started several."""
+    if os.environ.get("WORLD_SIZE", "1") == "1" or "MASTER_ADDR" not in os.environ:
+        return None
+    return int(os.environ["RANK"]) if os.environ.get("RANK", "").isdecimal() else None
+
+
+def mute_other_ranks(command: str) -> bool:
     """Under a launcher, discards what the ranks after the first print. Says if this is one."""
     from longgrain._comm import launched
 
+    if command == "probe" and torchrun_rank() is not None:
+        return False  # Its ranks do not share their errors, so each must tell its own.
     comm = launched()
     if comm is None or comm.rank == 0:
         return False

@@ -68,7 +68,8 @@ class Client:
         interfaces: Names or addresses to listen on. By default LONGGRAIN_INTERFACE, or
             GLOO_SOCKET_IFNAME, or else the one that leads to the rendezvous.
         host: This machine's name, in logs and for telling machines apart.
-        rack: If every member gives one, racks are not searched for.
+        rack: If every member gives one, racks are not searched for. By default it is this
+            machine's in LONGGRAIN_PROFILE.
         threads: That move and sum chunks.
         pin: Whether to pin those threads to cores.
 

@@ -16,6 +16,7 @@ from longgrain.hub._checks import flag, real, text, whole
 from longgrain.hub._job_names import JobName
 from longgrain.hub._rendezvous import Rendezvous, open_place
 from longgrain.hub._reports import log_event
+from longgrain.machine._jobs import own_rack
 
 _DEFAULT_START, _SHORTEST_DEFAULT_START = 300.0, 10.0
 _SECONDS_TO_UNWIND = 10.0
@@ -65,7 +66,7 @@ class MemberOptions:
         local = (
             self._interfaces(),
             "" if self.host is None else text(self.host, "host"),
-            None if self.rack is None else whole(self.rack, "rack"),
+            own_rack() if self.rack is None else whole(self.rack, "rack"),
             None if self.threads is None else whole(self.threads, "threads"),
             None if self.pin is None else flag(self.pin, "pin"),
         )

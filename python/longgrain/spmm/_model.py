@@ -10,6 +10,10 @@ from numpy.typing import DTypeLike
 from longgrain import _core
 from longgrain._comm import World, alone
 from longgrain._controls import _whole_number
+from longgrain.machine._checks import instance
+from longgrain.machine._convert import core_profile
+from longgrain.machine._jobs import profile_of_job
+from longgrain.machine._profile import Profile
 from longgrain.spmm._factors import blas_if, count, product_dtype
 
 _LAYOUTS = ("whole", "rows", "blocks")
@@ -36,6 +40,11 @@ class Machine:
             with World(comm) as world:
                 return cls(*_core.spmm_measure(world.core, threads))
 
+    @classmethod
+    def from_profile(cls, profile: Profile) -> "Machine":
+        """For the profile's own ranks, which may be described and not at hand."""
+        return cls(*_core.spmm_machine_from(core_profile(instance(profile, "profile", Profile))))
+
 
 @dataclass(frozen=True)
 class Prediction:
@@ -56,7 +65,7 @@ def predict(
     columns: int,
     *,
     ranks: int,
-    machine: Machine,
+    machine: Machine | Profile,
     layout: str = "blocks",
     dtype: DTypeLike = np.float64,
     products: int = 1,
@@ -70,26 +79,40 @@ def predict(
         layout: Where B and C lie: "whole" on every rank, in "rows", or in a plan's "blocks".
         products: How many share the cost of placing A.
     """
+    workload = checked_workload(shape, nonzeros, columns, layout, dtype, products)
+    found = _core.spmm_predict(*workload, count(ranks, "ranks"), constants(machine))
+    return [Prediction(*fields) for fields in found]
+
+
+def checked_workload(
+    shape: tuple[int, int],
+    nonzeros: int | None,
+    columns: int,
+    layout: str,
+    dtype: DTypeLike,
+    products: int,
+) -> tuple[tuple[int, int, int], int | None, int, int, int]:
     if layout not in _LAYOUTS:
         raise ValueError(f"layout is {layout!r}, but must be 'whole', 'rows' or 'blocks'")
     if np.shape(shape) != (2,):
         raise ValueError(f"shape is {shape!r}, but must be A's rows and columns")
     size = functools.partial(count, least=0, most=2**62)
-    found = _core.spmm_predict(
+    return (
         (size(shape[0], "shape[0]"), size(shape[1], "shape[1]"), size(columns, "columns")),
         None if nonzeros is None else size(nonzeros, "nonzeros"),
         product_dtype(np.dtype(dtype)).itemsize,
         _LAYOUTS.index(layout),
         count(products, "products"),
-        count(ranks, "ranks"),
-        constants(machine),
     )
-    return [Prediction(*fields) for fields in found]
 
 
 def constants(machine: object) -> tuple[float, ...]:
+    if isinstance(machine, Profile):
+        machine = Machine.from_profile(machine)
     if not isinstance(machine, Machine):
-        raise ValueError(f"machine is {machine!r}, but must be a longgrain.spmm.Machine")
+        raise ValueError(
+            f"machine is {machine!r}, but must be a longgrain.spmm.Machine or a profile"
+        )
     return tuple(map(float, astuple(machine)))
 
 
@@ -99,13 +122,19 @@ def _attribute_key(kind: Any) -> int:
 
 
 def remembered_constants(world: World, threads: int | None, dense: bool) -> tuple[float, ...]:
-    """Measured once, and kept for as long as the caller's communicator lives."""
+    """From LONGGRAIN_PROFILE or measured, once for as long as the caller's communicator lives."""
     from mpi4py import MPI
 
     key = _attribute_key(MPI.Comm)
     if (known := world.comm.Get_attr(key)) is None:
         world.comm.Set_attr(key, known := {})
     if not all(world.all_gather((threads, dense) in known)):
-        known[threads, dense] = tuple(_core.spmm_measure(world.core, threads))
+        # A profile's rates are those of all of a rank's cores, and a described one may have none.
+        profile = profile_of_job(None, world.rank, world.all_gather)
+        fits = profile and profile.host.flop_rate and threads in (None, profile.host.cores)
+        if all(world.all_gather(bool(fits))):
+            known[threads, dense] = constants(profile)
+        else:
+            known[threads, dense] = tuple(_core.spmm_measure(world.core, threads))
     measured: tuple[float, ...] = known[threads, dense]
     return measured

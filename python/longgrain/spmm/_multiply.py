@@ -3,13 +3,14 @@
 import threading
 import time
 from dataclasses import replace
-from typing import Any, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 
 from longgrain import _core
 from longgrain._comm import TIMEOUT
 from longgrain._controls import _whole_number
+from longgrain.machine import Profile
 from longgrain.spmm import _factors as factors
 from longgrain.spmm._factors import Dense
 from longgrain.spmm._model import Machine
@@ -22,10 +23,16 @@ class _PlanForOneProduct(Plan):
         """A cannot change before B comes, so it needs no copy."""
 
 
-@overload
-def multiply(A: Any, B: Any, *, report: Literal[True], **options: Any) -> tuple[Dense, Report]: ...
-@overload
-def multiply(A: Any, B: Any, **options: Any) -> Dense: ...
+if TYPE_CHECKING:  # typing would keep them past the exit, and nanobind report our types as leaks.
+
+    @overload
+    def multiply(
+        A: Any, B: Any, *, report: Literal[True], **options: Any
+    ) -> tuple[Dense, Report]: ...
+    @overload
+    def multiply(A: Any, B: Any, **options: Any) -> Dense: ...
+
+
 def multiply(  # type: ignore[misc]
     A: Any,
     B: Any,
@@ -36,7 +43,7 @@ def multiply(  # type: ignore[misc]
     sharded: bool = False,
     threads: int | None = None,
     memory_limit: float | None = None,
-    machine: Machine | None = None,
+    machine: Machine | Profile | None = None,
     timeout: float = TIMEOUT,
     report: bool = False,
 ) -> Dense | tuple[Dense, Report]:
@@ -53,7 +60,8 @@ def multiply(  # type: ignore[misc]
             product that it has of A.
         threads: For each rank. By default, the ranks of a node share its cores.
         memory_limit: The bytes that each rank may use beside the arrays that it passes and gets.
-        machine: The model's constants. By default they are measured, once for each communicator.
+        machine: The model's constants, or a profile. By default they come from LONGGRAIN_PROFILE,
+            and without that are measured, once for each communicator.
         timeout: The seconds that a rank may wait for another.
         report: Whether to return this rank's `Report` too.
 

@@ -12,6 +12,7 @@ import numpy as np
 from longgrain import _core
 from longgrain._comm import TIMEOUT, World, alone, digest, require_alike
 from longgrain._controls import _real_number, _whole_number
+from longgrain.machine import Profile
 from longgrain.spmm import _factors as factors
 from longgrain.spmm._factors import Dense, count
 from longgrain.spmm._model import Machine, constants, remembered_constants
@@ -65,7 +66,7 @@ class Plan:
         sharded: bool = False,
         threads: int | None = None,
         memory_limit: float | None = None,
-        machine: Machine | None = None,
+        machine: Machine | Profile | None = None,
         timeout: float = TIMEOUT,
         products: int = 100,
     ) -> None:

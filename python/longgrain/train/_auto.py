@@ -14,6 +14,8 @@ from itertools import chain, compress, zip_longest
 import torch
 
 from longgrain import _core
+from longgrain.machine._convert import core_network
+from longgrain.machine._jobs import profile_of_job
 from longgrain.train._buckets import Bucket
 from longgrain.train._errors import log
 from longgrain.train._links import Request
@@ -86,10 +88,12 @@ def slowest_compute(samples: list[list[float]]) -> float:
 
 
 class AutoSchedule(Schedule):
-    def __init__(self, session: Session, buckets: list[Bucket]) -> None:
+    def __init__(
+        self, session: Session, buckets: list[Bucket], known: _core.Network | None
+    ) -> None:
         self._session, self._world = session, session.world
         self.resize(buckets)
-        self._network = session.run(self._probe)
+        self._network = session.run(lambda: self._probe(known))
         self._rounds = 0
         self._computes: deque[float] = deque(maxlen=_WINDOW)
         self._updates: deque[float] = deque(maxlen=_WINDOW)
@@ -192,8 +196,8 @@ class AutoSchedule(Schedule):
             faster = (_core.Link(link.latency / factor, link.bandwidth * factor) for link in links)
             self._network = _core.Network(old.places, *faster)
 
-    def _probe(self) -> _core.Network:
-        network = probe_network(self._session.links)
+    def _probe(self, known: _core.Network | None = None) -> _core.Network:
+        network = known or probe_network(self._session.links)
         self._session.links.connect_rings(_core.topology_on("aer", network))
         return network
 
@@ -230,10 +234,11 @@ def _due_again(start: float) -> float:
     return start + (time.monotonic() - start) / _SHARE
 
 
-def make_auto_schedule(session: Session, buckets: list[Bucket]) -> Schedule:
+def make_auto_schedule(session: Session, buckets: list[Bucket], profile: object) -> Schedule:
     world = session.world
     if world.size > 2:
-        return AutoSchedule(session, buckets)
+        known = profile_of_job(profile, world.rank, session.gather, world.nodes[world.rank])
+        return AutoSchedule(session, buckets, core_network(known.network) if known else None)
     if world.rank == 0:
         _announce(
             "Gossip chose a topology: complete, since no other is cheaper for under 3 workers"

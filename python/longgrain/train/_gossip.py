@@ -12,6 +12,7 @@ from typing import Any
 
 import torch
 
+from longgrain.machine._reader import ProfileLike, given
 from longgrain.train import _checkpoint, _mean_model
 from longgrain.train._auto import make_auto_schedule
 from longgrain.train._buckets import make_buckets
@@ -53,6 +54,8 @@ class Gossip(Wrapper):
         group: The process group whose ranks train together; by default all.
         timeout: Seconds within which a dead, cut-off or stuck rank raises `PeerError`.
         wire_dtype: `torch.bfloat16` halves float32 messages. The local weights stay exact.
+        profile: A machine profile or its path, from which "auto" takes the links and racks at the
+            start. By default LONGGRAIN_PROFILE, and without that they are measured.
     """
 
     def __init__(
@@ -64,6 +67,7 @@ class Gossip(Wrapper):
         group: Any = None,
         timeout: float = 60,
         wire_dtype: torch.dtype | None = None,
+        profile: ProfileLike | None = None,
     ) -> None:
         check_pair(model, optimizer, "Gossip")
         choice = read_topology(topology)
@@ -71,6 +75,7 @@ class Gossip(Wrapper):
             raise ValueError(f"timeout must be seconds, above 0 and up to a week, not {timeout!r}")
         if wire_dtype not in (None, torch.bfloat16):
             raise ValueError(f"wire_dtype must be None or torch.bfloat16, not {wire_dtype!r}")
+        profile = None if profile is None else given(profile)
         super().__init__(optimizer)
         self._wire_dtype = wire_dtype
         self._replica = replica = Replica(model, optimizer)
@@ -86,9 +91,11 @@ class Gossip(Wrapper):
         with session.guard():
             broadcast(session, [*replica.parameters().values(), *replica.buffers().values()])
             buckets = make_buckets(replica.entries, wire_dtype, world.device)
-            if fixed is not None:
+            if fixed is None:
+                schedule = make_auto_schedule(session, buckets, profile)
+            else:
                 session.run(lambda: session.links.connect_rings(fixed))
-            schedule = make_auto_schedule(session, buckets) if fixed is None else Schedule(fixed)
+                schedule = Schedule(fixed)
             self._rounds = session.attendant = Rounds(session, schedule, buckets)
         self._fuser = Fuser(optimizer, replica.entries)
         self._steps = 0

@@ -1,13 +1,56 @@
-"""Times the links, for the core to infer the network from."""
+"""Measures the machines and links of a process group. The core does the inferring."""
 
+import os
+import socket
 import time
+from typing import Any
 
 import torch
 
 from longgrain import _core
+from longgrain.machine._convert import measured_profile
+from longgrain.machine._profile import Profile
 from longgrain.train._links import Links
+from longgrain.train._session import Session
+from longgrain.train._world import join
 
 _TAG = 1 << 29
+_TIMEOUT = 60.0
+
+
+def probe_group(group: Any, device: Any) -> Profile:
+    """Collective. With no group it starts the default one, from torchrun's variables."""
+    session = Session(join(group, _device(device), {"the call": "probe"}), _TIMEOUT)
+    profile = session.run(lambda: _probe_all(session.links))
+    session.wait_for_all_to_leave()
+    return profile
+
+
+def _device(name: Any) -> torch.device:
+    try:
+        device = torch.device("cpu" if name is None else name)
+    except (RuntimeError, TypeError):
+        raise ValueError(f"device is {name!r}, but must be 'cpu', 'cuda' or 'cuda:N'") from None
+    if device.type != "cuda":
+        return device
+    if (device.index or 0) >= torch.cuda.device_count():
+        raise ValueError(f"device is '{device}', but PyTorch sees no such GPU")
+    return torch.device("cuda", torch.cuda.current_device()) if device.index is None else device
+
+
+def _probe_all(links: Links) -> Profile:
+    name = socket.gethostname()
+    # A launcher may have bound each rank to cores of its own, which must not be divided again.
+    cores = hash(frozenset(os.sched_getaffinity(0))) if hasattr(os, "sched_getaffinity") else 0
+    everyone = links.gather([name, cores])
+    names = [theirs for theirs, _ in everyone]
+    host = _core.probe_host(
+        links.world.rank,
+        _core.available_cores() // everyone.count([name, cores]),
+        names.count(name),
+        lambda own: bytes.fromhex("".join(links.gather(own.hex()))),
+    )
+    return measured_profile(host, probe_network(links), names)
 
 
 def probe_network(links: Links) -> _core.Network:
