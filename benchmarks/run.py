@@ -14,6 +14,7 @@ import gossip
 import grids
 import learning
 import linear
+import plan_accuracy
 import points
 import readers
 import regularised
@@ -53,6 +54,7 @@ BENCHMARKS: dict[str, Callable[[], object]] = {
     "fused": fused.speed,
     "gossip": gossip.speed,
     "hub-memory": lambda: subprocess.run([BUILT / "hub_memory"], check=True),
+    "plan": plan_accuracy.show,
     "concord": concord.speed,
     "concord-large": concord.large,
 }

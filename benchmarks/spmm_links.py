@@ -24,18 +24,23 @@ THIN_IN_ROWS: Case = (65_536, 41, 4, "rows")
 ONE_AND_A_HALF_D = ("cola", "colabc", "innerabc")
 
 
-def run_job(hosts: int, rate: float, cases: Sequence[Case], repeats: int) -> Any:
+def run_python(hosts: int, rate: float, *arguments: str) -> str:
     """One rank a host. MPI is told not to use the memory that they really share."""
-    worker = [sys.executable, "-m", "mpi4py", str(Path(__file__).with_name("spmm_worker.py"))]
     environment = mpi_environment() | {"FI_TCP_IFACE": INTERFACE, "MPIR_CVAR_NOLOCAL": "1"}
     with Cluster(hosts, rate=rate) as cluster:
         command = [mpich_file("mpiexec")]
         for host in cluster.hosts:
-            command += ["-n", "1", *host.command(*worker, json.dumps([cases, repeats])), ":"]
+            command += ["-n", "1", *host.command(sys.executable, *arguments), ":"]
         job = cluster.start(0, command[:-1], environment)
         if job.wait(timeout=900) != 0:
             raise RuntimeError(job.output)
-        return json.loads(job.output.partition("report:")[2].splitlines()[0])
+        return job.output
+
+
+def run_job(hosts: int, rate: float, cases: Sequence[Case], repeats: int) -> Any:
+    worker = str(Path(__file__).with_name("spmm_worker.py"))
+    output = run_python(hosts, rate, "-m", "mpi4py", worker, json.dumps([cases, repeats]))
+    return json.loads(output.partition("report:")[2].splitlines()[0])
 
 
 def _show(case: Case, rate: float, race: Any) -> None:

@@ -9,7 +9,7 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS
 target_sources(_core PRIVATE io.cpp sgd_cut.cpp)
 target_sources(_core PRIVATE sgd_linear.cpp)
 target_sources(_core PRIVATE io_ratings.cpp sgd_factor.cpp)
-target_sources(_core PRIVATE spmm.cpp)
+target_sources(_core PRIVATE plan.cpp spmm.cpp)
 longgrain_configure_target(_core)
 target_sources(_core PRIVATE concord.cpp)
 target_link_libraries(_core PRIVATE longgrain)

@@ -1,5 +1,9 @@
 #include "bindings.hpp"
 
+namespace longgrain::bindings {
+void bind_plan(nb::module_& module);
+}
+
 NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): nanobind's signature
   module.attr("__version__") = LONGGRAIN_VERSION;
   longgrain::bindings::bind_base(module);
@@ -14,6 +18,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): nano
   longgrain::bindings::bind_ot_entropic(module);
   longgrain::bindings::bind_ot_labelled(module);
   longgrain::bindings::bind_ot_sparse(module);
+  longgrain::bindings::bind_plan(module);
   longgrain::bindings::bind_sgd_linear(module);
   longgrain::bindings::bind_sgd_cut(module);
   longgrain::bindings::bind_sgd_factor(module);

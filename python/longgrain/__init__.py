@@ -8,7 +8,7 @@ from longgrain._core import __version__
 from longgrain._summary import ConvergenceWarning, Progress, Status, Summary
 
 if TYPE_CHECKING:
-    from longgrain import concord, hub, io, machine, ot, pot, sgd, spmm, train
+    from longgrain import concord, hub, io, machine, ot, plan, pot, sgd, spmm, train
 
 __all__ = [
     "ConvergenceWarning",
@@ -21,6 +21,7 @@ __all__ = [
     "io",
     "machine",
     "ot",
+    "plan",
     "pot",
     "sgd",
     "spmm",

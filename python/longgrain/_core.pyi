@@ -223,6 +223,40 @@ def probe_host(
     rank: int, cores: int, ranks_on_node: int, all_gather: Callable[[bytes], bytes]
 ) -> Host: ...
 
+BANDWIDTH_FACTORS: tuple[float, ...]
+
+def plan_training(
+    profile: Profile,
+    *,
+    model_bytes: float,
+    compute_seconds: float,
+    update_seconds: float,
+    backward_share: float,
+    tensors: int,
+    delay: float,
+    delay_probability: float | None,
+    compute_samples: Sequence[float],
+    bfloat16: bool,
+    bucket_bytes: float,
+    replicate: bool,
+    sum_only: bool,
+    servers: int | None,
+    backups: int | None,
+    node_price: float | None,
+    server_price: float | None,
+    slack: float,
+) -> tuple[list[tuple[Any, ...]], int, int, float, int | None, list[str]]: ...
+def plan_multiply(
+    profile: Profile,
+    shape: tuple[int, int, int],
+    nonzeros: int | None,
+    value_bytes: int,
+    layout: int,
+    products: int,
+    memory_limit: float | None,
+    node_price: float | None,
+) -> tuple[list[tuple[Any, ...]], int | None, float]: ...
+
 MAX_PROBE_BYTES: int
 
 # Every rank calls this with every rank's host name. In timer(pairs, bytes, repeats), after a

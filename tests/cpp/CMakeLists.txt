@@ -36,6 +36,7 @@ add_executable(longgrain_tests
   ot/sparse_iterate_test.cpp
   ot/sparse_test.cpp
   ot/tiles_test.cpp
+  plan/plan_test.cpp
   spmm/local_test.cpp
   sgd/cut_test.cpp
   sgd/factor_kernels_test.cpp

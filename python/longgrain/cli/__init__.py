@@ -15,6 +15,7 @@ from longgrain.cli._cut import cut
 from longgrain.cli._factorize import factorize
 from longgrain.cli._hub import hub
 from longgrain.cli._ot import ot
+from longgrain.cli._plan import plan
 from longgrain.cli._probe import probe
 from longgrain.cli._ranks import COLLECTIVE_COMMANDS, mute_other_ranks
 from longgrain.cli._recolor import recolor
@@ -36,6 +37,7 @@ app.command()(spmm)
 app.command()(concord)
 app.add_typer(hub, name="hub")
 app.command()(probe)
+app.add_typer(plan, name="plan")
 
 
 @app.callback(invoke_without_command=True)
