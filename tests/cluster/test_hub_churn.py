@@ -77,7 +77,7 @@ def test_a_fault_during_a_recovery_or_a_join_leaves_the_run_exact(make_cluster, 
     job.assert_exact()
 
 
-@seeds(1, 7)
+@seeds(0, 7)
 def test_a_silence_that_ends_costs_one_worker_at_most(make_cluster, tmp_path, seed):
     """It ends about when the others give up, so members differ on who is there."""
     chance, cluster, ranks = random.Random(seed), make_cluster(4, rate=20e6), set(range(4))
