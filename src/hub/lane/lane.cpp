@@ -16,7 +16,7 @@ constexpr std::size_t kParkedPerChunk = 6;
 
 Lane::Term::Term(Lane& lane, std::shared_ptr<const Epoch> of, Supplies supplies)
     : epoch(std::move(of)),
-      links(*lane.loop_, *epoch, lane.stripe_, lane.secret_,
+      links(*lane.loop_, *epoch, lane.stripe_, *lane.pace_, lane.secret_,
             {[&lane](int from, Frame frame) { lane.receive(from, std::move(frame)); },
              [&lane](int place, const std::string& reason) {
                lane.tell(LaneBroken{place, reason});
@@ -26,8 +26,12 @@ Lane::Term::Term(Lane& lane, std::shared_ptr<const Epoch> of, Supplies supplies)
       round(epoch->view.round + 1),
       parked_from(epoch->size()) {}
 
-Lane::Lane(Loop& loop, int stripe, std::string secret, Hooks hooks)
-    : loop_(&loop), stripe_(stripe), secret_(std::move(secret)), hooks_(std::move(hooks)) {}
+Lane::Lane(Loop& loop, int stripe, Pace& pace, std::string secret, Hooks hooks)
+    : loop_(&loop),
+      stripe_(stripe),
+      pace_(&pace),
+      secret_(std::move(secret)),
+      hooks_(std::move(hooks)) {}
 
 void Lane::install(std::shared_ptr<const Epoch> epoch, Supplies supplies) {
   term_.reset();

@@ -26,7 +26,7 @@ class Lane {
     std::function<void(const Plan&, const Piece&)> arrived;
   };
 
-  Lane(Loop& loop, int stripe, std::string secret, Hooks hooks);
+  Lane(Loop& loop, int stripe, Pace& pace, std::string secret, Hooks hooks);
 
   // Drops whatever was staged and not committed.
   void install(std::shared_ptr<const Epoch> epoch, Supplies supplies);
@@ -80,6 +80,7 @@ class Lane {
 
   Loop* loop_;
   int stripe_;
+  Pace* pace_;
   std::string secret_;
   Hooks hooks_;
   std::vector<Kept> kept_;                          // By slot, as last committed.

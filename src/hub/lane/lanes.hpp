@@ -21,7 +21,8 @@ class Lanes {
   void post(int stripe, Task task) {
     if (stripe >= std::ssize(lanes_)) lanes_.resize(stripe + 1);
     Loop& loop = *(*loops_)[stripe % loops_->size()];
-    if (!lanes_[stripe]) lanes_[stripe] = std::make_unique<Lane>(loop, stripe, secret_, hooks_);
+    if (!lanes_[stripe])
+      lanes_[stripe] = std::make_unique<Lane>(loop, stripe, *pace_, secret_, hooks_);
     loop.post([lane = lanes_[stripe].get(), task = std::move(task)] { task(*lane); });
   }
 
@@ -35,6 +36,7 @@ class Lanes {
   const std::vector<std::unique_ptr<Loop>>* loops_;
   std::string secret_;
   Lane::Hooks hooks_;
+  std::unique_ptr<Pace> pace_ = std::make_unique<Pace>();
   std::vector<std::unique_ptr<Lane>> lanes_;
 };
 

@@ -1,14 +1,31 @@
 #include "hub/lane/links.hpp"
 
-namespace longgrain::hub {
+#include <algorithm>
 
-Links::Links(Loop& loop, const Epoch& epoch, int stripe, const std::string& secret,
+#include "hub/clock.hpp"
+
+namespace longgrain::hub {
+namespace {
+
+// A stripe may be ahead by this many chunks, or by this part of its own.
+constexpr std::size_t kLeadChunks = 4;
+constexpr std::size_t kLeadDivisor = 64;
+// Seconds. A shorter lead is jitter, and on a fast network a pause for it would cost more than it
+// saves.
+constexpr double kLongLead = 2e-3;
+constexpr double kPause = 0.5e-3;
+
+}  // namespace
+
+Links::Links(Loop& loop, const Epoch& epoch, int stripe, Pace& pace, const std::string& secret,
              Handlers handlers)
     : loop_(&loop),
       epoch_(&epoch),
       stripe_(stripe),
+      pace_(&pace),
       handlers_(std::move(handlers)),
       links_(epoch.size()) {
+  pace.note(stripe, 0);
   const std::vector<Card>& members = epoch.view.members;
   for (int place = 0; place < epoch.self; ++place) {
     const Card& peer = members[place];
@@ -50,7 +67,14 @@ void Links::send(int to, Frame frame) {
 
 void Links::send_in_turn(int to, Frame frame) {
   turns_.emplace_back(to, std::move(frame));
+  pace_->note(stripe_, turns_.size());
   if (turns_.size() == 1) take_turns();
+}
+
+void Links::drop_turns() {
+  turns_.clear();
+  pace_->note(stripe_, 0);
+  ahead_since_.reset();
 }
 
 void Links::cut(int place, const std::string& reason) {
@@ -75,10 +99,33 @@ void Links::take_turns() {
     const int to = turns_.front().first;
     const Connection* connection = links_[to].connection.get();
     if (to != epoch_->self && (!connection || connection->backlog() > 0)) return;
+    if (waits_for_other_stripes()) return;
     Frame frame = std::move(turns_.front().second);
     turns_.pop_front();
+    pace_->note(stripe_, turns_.size());
     send(to, std::move(frame));
   }
+}
+
+// The stripe that has most to send never waits, so some stripe always goes on.
+bool Links::waits_for_other_stripes() {
+  const std::size_t lead = std::max(kLeadChunks, chunks().size() / kLeadDivisor);
+  if (pace_->most_unsent(epoch_->view.stripes) <= turns_.size() + lead) {
+    ahead_since_.reset();
+    return false;
+  }
+  if (!ahead_since_) ahead_since_ = now();
+  if (now() - *ahead_since_ < kLongLead) return false;
+  if (!pause_) {
+    pause_ = std::make_shared<Links*>(this);
+    loop_->post_after(kPause, [pause = std::weak_ptr(pause_)] {
+      if (const auto links = pause.lock()) {
+        (*links)->pause_.reset();
+        (*links)->take_turns();
+      }
+    });
+  }
+  return true;
 }
 
 Block values_in(const Frame& frame, const Blueprint& blueprint) {

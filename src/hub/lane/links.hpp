@@ -5,11 +5,13 @@
 #include <deque>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "hub/epoch.hpp"
+#include "hub/lane/pace.hpp"
 #include "hub/net/connection.hpp"
 
 namespace longgrain::hub {
@@ -22,7 +24,8 @@ class Links {
   };
 
   // Calls the members before this one in the view. The others call it.
-  Links(Loop& loop, const Epoch& epoch, int stripe, const std::string& secret, Handlers handlers);
+  Links(Loop& loop, const Epoch& epoch, int stripe, Pace& pace, const std::string& secret,
+        Handlers handlers);
   void accept(int from, const Socket& socket);
 
   [[nodiscard]] const Epoch& epoch() const { return *epoch_; }
@@ -38,7 +41,7 @@ class Links {
   // others, but a chunk can only be summed once its slowest copy is in: the links must keep in
   // step.
   void send_in_turn(int to, Frame frame);
-  void drop_turns() { turns_.clear(); }
+  void drop_turns();
 
   void cut(int place, const std::string& reason);
 
@@ -52,13 +55,17 @@ class Links {
   [[nodiscard]] Connection::Limits limits() const;
   Connection::Handlers handlers_for(int place);
   void take_turns();
+  bool waits_for_other_stripes();
 
   Loop* loop_;
   const Epoch* epoch_;
   int stripe_;
+  Pace* pace_;
   Handlers handlers_;
   std::vector<Link> links_;
   std::deque<std::pair<int, Frame>> turns_;
+  std::optional<double> ahead_since_;
+  std::shared_ptr<Links*> pause_;  // While it waits for other stripes. The timer watches it.
 };
 
 // A frame's payload as a chunk's state. Each throws ProtocolError if the size is wrong.

@@ -12,6 +12,7 @@
 #include <cerrno>
 #include <cmath>
 #include <mutex>
+#include <string_view>
 #include <system_error>
 #include <unordered_set>
 
@@ -22,6 +23,20 @@ namespace {
 
 // Enough to keep a link busy between wake-ups, and so little that frames wait in our own queue.
 constexpr int kUnsentBytes = 128 << 10;
+
+// BBR paces each connection at the share that it last had. A step's connections share links and
+// come and go within milliseconds, so that would leave a link idle. Any other choice is kept.
+void avoid_pacing([[maybe_unused]] int socket) {
+#ifdef __linux__
+  std::array<char, 16> name{};
+  socklen_t size = name.size() - 1;
+  if (getsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, name.data(), &size) != 0) return;
+  if (!std::string_view(name.data()).starts_with("bbr")) return;
+  for (const std::string_view other : {"cubic", "reno"}) {  // Any user may have the second.
+    if (setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, other.data(), other.size()) == 0) return;
+  }
+#endif
+}
 
 [[noreturn]] void fail(int error, const std::string& what) {
   throw std::system_error(error, std::generic_category(), what);
@@ -177,6 +192,7 @@ void Descriptor::tune([[maybe_unused]] double stall_seconds) const {
   };
   set(TCP_NODELAY, 1);
   set(TCP_NOTSENT_LOWAT, kUnsentBytes);
+  avoid_pacing(number_);
 #ifdef TCP_USER_TIMEOUT
   set(TCP_USER_TIMEOUT, static_cast<int>(std::ceil(std::clamp(stall_seconds, 0.0, 1e6) * 1000)));
 #endif
