@@ -12,6 +12,7 @@ import factorization
 import fused
 import gossip
 import grids
+import hub
 import learning
 import linear
 import plan_accuracy
@@ -53,6 +54,7 @@ BENCHMARKS: dict[str, Callable[[], object]] = {
     "spmm-model": spmm_links.prediction,
     "fused": fused.speed,
     "gossip": gossip.speed,
+    "hub": hub.speed,
     "hub-memory": lambda: subprocess.run([BUILT / "hub_memory"], check=True),
     "plan": plan_accuracy.show,
     "concord": concord.speed,

@@ -22,6 +22,7 @@ void bind_comm(nb::module_& module);
 void bind_concord(nb::module_& module);
 void bind_device(nb::module_& module);
 void bind_hub(nb::module_& module);
+void bind_hub_model(nb::module_& module);
 void bind_io(nb::module_& module);
 void bind_io_ratings(nb::module_& module);
 void bind_machine(nb::module_& module);

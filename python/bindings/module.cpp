@@ -27,5 +27,6 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): nano
   longgrain::bindings::bind_train_model(module);
 #ifdef LONGGRAIN_WITH_HUB
   longgrain::bindings::bind_hub(module);
+  longgrain::bindings::bind_hub_model(module);
 #endif
 }

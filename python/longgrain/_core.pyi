@@ -545,6 +545,17 @@ class StepModel:
     # The name, the reason in words, and the seconds a step of each candidate.
     def choose(self, slack: float = 0.05) -> tuple[str, str, dict[str, float]]: ...
 
+# The seconds of a step of the hub, and of one by all-reduce. Places past the workers' are servers'.
+def predict_hub(
+    network: Network,
+    *,
+    workers: int,
+    model_bytes: float,
+    sum_only: bool,
+    replicate: bool,
+    rounded: bool,
+) -> tuple[float, float]: ...
+
 # See hub/*.hpp. Arrays are C-contiguous, of the client's dtype.
 _HubArray: TypeAlias = NDArray[np.floating[Any]]
 _HubBytes: TypeAlias = bytes | memoryview
