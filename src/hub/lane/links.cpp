@@ -13,7 +13,7 @@ constexpr std::size_t kLeadDivisor = 64;
 // Seconds. A shorter lead is jitter, and on a fast network a pause for it would cost more than it
 // saves.
 constexpr double kLongLead = 2e-3;
-constexpr double kPause = 0.5e-3;
+constexpr double kPause = 1e-3;
 
 }  // namespace
 
@@ -99,7 +99,10 @@ void Links::take_turns() {
     const int to = turns_.front().first;
     const Connection* connection = links_[to].connection.get();
     if (to != epoch_->self && (!connection || connection->backlog() > 0)) return;
-    if (waits_for_other_stripes()) return;
+    if (is_far_ahead() || (connection && connection->congested())) {
+      pause();
+      return;
+    }
     Frame frame = std::move(turns_.front().second);
     turns_.pop_front();
     pace_->note(stripe_, turns_.size());
@@ -107,25 +110,26 @@ void Links::take_turns() {
   }
 }
 
-// The stripe that has most to send never waits, so some stripe always goes on.
-bool Links::waits_for_other_stripes() {
+// The stripe that has most to send never is, so some stripe always goes on.
+bool Links::is_far_ahead() {
   const std::size_t lead = std::max(kLeadChunks, chunks().size() / kLeadDivisor);
   if (pace_->most_unsent(epoch_->view.stripes) <= turns_.size() + lead) {
     ahead_since_.reset();
     return false;
   }
   if (!ahead_since_) ahead_since_ = now();
-  if (now() - *ahead_since_ < kLongLead) return false;
-  if (!pause_) {
-    pause_ = std::make_shared<Links*>(this);
-    loop_->post_after(kPause, [pause = std::weak_ptr(pause_)] {
-      if (const auto links = pause.lock()) {
-        (*links)->pause_.reset();
-        (*links)->take_turns();
-      }
-    });
-  }
-  return true;
+  return now() - *ahead_since_ >= kLongLead;
+}
+
+void Links::pause() {
+  if (pause_) return;
+  pause_ = std::make_shared<Links*>(this);
+  loop_->post_after(kPause, [pause = std::weak_ptr(pause_)] {
+    if (const auto links = pause.lock()) {
+      (*links)->pause_.reset();
+      (*links)->take_turns();
+    }
+  });
 }
 
 Block values_in(const Frame& frame, const Blueprint& blueprint) {

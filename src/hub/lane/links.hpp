@@ -55,7 +55,8 @@ class Links {
   [[nodiscard]] Connection::Limits limits() const;
   Connection::Handlers handlers_for(int place);
   void take_turns();
-  bool waits_for_other_stripes();
+  bool is_far_ahead();
+  void pause();
 
   Loop* loop_;
   const Epoch* epoch_;
@@ -65,7 +66,7 @@ class Links {
   std::vector<Link> links_;
   std::deque<std::pair<int, Frame>> turns_;
   std::optional<double> ahead_since_;
-  std::shared_ptr<Links*> pause_;  // While it waits for other stripes. The timer watches it.
+  std::shared_ptr<Links*> pause_;  // While turns wait for a timer, which watches it.
 };
 
 // A frame's payload as a chunk's state. Each throws ProtocolError if the size is wrong.

@@ -25,6 +25,9 @@ constexpr int kTicks = 8;
 constexpr std::size_t kSpillBytes = 4096;
 // Fewer bytes of data than this wait for the end of the task, in case more follow.
 constexpr std::size_t kGatherBytes = std::size_t{32} << 10;
+// TCP sends until a switch drops packets, and acknowledgements wait in that full queue too.
+constexpr double kLongQueue = 8e-3;  // Seconds.
+constexpr std::size_t kAlwaysInFlight = std::size_t{64} << 10;
 
 }  // namespace
 
@@ -60,6 +63,7 @@ struct Connection::Core : std::enable_shared_from_this<Core> {
 
   void open(Descriptor socket) {
     socket.tune(stall_seconds);
+    least_round_trip = socket.round_trip();
     channel = std::make_unique<Channel>(loop, std::move(socket));
     channel->when_readable(weakly(this, &Core::read));
   }
@@ -203,6 +207,14 @@ struct Connection::Core : std::enable_shared_from_this<Core> {
     if (kept->drained && write_error == 0) kept->drained();
   }
 
+  bool congested() {
+    if (!channel) return false;
+    const double round_trip = channel->socket().round_trip();
+    least_round_trip = std::min(least_round_trip, round_trip);
+    return round_trip > least_round_trip + kLongQueue &&
+           channel->socket().unacknowledged() > kAlwaysInFlight;
+  }
+
   void keep_time() {
     if (ticking || stall_seconds <= 0) return;
     ticking = true;
@@ -229,6 +241,7 @@ struct Connection::Core : std::enable_shared_from_this<Core> {
   std::unique_ptr<Channel> channel;  // and after it.
   FrameReader reader;
   Outbox outbox;
+  double least_round_trip = 0;
   int write_error = 0;
   int quiet_ticks = 0;
   bool socket_full = false;
@@ -255,5 +268,7 @@ Connection::~Connection() {
 void Connection::send(Frame frame) { core_->send(std::move(frame)); }
 
 std::size_t Connection::backlog() const { return core_->outbox.bytes(); }
+
+bool Connection::congested() const { return core_->congested(); }
 
 }  // namespace longgrain::hub

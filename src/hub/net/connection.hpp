@@ -79,6 +79,8 @@ class Connection {
   void send(Frame frame);  // Never blocks. Does nothing once closed.
   // Bytes that the system has not yet taken. It takes little more than it can send at once.
   [[nodiscard]] std::size_t backlog() const;
+  // Whether a long queue has formed on the way, and this connection has enough in it already.
+  [[nodiscard]] bool congested() const;
 
  private:
   struct Core;

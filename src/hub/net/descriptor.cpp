@@ -5,6 +5,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <pthread.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -196,6 +197,20 @@ void Descriptor::tune([[maybe_unused]] double stall_seconds) const {
 #ifdef TCP_USER_TIMEOUT
   set(TCP_USER_TIMEOUT, static_cast<int>(std::ceil(std::clamp(stall_seconds, 0.0, 1e6) * 1000)));
 #endif
+}
+
+double Descriptor::round_trip() const {
+#ifdef __linux__
+  tcp_info info{};
+  socklen_t size = sizeof info;
+  if (getsockopt(number_, IPPROTO_TCP, TCP_INFO, &info, &size) == 0) return 1e-6 * info.tcpi_rtt;
+#endif
+  return 0;
+}
+
+std::size_t Descriptor::unacknowledged() const {
+  int bytes = 0;
+  return ioctl(number_, TIOCOUTQ, &bytes) == 0 ? bytes : 0;
 }
 
 std::span<std::byte> Descriptor::receive(std::span<std::byte> space) const {

@@ -47,6 +47,9 @@ struct Descriptor {
   [[nodiscard]] Descriptor accept(Address& peer) const;
   // For frames: no delay, a short queue in the system, and a limit on unacknowledged bytes.
   void tune(double stall_seconds) const;
+  // Smoothed seconds, and bytes that were written. Each is 0 where the system does not tell.
+  [[nodiscard]] double round_trip() const;
+  [[nodiscard]] std::size_t unacknowledged() const;
 
   // For the handshake. Reads what has come, and no more than fits; returns the rest of `space`.
   // Both throw std::runtime_error if the connection has ended.
