@@ -8,7 +8,7 @@ import json
 import sys
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -47,14 +47,15 @@ TRIALS = {
 class Scenario:
     name: str
     racks: tuple[int, ...]  # Of each worker's host, and then of each server's.
+    rate: float = GIGABIT  # Of each host's link, and of the uplinks.
 
     @property
     def servers(self) -> int:
         return len(self.racks) - WORKERS
 
-    def predict(self, trial: Trial, rate: float) -> tuple[float, float]:
+    def predict(self, trial: Trial) -> tuple[float, float]:
         """The seconds of the hub's step, and of a ring's."""
-        link = _core.Link(LATENCY, rate)
+        link = _core.Link(LATENCY, self.rate)
         places = [_core.Place(host, rack) for host, rack in enumerate(self.racks)]
         return _core.predict_hub(
             _core.Network(places, between_nodes=link, uplink=link),
@@ -67,15 +68,16 @@ class Scenario:
 
 
 SCENARIOS = (
-    Scenario("servers apart", (0,) * (2 * WORKERS)),
+    Scenario("servers apart", (0,) * (2 * WORKERS), GIGABIT / 2),  # Two cores barely fill 1 Gbit/s.
     Scenario("two racks", (0, 1, 0, 1)),
     Scenario("flat", (0,) * WORKERS),
 )
 
 
-def measure(scenario: Scenario, trials: Sequence[str], rate: float) -> dict[str, list[float]]:
+def measure(scenario: Scenario, trials: Sequence[str]) -> dict[str, list[float]]:
     """For each side and round, the time from the first worker's start to the last one's end."""
-    hosts, member = len(scenario.racks), Path(__file__).with_name("hub_member.py")
+    hosts, rate = len(scenario.racks), scenario.rate
+    member = Path(__file__).with_name("hub_member.py")
     with (
         tempfile.TemporaryDirectory() as folder,
         Cluster(hosts, rate=rate, racks=scenario.racks, uplink_rate=rate) as cluster,
@@ -94,37 +96,43 @@ def measure(scenario: Scenario, trials: Sequence[str], rate: float) -> dict[str,
     }
 
 
-def speed(
-    scenarios: Sequence[Scenario] = SCENARIOS,
-    trials: Sequence[str] = tuple(TRIALS),
-    rate: float = GIGABIT,
-) -> None:
+def speed(scenarios: Sequence[Scenario] = SCENARIOS, trials: Sequence[str] = tuple(TRIALS)) -> None:
     if reason := why_no_cluster():
         print(f"skipped: {reason}")
         return
-    print_heading("network", "side", "ms", "slowest", "times Gloo", "predicted", "over it")
+    print_heading(
+        "network", "Gbit/s", "side", "ms", "slowest", "times Gloo", "predicted", "over it"
+    )
     for scenario in scenarios:
-        times = measure(scenario, trials, rate)
-        sides = {GLOO: (GLOO, scenario.predict(TRIALS["sum"], rate)[1])}
+        times = measure(scenario, trials)
+        sides = {GLOO: (GLOO, scenario.predict(TRIALS["sum"])[1])}
         for name in trials:
-            sides[name] = TRIALS[name].label, scenario.predict(TRIALS[name], rate)[0]
+            sides[name] = TRIALS[name].label, scenario.predict(TRIALS[name])[0]
         for side, (label, predicted) in sides.items():
             gain = median(
                 theirs / own for theirs, own in zip(times[GLOO], times[side], strict=True)
             )
             usual, slowest = median(times[side]), max(times[side])
             figures = 1e3 * usual, 1e3 * slowest, gain, 1e3 * predicted
-            print_row(scenario.name, label, *figures, f"{usual / predicted - 1:.1%}")
+            print_row(
+                scenario.name,
+                scenario.rate / GIGABIT,
+                label,
+                *figures,
+                f"{usual / predicted - 1:.1%}",
+            )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--network", choices=[scenario.name for scenario in SCENARIOS])
     parser.add_argument("--trials", nargs="+", choices=TRIALS, default=tuple(TRIALS))
-    parser.add_argument("--gigabits", type=float, default=1, help="the rate of every link")
+    parser.add_argument("--gigabits", type=float, help="the rate of every link")
     options = parser.parse_args()
     chosen = [each for each in SCENARIOS if options.network in (None, each.name)]
-    speed(chosen, options.trials, options.gigabits * GIGABIT)
+    if options.gigabits:
+        chosen = [replace(each, rate=options.gigabits * GIGABIT) for each in chosen]
+    speed(chosen, options.trials)
 
 
 if __name__ == "__main__":
