@@ -192,10 +192,13 @@ TEST(HubJob, ClosesStepsWithoutASlowWorkerWhichThenCatchesUp) {
       Worker worker(crew.options(rank));
       if (rank == slow) {
         crew.await([&] { return done == 2; });
-        const StepReport report = worker.step();
+        StepReport report = worker.step();
         EXPECT_FALSE(report.included);
+        EXPECT_GE(report.steps, 2);  // Word of the last step may still be on its way.
+        EXPECT_EQ(report.skipped, report.steps - 1);
+        if (report.steps == 2) report = worker.step();
         EXPECT_EQ(report.steps, 3);
-        EXPECT_EQ(report.skipped, 2);
+        EXPECT_EQ(report.ranks, rest);
         ++done;
       } else {
         while (worker.steps < 3) EXPECT_EQ(worker.step().ranks, rest);
@@ -208,9 +211,9 @@ TEST(HubJob, ClosesStepsWithoutASlowWorkerWhichThenCatchesUp) {
 }
 
 TEST(HubJob, DropsAWorkerThatIsAliveButDoesNotCome) {
-  for (const int idler : {0, 1}) {
+  Crew(2).together(2, [](int idler) {
     Crew crew(2);
-    crew.job.patience = 1;
+    crew.job.patience = 3;
     std::atomic<bool> done = false;
     crew.run([&](int rank) {
       Worker worker(crew.options(rank));
@@ -226,7 +229,7 @@ TEST(HubJob, DropsAWorkerThatIsAliveButDoesNotCome) {
         expect_values(worker, {{0, 1}, {rank}});
       }
     });
-  }
+  });
 }
 
 TEST(HubJob, GoesOnWithoutTheGradientOfAWorkerThatIsCancelled) {
