@@ -148,7 +148,7 @@ TEST_F(HubCheckpoint, KeepsTheOldFileIfTheNewOneFails) {
 TEST_F(HubCheckpoint, KeepsALinkAndThePermissionsOfWhatItReplaces) {
   fs::create_symlink("run.hub", scratch / "latest");
   write_checkpoint(scratch / "latest", uniform(1));
-  for (const auto permissions : {fs::perms{0600}, fs::perms{0666}}) {
+  for (const auto permissions : {fs::perms::owner_all, fs::perms::all}) {
     fs::permissions(path, permissions);
     write_checkpoint(scratch / "latest", uniform(2));
     EXPECT_EQ(fs::status(path).permissions(), permissions);

@@ -143,7 +143,8 @@ class End {
 };
 
 // Whatever else a test does to the host, the guest's connection must go on.
-struct HubConnection : testing::Test {
+class HubConnection : public testing::Test {
+ protected:
   void SetUp() override {
     guest.call(patient);
     ASSERT_TRUE(guest.is_echoed());

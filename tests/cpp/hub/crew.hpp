@@ -146,6 +146,7 @@ Arrays<T> values_after(const std::vector<Ranks>& rosters, const train::Rule& rul
 template <class T>
 std::vector<Tensor<T>> tensors_of(Arrays<T>& values) {
   std::vector<Tensor<T>> tensors;
+  tensors.reserve(values.size());
   for (int tensor = 0; tensor < std::ssize(values); ++tensor) {
     tensors.push_back({std::ssize(values[tensor]), values[tensor].data(), group_of(tensor)});
   }
@@ -244,11 +245,17 @@ class Crew {
 
   // Runs `body` for each rank, beside the job's servers.
   void run(const std::function<void(int)>& body) {
-    together(job.workers + job.servers, [&](int number) {
-      if (number < job.workers) return body(number);
-      Server server(options(number).member);
-      await([&] { return server.wait(1); });
-    });
+    together(job.workers + job.servers, [&](int number) { play(number, body); });
+  }
+
+  // As the worker of this rank or, past the workers, as a server until the job ends.
+  void play(int number, const std::function<void(int)>& work) {
+    if (number < job.workers) {
+      work(number);
+      return;
+    }
+    Server server(options(number).member);
+    await([&] { return server.wait(1); });
   }
 
   JobOptions job;

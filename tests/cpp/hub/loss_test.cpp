@@ -56,56 +56,52 @@ std::int64_t lost_after(const Worker<>& worker) {
 }
 
 // Returns what the eldest survivor heard of the recovery.
-std::string survive(Crew& crew, const Trial& trial,
-                    const std::function<void(Worker<>&)>& after_two_steps = {}) {
+std::string survive(
+    Crew& crew, const Trial& trial,
+    const std::function<void(Worker<>&)>& after_two_steps = [](Worker<>&) {}) {
   const Scratch scratch;
   crew.store = folder_store(scratch.path());
   const int workers = crew.job.workers;
-  const int members = workers + crew.job.servers;
-  const auto serve = [&](int number) {
-    Server server(crew.options(number).member);
-    crew.await([&] { return server.wait(1); });
-  };
   const Victim victim([&] {
-    if (trial.victim >= workers) return serve(trial.victim);
-    for (Worker worker(crew.options(trial.victim));; crew.check()) worker.step();
+    crew.play(trial.victim, [&](int rank) {
+      for (Worker worker(crew.options(rank));; crew.check()) worker.step();
+    });
   });
 
   std::atomic<bool> armed = false;
   std::vector<Arrays<double>> results(workers);
   std::string recovery;
   const int eldest = trial.victim == 0 ? 1 : 0;
-  crew.together(members, [&](int number) {
-    if (number == trial.victim) {
-      crew.await([&] { return armed.load(); });
-      std::this_thread::sleep_for(std::chrono::microseconds(trial.delay_microseconds));
-      return victim.signal(trial.signal);
-    }
-    if (number >= workers) return serve(number);
-    Worker worker(crew.options(number));
+  const auto work = [&](int rank) {
+    Worker worker(crew.options(rank));
     OneProcess<double> one;
-    for (int since = 0; since < 3; crew.check()) {
+    for (; worker.steps - 3 < lost_after(worker); crew.check()) {
       one.step(worker.step().ranks);
-      // Otherwise lost state is not made good, and only the survivors' agreement is checked.
-      if (crew.job.replicate) {
-        ASSERT_LT(distance(worker.values, one.values), 1e-9) << one.steps;
-      }
-      if (one.steps == 2 && number == eldest) {
-        if (after_two_steps) after_two_steps(worker);
-        armed = true;
-      }
-      results[number] = worker.values;
-      since += worker.steps > lost_after(worker) ? 1 : 0;
+      // With no replica, lost state is not made good, and only the survivors' agreement holds.
+      ASSERT_TRUE(!crew.job.replicate || distance(worker.values, one.values) < 1e-9) << one.steps;
+      if (one.steps != 2 || rank != eldest) continue;
+      after_two_steps(worker);
+      armed = true;
     }
-    if (number == eldest) recovery = worker.heard(Event::Kind::kRecovered);
+    results[rank] = worker.values;
+    if (rank == eldest) recovery = worker.heard(Event::Kind::kRecovered);
+  };
+  crew.together(workers + crew.job.servers, [&](int number) {
+    if (number != trial.victim) {
+      crew.play(number, work);
+      return;
+    }
+    crew.await([&] { return armed.load(); });
+    std::this_thread::sleep_for(std::chrono::microseconds(trial.delay_microseconds));
+    victim.signal(trial.signal);
   });
   EXPECT_EQ(std::ranges::count(results, results[eldest]), workers - (trial.victim < workers));
   return recovery;
 }
 
 TEST(HubLoss, AtARandomPointLeavesTheRestEqualToOneProcess) {
-  std::mt19937 random(1);
   for (int number = 0; number < 24; ++number) {
+    std::mt19937 random(number);
     Crew crew(number % 4 == 0 ? 2 : 4, number % 3 == 0 ? 2 : 0);
     crew.racks = number % 2 == 0 ? 0 : 2;
     crew.threads = 1 + static_cast<int>(random() % 2);

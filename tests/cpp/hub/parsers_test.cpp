@@ -90,7 +90,7 @@ TEST(HubMessages, PastALimitAreRefused) {
 }
 
 TEST(HubParsers, SurviveSeededMutations) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   const std::vector<std::string> samples = sample_inputs();
   std::array<int, 2> messages{};  // Read, and refused.
   std::array<int, 2> streams{};
