@@ -275,14 +275,20 @@ void Control::pass_on(const View& view) {
   }
 }
 
+void Control::fail_if_dismissed() const {
+  if (term_ && !leaving_since_ && !term_->dismissal.empty()) {
+    throw comm::NetworkError(one_line(term_->dismissal));
+  }
+}
+
 void Control::end_outside(const View& view) {
+  fail_if_dismissed();
   const bool workers_left =
       std::ranges::none_of(view.members, works) && std::ranges::any_of(view.members, &Card::worker);
   if (!term_ || leaving_since_ || (workers_left && view.find(card_.id) >= 0)) {
     end();
     return;
   }
-  if (!term_->dismissal.empty()) throw comm::NetworkError(one_line(term_->dismissal));
   const std::string name = name_of(term_->epoch->view.members[term_->epoch->self]);
   throw comm::NetworkError(
       view.find(card_.id) >= 0
@@ -297,7 +303,9 @@ void Control::begin_term(const View& view) {
   const auto epoch = std::make_shared<const Epoch>(blueprint_, view, card_.id);
   chronicle_.installed(term_ ? term_->epoch.get() : nullptr, *epoch,
                        term_ ? term_->suspects : Suspects{});
+  std::string dismissal = term_ ? term_->dismissal : "";
   term_ = std::make_unique<Term>(*this, epoch);
+  if (term_->retiring()) term_->dismissal = std::move(dismissal);
   rounds_.install(epoch);
   lobby_.enter(view);
   std::erase_if(leavers_, [&](MemberId id) { return view.find(id) < 0; });
@@ -357,6 +365,7 @@ void Control::advance() {
                                              return term.suspects.contains(id);
                                            }));
   if (retired || (!leavers_.empty() && all_workers_leave(term.epoch->view))) {
+    fail_if_dismissed();
     end();
   } else if (!term.retiring()) {
     take_part(term);

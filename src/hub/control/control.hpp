@@ -87,6 +87,7 @@ class Control {
 
   void install(const Install& install);
   void pass_on(const View& view);
+  void fail_if_dismissed() const;
   void end_outside(const View& view);
   void begin_term(const View& view);
 

@@ -87,13 +87,16 @@ View next_view(const Job& job, const View& view, const Standings& standings,
                           })->second;
   View next{view.founder, view.epoch + 1, least.round, least.steps, view.stripes};
   for (const Card& card : changes.surveyed.empty() ? view.members : changes.surveyed) {
-    if (standings.contains(card.id) && !changes.expelled.contains(card.id)) {
+    if (standings.contains(card.id) &&
+        (changes.may_retire || !changes.expelled.contains(card.id))) {
       next.members.push_back(card);
     }
   }
   drop_the_unreachable(next.members, standings);
-  for (Card& card : next.members)
-    card.retiring = changes.may_retire && standings.at(card.id).leaving;
+  for (Card& card : next.members) {
+    card.retiring =
+        changes.may_retire && (standings.at(card.id).leaving || changes.expelled.contains(card.id));
+  }
   if (std::ranges::none_of(next.members, works)) return next;
 
   for (const Card& card : changes.newcomers) admit(next, card);
