@@ -1,9 +1,13 @@
 """Changes of membership that must cost the job nothing."""
 
+import signal
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
-from hub_members import DEADLINE, alone, in_thread, no_launcher  # noqa: F401
+from hub_members import DEADLINE, QUICK, alone, in_thread, no_launcher  # noqa: F401
 from longgrain import hub
 
 RULE = hub.SGD(1, momentum=0.5)
@@ -11,6 +15,11 @@ RULE = hub.SGD(1, momentum=0.5)
 
 def step(client):
     return client.step(RULE, [np.ones(1000)])
+
+
+def start(program):
+    prelude = "import os, threading, time, numpy as np, longgrain as lg\n"
+    return subprocess.Popen([sys.executable, "-c", prelude + program], stdout=subprocess.PIPE)
 
 
 def test_workers_that_are_dropped_alive_hand_their_optimizer_state_over(caplog):
@@ -30,3 +39,38 @@ def test_workers_that_are_dropped_alive_hand_their_optimizer_state_over(caplog):
     assert [future.result(DEADLINE) for future in futures] == [(0,), None, None]
     np.testing.assert_array_equal(weights[0], -2.5)
     assert "afresh" not in caplog.text
+
+
+def test_newcomers_that_fall_silent_cannot_outvote_the_job(tmp_path):
+    options = QUICK | {"rendezvous": str(tmp_path), "workers": 1, "timeout": 2}
+    program = f"""
+def join(rank):
+    lg.hub.Client([np.zeros(1000)], rank=rank, start_timeout={DEADLINE}, **{options})
+for rank in (1, 2):
+    threading.Thread(target=join, args=(rank,)).start()
+time.sleep(1)
+print(flush=True)
+"""
+    with alone([np.zeros(1000)], **options) as client, start(program) as newcomers:
+        try:
+            newcomers.stdout.readline()
+            newcomers.send_signal(signal.SIGSTOP)
+            assert step(client).ranks == (0,)
+        finally:
+            newcomers.kill()
+
+
+def test_more_newcomers_than_members_all_get_in():
+    place = {"rendezvous": hub.MemoryStore(), "workers": 1}
+
+    def work(rank):
+        weights = np.zeros(1000)
+        with alone([weights], rank=rank, **place) as client:
+            while len(step(client).ranks) < 5:
+                pass
+        return weights
+
+    first, *rest = [future.result(DEADLINE) for future in [in_thread(work, r) for r in range(5)]]
+    assert first[0] < 0
+    for weights in rest:
+        np.testing.assert_array_equal(weights, first)

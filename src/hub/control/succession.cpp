@@ -1,7 +1,9 @@
 #include "hub/control/succession.hpp"
 
 #include <algorithm>
+#include <cstddef>
 #include <iterator>
+#include <ranges>
 #include <utility>
 
 #include "hub/survey.hpp"
@@ -99,7 +101,10 @@ View next_view(const Job& job, const View& view, const Standings& standings,
   }
   if (std::ranges::none_of(next.members, works)) return next;
 
-  for (const Card& card : changes.newcomers) admit(next, card);
+  // Newcomers vote at once, so those who stay must be a quorum without them. The rest come next.
+  const std::ptrdiff_t voters = std::ranges::count(next.members, false, &Card::retiring);
+  const std::ptrdiff_t room = std::max<std::ptrdiff_t>(voters - 1, 1);
+  for (const Card& card : changes.newcomers | std::views::take(room)) admit(next, card);
   put_in_order(next.members);
   next.surveying = needs_survey(job, next, changes.survey);
   return next;
