@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from hub_members import DEADLINE, QUICK, alone, in_thread, no_launcher  # noqa: F401
+from hub_members import DEADLINE, QUICK, alone, in_thread, no_launcher, wait_until  # noqa: F401
 from longgrain import hub
 
 RULE = hub.SGD(1, momentum=0.5)
@@ -74,3 +74,33 @@ def test_more_newcomers_than_members_all_get_in():
     assert first[0] < 0
     for weights in rest:
         np.testing.assert_array_equal(weights, first)
+
+
+def test_a_tie_is_broken_by_a_store_that_fails_at_first():
+    keys, failures = {}, [OSError("not now"), OSError("nor now")]
+
+    class Flaky(hub.MemoryStore):
+        def set(self, key, value):
+            keys[key] = value
+            super().set(key, value)
+
+        def claim(self, key, value):
+            if failures:
+                raise failures.pop()
+            return super().claim(key, value)
+
+    options = QUICK | {"workers": 2, "job": "tie", "secret": "ours"}
+    joining = in_thread(lambda: alone([np.zeros(1000)], rendezvous=Flaky(), rank=0, **options))
+    wait_until(lambda: keys)
+    program = f"""
+store = lg.hub.MemoryStore()
+for key, value in {keys}.items():
+    store.set(key, value)
+client = lg.hub.Client([np.zeros(1000)], rendezvous=store, rank=1, **{options})
+client.gather(b"")
+os._exit(0)
+"""
+    with start(program), joining.result(DEADLINE) as client:
+        client.gather(b"")
+        assert step(client).ranks == (0,)
+    assert not failures

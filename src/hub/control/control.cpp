@@ -18,7 +18,8 @@ namespace {
 constexpr double kGrace = 1;
 constexpr double kLinger = 1;      // For the last messages to go out.
 constexpr double kRepublish = 30;  // In case the store has lost the view.
-constexpr int kMaxBreaks = 3;      // A link that breaks less often only restarts the round.
+constexpr double kClaimAgain = 0.2;
+constexpr int kMaxBreaks = 3;  // A link that breaks less often only restarts the round.
 
 template <class... Cases>
 struct Overloaded : Cases... {
@@ -452,9 +453,19 @@ void Control::publish(const std::shared_ptr<const Epoch>& epoch) {
 
 void Control::claim_tie(const std::shared_ptr<const Epoch>& epoch, const std::string& side) {
   loops_->clerk->post([this, epoch, side] {
-    post([this, epoch, winner = rendezvous_->break_tie(epoch->view, side)] {
-      if (term_->epoch == epoch) term_->agreement.tie_went_to(winner);
-    });
+    try {
+      post([this, epoch, winner = rendezvous_->break_tie(epoch->view, side)] {
+        if (term_->epoch == epoch) term_->agreement.tie_went_to(winner);
+      });
+    } catch (...) {
+      // The store may be back before the agreement gives up.
+      loops_->clerk->post_after(kClaimAgain, [this, epoch, side] {
+        post([this, epoch, side] {
+          if (term_->epoch == epoch) claim_tie(epoch, side);
+        });
+      });
+      throw;
+    }
   });
 }
 
