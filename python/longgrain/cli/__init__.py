@@ -12,6 +12,7 @@ from longgrain import ConvergenceWarning, __version__
 from longgrain._core import Diverged
 from longgrain.cli._concord import concord
 from longgrain.cli._cut import cut
+from longgrain.cli._demo import demo
 from longgrain.cli._factorize import factorize
 from longgrain.cli._hub import hub
 from longgrain.cli._ot import ot
@@ -27,6 +28,7 @@ from longgrain.cli._spmm import spmm
 _REPORTED = (typer.TyperException, ValueError, MemoryError, OSError, RuntimeError, Diverged)
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(demo)
 app.command()(ot)
 app.command()(recolor)
 app.add_typer(sgd, name="sgd")
