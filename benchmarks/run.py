@@ -17,6 +17,7 @@ import learning
 import linear
 import plan_accuracy
 import points
+import ranks
 import readers
 import regularised
 import schedules
@@ -47,6 +48,7 @@ BENCHMARKS: dict[str, Callable[[], object]] = {
     "schedules": schedules.speed,
     "readers": readers.speed,
     "memory": exact.memory,
+    "ranks": ranks.memory,
     "dense-step": lambda: subprocess.run([BUILT / "dense_step"], check=True),
     "factorization": factorization.speed,
     "spmm": spmm_local.speed,

@@ -15,10 +15,11 @@ target_sources(longgrain PRIVATE
   ot/cost/dense_cost.cpp
   ot/cost/dense_input.cpp
   ot/cost/dense_sketch.cpp
+  ot/cost/distant.cpp
   ot/cost/passes.cpp
   ot/cost_scale.cpp
-  ot/drot/cpu_dense_iterate.cpp
   ot/drot/dense_duals.cpp
+  ot/drot/dense_plan.cpp
   ot/drot/estimate.cpp
   ot/drot/local_scales.cpp
   ot/drot/penalised_dense_iterate.cpp
@@ -87,6 +88,7 @@ add_subdirectory(machine)
 add_subdirectory(ot/cuda)
 add_subdirectory(ot/entropic)
 add_subdirectory(ot/labelled)
+add_subdirectory(ot/ranks)
 add_subdirectory(ot/sparse)
 add_subdirectory(ot/tiles)
 add_subdirectory(plan)

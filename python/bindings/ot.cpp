@@ -1,6 +1,7 @@
 #include "longgrain/ot/batch.hpp"
 #include "longgrain/ot/grid.hpp"
 #include "longgrain/ot/points.hpp"
+#include "longgrain/ot/sharded.hpp"
 #include "ot_arguments.hpp"
 
 namespace longgrain::bindings {
@@ -13,6 +14,17 @@ nb::tuple solve(const InputMatrix<T>& cost, const Weights& a, const Weights& b,
   return run(to_options(objective, weight_precision, method, controls), warm_start,
              [&](const ot::Options& options) {
                return ot::solve(as_view(cost), weights(a), weights(b), options);
+             });
+}
+
+template <class T>
+nb::tuple solve_sharded(comm::Communicator& ranks, const InputMatrix<T>& rows, const Weights& a,
+                        const Weights& b, const Objective& objective, double weight_precision,
+                        std::string_view method, const std::optional<WarmStart>& warm_start,
+                        const Controls& controls) {
+  return run(to_options(objective, weight_precision, method, controls), warm_start,
+             [&](const ot::Options& options) {
+               return ot::solve_sharded(ranks, as_view(rows), weights(a), weights(b), options);
              });
 }
 
@@ -85,6 +97,9 @@ void bind_solve(nb::module_& module) {
   using namespace nb::literals;
   module.def("ot_solve", solve<T>, "cost"_a.noconvert(), "a"_a.none(), "b"_a.none(), "objective"_a,
              "weight_precision"_a, "method"_a, "warm_start"_a.none(), "controls"_a);
+  module.def("ot_solve_sharded", solve_sharded<T>, "ranks"_a, "rows"_a.noconvert(), "a"_a.none(),
+             "b"_a.none(), "objective"_a, "weight_precision"_a, "method"_a, "warm_start"_a.none(),
+             "controls"_a);
   module.def("ot_solve_batch", solve_batch<T>, "problems"_a.noconvert(), "objective"_a, "method"_a,
              "controls"_a);
 }

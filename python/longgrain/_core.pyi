@@ -311,6 +311,17 @@ def ot_solve(
     warm_start: tuple[_Floats, _Floats, float, _Plan | None] | None,
     controls: Controls,
 ) -> _Solved: ...
+def ot_solve_sharded(
+    ranks: Communicator,
+    rows: NDArray[np.floating[Any]],
+    a: _Floats | None,
+    b: _Floats | None,
+    objective: _Objective,
+    weight_precision: float,
+    method: str,
+    warm_start: tuple[_Floats, _Floats, float, _Plan | None] | None,
+    controls: Controls,
+) -> _Solved: ...
 def ot_solve_points(
     x: _Floats,
     y: _Floats,

@@ -9,7 +9,7 @@ longgrain_add_kernel_objects(longgrain_kernels_wide wide 64 FLAGS -O0 -Wno-psabi
 add_library(longgrain_rank_tests OBJECT comm/communicator_test.cpp spmm/plan_test.cpp train/gossip_test.cpp)
 longgrain_configure_target(longgrain_rank_tests)
 target_include_directories(longgrain_rank_tests PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_sources(longgrain_rank_tests PRIVATE concord/concord_test.cpp)
+target_sources(longgrain_rank_tests PRIVATE concord/concord_test.cpp ot/sharded_test.cpp)
 target_link_libraries(longgrain_rank_tests PUBLIC longgrain GTest::gtest)
 
 add_executable(longgrain_tests

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from longgrain.cli import _options as shared
 from longgrain.cli._output import check_output
+from longgrain.cli._ranks import job, once
 from longgrain.cli._report import report_transport
 
 if TYPE_CHECKING:
@@ -99,14 +100,15 @@ def ot(
       longgrain ot --cost costs.csv --source-weights supply.csv --target-weights demand.csv
       longgrain ot train.csv test.csv --group-lasso 0.1 --label-column class --plan plan.csv
       longgrain ot day1.csv day2.csv --entropic 0.05 --unbalanced 1 --json
+      mpirun -n 8 longgrain ot --cost large.npy --plan plan.npz
     """
     from longgrain._device import choose_device
     from longgrain.cli._ot_inputs import Columns, read_costs, read_pair
     from longgrain.cli._ot_objective import Objective
     from longgrain.cli._ot_outputs import draw_plan, write_plan
+    from longgrain.cli._ot_run import Problem, run
     from longgrain.cli._tables import Reader
     from longgrain.cli._weights import read_weights
-    from longgrain.ot import solve, solve_grid, solve_points
 
     objective = Objective(
         quadratic,
@@ -119,11 +121,6 @@ def ot(
         mass,
         unbalanced,
     )
-    inputs = (source, target, cost, source_weights, target_weights, *objective.files)
-    for path, suffixes in ((plan, PLAN_SUFFIXES), (plot, PLOT_SUFFIXES)):
-        if path is not None:
-            check_output(path, suffixes, inputs)
-    choose_device(device, [])  # A refusal need not wait for the files to be read.
     reader = Reader(
         {
             "delimiter": delimiter,
@@ -134,46 +131,58 @@ def ot(
             "encoding": encoding,
         }
     )
-    wanted = None if columns is None else [name.strip() for name in columns.split(",")]
-    parts = Columns(wanted, weight_column, None if labels else label_column)
-    matrix = None
-    if cost is not None and source is None:
-        if metric is not None or weight_column is not None:
-            raise ValueError("--metric and --weight-column do not apply to --cost")
-        matrix, sources, targets = read_costs(reader, cost, parts)
-    elif cost is None and source is not None and target is not None:
-        sources, targets = read_pair(reader, source, target, parts, metric == "cosine")
-    else:
-        raise ValueError("give either SOURCE and TARGET, or --cost FILE; --help has examples")
-    for path, side in ((source_weights, sources), (target_weights, targets)):
-        if path is not None:
-            if side.weights is not None or side.grid is not None:
-                raise ValueError(f"{path}: this side has its masses already")
-            side.weights = read_weights(reader, path, side.count, side.names)
 
-    options = objective.options(reader, sources, targets)
-    options |= {"method": method, "device": device, "threads": threads, "progress": True}
-    options |= {"tol": tol, "max_iter": max_iter, "time_limit": time_limit}
-    a, b = (_weights(side, normalize) for side in (sources, targets))
-    metric = metric or "sqeuclidean"
-    try:
-        if matrix is not None:
-            result = solve(matrix, a, b, **options)
-        elif sources.grid is not None:
-            result = solve_grid(sources.grid, targets.grid, metric=metric, **options)
+    def read() -> Problem:
+        inputs = (source, target, cost, source_weights, target_weights, *objective.files)
+        for path, suffixes in ((plan, PLAN_SUFFIXES), (plot, PLOT_SUFFIXES)):
+            if path is not None:
+                check_output(path, suffixes, inputs)
+        choose_device(device, [])  # A refusal need not wait for the files to be read.
+        wanted = None if columns is None else [name.strip() for name in columns.split(",")]
+        parts = Columns(wanted, weight_column, None if labels else label_column)
+        matrix = None
+        if cost is not None and source is None:
+            if metric is not None or weight_column is not None:
+                raise ValueError("--metric and --weight-column do not apply to --cost")
+            matrix, sources, targets = read_costs(reader, cost, parts)
+        elif cost is None and source is not None and target is not None:
+            sources, targets = read_pair(reader, source, target, parts, metric == "cosine")
         else:
-            result = solve_points(sources.points, targets.points, a, b, metric=metric, **options)
-    except ValueError as error:
-        files = (source_weights or source, target_weights or target)
-        raise ValueError(_in_terms_of_files(error, cost or source, files, sources)) from None
+            raise ValueError("give either SOURCE and TARGET, or --cost FILE; --help has examples")
+        for path, side in ((source_weights, sources), (target_weights, targets)):
+            if path is not None:
+                if side.weights is not None or side.grid is not None:
+                    raise ValueError(f"{path}: this side has its masses already")
+                side.weights = read_weights(reader, path, side.count, side.names)
 
-    if plan is not None:
-        entries = write_plan(plan, result, sources, targets)
-        reader.notes.append(f"{plan}: the plan, {entries:,} entries")
-    if plot is not None:
-        draw_plan(plot, result, sources, targets)
-        reader.notes.append(f"{plot}: a picture of the plan")
-    return report_transport(result, reader.notes, as_json)
+        options = objective.options(reader, sources, targets)
+        options |= {"method": method, "device": device, "threads": threads, "progress": True}
+        options |= {"tol": tol, "max_iter": max_iter, "time_limit": time_limit}
+        weights = _weights(sources, normalize), _weights(targets, normalize)
+        return Problem(matrix, sources, targets, weights, metric or "sqeuclidean", options)
+
+    def write() -> int:
+        if plan is not None:
+            entries = write_plan(plan, result, problem.sources, problem.targets)
+            reader.notes.append(f"{plan}: the plan, {entries:,} entries")
+        if plot is not None:
+            draw_plan(plot, result, problem.sources, problem.targets)
+            reader.notes.append(f"{plot}: a picture of the plan")
+        return report_transport(result, reader.notes, as_json)
+
+    with job() as world:
+        problem: Any = once(world, read)
+        try:
+            result = run(world, problem, reader.notes)
+        except ValueError as error:
+            if problem is None:
+                raise
+            files = (source_weights or source, target_weights or target)
+            raise ValueError(
+                _in_terms_of_files(error, cost or source, files, problem.sources)
+            ) from None
+        status = once(world, write) or 0
+        return status if world is None else world.broadcast(status)
 
 
 def _weights(side: "Side", normalize: bool) -> Any:

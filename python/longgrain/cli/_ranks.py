@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-COLLECTIVE_COMMANDS = ("concord", "probe", "spmm")
+COLLECTIVE_COMMANDS = ("concord", "ot", "probe", "spmm")
 
 
 def torchrun_rank() -> int | None:

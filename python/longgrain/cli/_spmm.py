@@ -118,8 +118,8 @@ def _run_alone(read: "Read", output: Path, options: Any) -> tuple[tuple[int, int
 def _run_on_ranks(
     world: "World", read: "Read", output: Path, options: Any
 ) -> tuple[tuple[int, int], "Report"]:
+    from longgrain.cli._shards import Shards
     from longgrain.cli._spmm_files import lies_by_columns, write_product
-    from longgrain.cli._spmm_shards import Shards
     from longgrain.spmm import Phase, multiply
     from longgrain.spmm._report import PHASES, add_phases
 

@@ -9,6 +9,7 @@ from longgrain.ot._device_costs import DevicePoints, gpu_for_points
 from longgrain.ot._distances import check_metric, distances
 from longgrain.ot._point_costs import GridCosts, point_costs
 from longgrain.ot._points import point_sets
+from longgrain.ot._ranks import solve_on_first_rank
 from longgrain.ot._result import Result, in_format
 from longgrain.ot._solve import solve
 from longgrain.ot._tensors import tensor_format, untraced
@@ -30,6 +31,9 @@ def solve_points(
         >>> solve_points([[0, 0], [4, 0]], [[4, 3], [0, 3]], metric="euclidean").value
         3.0
     """
+    if (comm := options.pop("comm", None)) is not None:
+        arrays = {"x": x, "y": y, "a": a, "b": b}
+        return solve_on_first_rank(solve_points, comm, arrays, options | {"metric": metric})
     output = tensor_format(x, y, a, b)
     cost: Any
     if gpu := gpu_for_points([x, y], [a, b], options):
@@ -50,6 +54,8 @@ def solve_grid(a: Any, b: Any, *, metric: str = "sqeuclidean", **options: Any) -
         >>> solve_grid([[1, 0], [0, 0]], [[0, 0], [0, 1]]).value
         2.0
     """
+    if (comm := options.pop("comm", None)) is not None:
+        return solve_on_first_rank(solve_grid, comm, {"a": a, "b": b}, options | {"metric": metric})
     output = tensor_format(a, b)
     gpu = gpu_for_points([], [a, b], options)  # Only if asked: the CPU has methods for grids.
     a, b = _grid(a, "a"), _grid(b, "b")

@@ -12,29 +12,29 @@ FOREIGN = -2
 
 def label_codes(labels: Any, name: str = "GroupLasso's labels") -> NDArray[np.int64]:
     """Numbers the distinct labels from 0, in order of first appearance."""
-    listed = _listed(labels, name)
-    classes = _classes(listed, name)
-    return np.array([classes[label] for label in listed], np.int64)
+    given = listed(labels, name)
+    classes = _classes(given, name)
+    return np.array([classes[label] for label in given], np.int64)
 
 
 def target_codes(ys: Any, yt: Any) -> NDArray[np.int64]:
     """The code in `ys` of each label of `yt`: UNKNOWN if it is missing, FOREIGN if ys lacks it."""
     # NumPy turns -1 into text when it stands among names. Where it is a class of ys, that wins.
-    classes = {-1: UNKNOWN, "-1": UNKNOWN, **_classes(_listed(ys, "ys"), "ys")}
-    listed = _listed(yt, "yt")
-    codes = [UNKNOWN if _is_missing(label) else classes.get(label, FOREIGN) for label in listed]
+    classes = {-1: UNKNOWN, "-1": UNKNOWN, **_classes(listed(ys, "ys"), "ys")}
+    given = listed(yt, "yt")
+    codes = [UNKNOWN if _is_missing(label) else classes.get(label, FOREIGN) for label in given]
     return np.array(codes, np.int64)
 
 
-def _listed(labels: Any, name: str) -> list[Any]:
+def listed(labels: Any, name: str) -> list[Any]:
     if not hasattr(labels, "shape"):
         labels = np.array(labels, object)
     if labels.ndim == 2 and labels.shape[1] == 1:
         labels = np.array(labels.tolist() if hasattr(labels, "tolist") else labels, object)[:, 0]
     if labels.ndim != 1:
         raise ValueError(f"{name} has shape {tuple(labels.shape)}, but must have one for each row")
-    listed: list[Any] = labels.tolist()
-    return listed
+    given: list[Any] = labels.tolist()
+    return given
 
 
 def _classes(labels: list[Any], name: str) -> dict[Any, int]:

@@ -8,6 +8,7 @@ from longgrain._controls import ProgressOption, controls, warn_if_cut_short
 from longgrain.ot._device_costs import device_matrix, gpu_for_costs
 from longgrain.ot._inputs import warm_start_arrays, weight_vectors
 from longgrain.ot._point_costs import GridCosts, PointCosts
+from longgrain.ot._ranks import OwnRows, refuse_shards, solve_over_ranks
 from longgrain.ot._regularisers import Regulariser, capacity_precision, objective
 from longgrain.ot._result import Result, in_format, make_result
 from longgrain.ot._sparse_costs import SparseCosts, filled_costs, sparse_costs, stays_sparse
@@ -26,6 +27,8 @@ def solve(
     method: str = "auto",
     warm_start: Result | tuple[Any, Any] | None = None,
     device: object = None,
+    comm: Any = None,
+    sharded: bool = False,
     threads: int | None = None,
     tol: float | None = None,
     max_iter: int | None = None,
@@ -46,6 +49,8 @@ def solve(
         warm_start: The result of a similar problem of the same shape, or its potentials (u, v).
         device: "cpu", "cuda", "cuda:N" or a `torch.device`. By default a cost on a GPU is solved
             there if it can be, and anything else on the CPU.
+        comm: An mpi4py communicator, whose ranks all make this call and share the rows out.
+        sharded: Each rank gives only its own rows of `cost` and `a`, and gets its rows of the plan.
         threads: The most threads to use. By default, all cores that this process may use.
         tol: The relative gap at which to stop. By default none for "auto", and 1e-4 otherwise.
         max_iter, time_limit: Limits, in iterations and seconds. A solve that reaches one warns,
@@ -61,7 +66,18 @@ def solve(
         >>> solve([[0, 2], [1, 0]], [0.25, 0.75], [0.5, 0.5]).value
         0.25
     """
-    gpu = gpu_for_costs(device, [cost], [a, b], reg)
+    if comm is not None:
+        given: dict[str, Any] = {
+            "reg": reg,
+            "mass": mass,
+            "unbalanced": unbalanced,
+            "method": method,
+        }
+        given |= {"warm_start": warm_start, "device": device, "progress": progress}
+        given |= {"threads": threads, "tol": tol, "max_iter": max_iter, "time_limit": time_limit}
+        return solve_over_ranks(solve, comm, sharded, cost, a, b, given)
+    refuse_shards(sharded, "comm")
+    gpu = None if isinstance(cost, OwnRows) else gpu_for_costs(device, [cost], [a, b], reg)
     costs = _read_costs(cost, reg, method) if gpu is None else device_matrix(cost, gpu)
     solver = partial(_core.ot_solve, costs) if isinstance(costs, np.ndarray) else costs.solve
     output = tensor_format(cost, a, b)
@@ -78,7 +94,7 @@ def solve(
 
 
 def _read_costs(cost: Any, reg: object, method: object) -> Any:
-    if isinstance(cost, GridCosts | PointCosts | SparseCosts):
+    if isinstance(cost, GridCosts | OwnRows | PointCosts | SparseCosts):
         return cost
     return (
         sparse_costs(cost) if stays_sparse(cost, reg, method) else filled_costs(cost, reg, method)

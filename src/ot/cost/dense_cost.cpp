@@ -79,8 +79,14 @@ CoarseProblem DenseCost<T>::coarsen(std::span<const double> a, std::span<const d
       matrix_.rows, matrix_.columns,
       [&] { coarse.rows = cluster(sketch_rows(matrix_, a, b), rows); },
       [&] { coarse.columns = cluster(sketch_rows(matrix_.transposed(), b, a), columns); });
-  const std::vector<Node>& kept_rows = coarse.rows.representatives;
-  const std::vector<Node>& kept_columns = coarse.columns.representatives;
+  coarse.cost = subset(coarse.rows.representatives, coarse.columns.representatives, context);
+  return coarse;
+}
+
+template <class T>
+std::unique_ptr<DenseCost<T>> DenseCost<T>::subset(std::span<const Node> kept_rows,
+                                                   std::span<const Node> kept_columns,
+                                                   Context& context) const {
   const Index height = std::ssize(kept_rows);
   const Index width = std::ssize(kept_columns);
   require_memory(static_cast<double>(height * width) * sizeof(T), "the coarse cost matrix",
@@ -97,9 +103,7 @@ CoarseProblem DenseCost<T>::coarsen(std::span<const double> a, std::span<const d
                   }
                 });
   const MatrixView<T> view = row_major(storage.data(), height, width);
-  coarse.cost =
-      std::make_unique<DenseCost<T>>(view, std::move(offsets), context.isa, std::move(storage));
-  return coarse;
+  return std::make_unique<DenseCost>(view, std::move(offsets), context.isa, std::move(storage));
 }
 
 template class DenseCost<float>;

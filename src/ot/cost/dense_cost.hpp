@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "base/buffer.hpp"
@@ -30,6 +31,11 @@ class DenseCost final : public CostSource {
                          std::span<double> v) const override;
   [[nodiscard]] CoarseProblem coarsen(std::span<const double> a, std::span<const double> b,
                                       Index rows, Index columns, Context& context) const override;
+
+  // A copy of the entries in these rows and columns.
+  [[nodiscard]] std::unique_ptr<DenseCost> subset(std::span<const Node> kept_rows,
+                                                  std::span<const Node> kept_columns,
+                                                  Context& context) const;
 
  private:
   MatrixView<T> matrix_;

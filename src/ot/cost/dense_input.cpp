@@ -24,10 +24,10 @@ Buffer<T> contiguous_copy(MatrixView<T> matrix, Context& context) {
 }
 
 template <class T>
-[[noreturn]] void reject_row(MatrixView<T> matrix, Index i, bool transposed) {
+[[noreturn]] void reject_row(MatrixView<T> matrix, Index i, bool transposed, Index first_row = 0) {
   Index j = 0;
   while (j + 1 < matrix.columns && is_valid_cost(matrix(i, j))) ++j;
-  reject_cost(transposed ? j : i, transposed ? i : j, matrix(i, j));
+  reject_cost(first_row + (transposed ? j : i), transposed ? i : j, matrix(i, j));
 }
 
 }  // namespace
@@ -51,7 +51,8 @@ DenseInput<T> read_dense_input(MatrixView<T> matrix, Context& context, DenseRead
                 [&](int, Range block) {
                   for (Index i = block.begin; i < block.end; ++i) {
                     scans[i] = kernels.scan_row(&matrix(i, 0), matrix.columns);
-                    if (!is_valid_cost(scans[i].lowest)) reject_row(matrix, i, transposed);
+                    if (is_valid_cost(scans[i].lowest)) continue;
+                    reject_row(matrix, i, transposed, reading.first_row);
                   }
                 });
   std::vector<double> offsets = offsets_for(scans, reading.one_offset);

@@ -15,6 +15,7 @@ struct DenseInput {
 struct DenseReading {
   bool may_transpose = true;  // If not, a matrix in Fortran order is copied.
   bool one_offset = false;    // Gives all rows the same offset.
+  Index first_row = 0;        // Of a larger matrix, for messages.
 };
 
 // Checks every entry of the caller's matrix in one pass, and wraps it as a cost source.

@@ -46,8 +46,8 @@ std::vector<double> column_transform(const CostSource& cost, std::span<const dou
   return std::move(v[0]);
 }
 
-Priced price(const CostSource& cost, const Potentials& potentials, PricingRequest request,
-             Context& context) {
+Shortlisted shortlist(const CostSource& cost, const Potentials& potentials, PricingRequest request,
+                      Context& context) {
   if (request.column_limits.empty()) request.column_limits.assign(cost.columns(), request.limit);
   begin(cost, {Pass::kPricing, potentials.u, potentials.v, &request}, context);
   const int parts = parts_with_own_columns(cost, 512, context);
@@ -57,19 +57,25 @@ Priced price(const CostSource& cost, const Potentials& potentials, PricingReques
   for (int part = 0; part < parts; ++part) {
     columns.emplace_back(request.column_limits, request.per_column);
   }
-  Priced priced{{}, std::vector<double>(cost.rows(), kAbsent)};
+  std::vector<double> transform(cost.rows(), kAbsent);
   context.sweep(parts, cost.rows(), cost.columns(), [&](int part, Range block) {
-    cost.price(block, {&potentials, request.jitter, request.seed, &rows, &columns[part],
-                       priced.row_transform});
+    cost.price(block,
+               {&potentials, request.jitter, request.seed, &rows, &columns[part], transform});
   });
   context.team.run(parts, [&](int part) {
     for (int other = 1; other < parts; ++other) {
       columns[0].absorb(columns[other], Range{0, cost.columns()}.piece(part, parts));
     }
   });
+  return {std::move(rows), std::move(columns[0]), std::move(transform)};
+}
 
-  priced.arcs.reserve(rows.size() + columns[0].size());
-  columns[0].for_each([&](Node j, Node i) { priced.arcs.push_back({.row = i, .column = j}); });
+Priced price(const CostSource& cost, const Potentials& potentials, PricingRequest request,
+             Context& context) {
+  auto [rows, columns, transform] = shortlist(cost, potentials, std::move(request), context);
+  Priced priced{{}, std::move(transform)};
+  priced.arcs.reserve(rows.size() + columns.size());
+  columns.for_each([&](Node j, Node i) { priced.arcs.push_back({.row = i, .column = j}); });
   rows.for_each([&](Node i, Node j) { priced.arcs.push_back({.row = i, .column = j}); });
   return priced;
 }

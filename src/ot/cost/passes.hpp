@@ -24,12 +24,22 @@ struct PricingRequest {
   std::vector<double> column_limits;  // Replaces `limit` for columns. Tight ones save time.
 };
 
-struct Priced {
-  std::vector<Arc> arcs;  // With no costs yet. A pair that both its ends chose appears twice.
+struct Shortlisted {
+  Shortlists rows;
+  Shortlists columns;
   std::vector<double> row_transform;  // kAbsent for absent rows.
 };
 
 // The lowest reduced costs of each row and each column, from one read of C.
+Shortlisted shortlist(const CostSource& cost, const Potentials& potentials, PricingRequest request,
+                      Context& context);
+
+struct Priced {
+  std::vector<Arc> arcs;  // With no costs yet. A pair that both its ends chose appears twice.
+  std::vector<double> row_transform;
+};
+
+// The same, as one list.
 Priced price(const CostSource& cost, const Potentials& potentials, PricingRequest request,
              Context& context);
 

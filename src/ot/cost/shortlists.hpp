@@ -42,9 +42,15 @@ class Shortlists {
   // Calls visit(node, partner) for every entry.
   template <class Visit>
   void for_each(const Visit& visit) const {
+    for_each_with_key([&](Node node, Node partner, double /*key*/) { visit(node, partner); });
+  }
+
+  // The same with each key, rounded down as it is ranked.
+  template <class Visit>
+  void for_each_with_key(const Visit& visit) const {
     for (Node node = 0; node < std::ssize(limits_); ++node) {
       for (const Entry entry : list(node)) {
-        if (entry != kEmpty) visit(node, static_cast<Node>(entry & kPartnerBits));
+        if (entry != kEmpty) visit(node, static_cast<Node>(entry & kPartnerBits), key_of(entry));
       }
     }
   }
@@ -72,6 +78,10 @@ class Shortlists {
     return bits ^ ((bits >> 63) & std::numeric_limits<Entry>::max());
   }
 
+  static double key_of(Entry entry) {
+    return std::bit_cast<double>(sortable(entry & ~kPartnerBits));
+  }
+
   [[nodiscard]] std::span<const Entry> list(Index node) const {
     return std::span(entries_).subspan(node * capacity_, capacity_);
   }
@@ -83,7 +93,7 @@ class Shortlists {
       kept = std::min(held, std::max(below, entry));
       below = std::exchange(held, kept);
     }
-    limits_[node] = std::min(limits_[node], std::bit_cast<double>(sortable(kept & ~kPartnerBits)));
+    limits_[node] = std::min(limits_[node], key_of(kept));
   }
 
   int capacity_;

@@ -4,10 +4,8 @@
 #include <utility>
 
 #include "base/scramble.hpp"
-#include "ot/cost/dense_cost.hpp"
-#include "ot/cost/dense_sketch.hpp"
+#include "ot/cost/distant.hpp"
 #include "ot/cuda/listing.hpp"
-#include "ot/problem.hpp"
 
 namespace longgrain::ot::cuda {
 
@@ -160,47 +158,15 @@ void DeviceCost<T>::transform_columns(Range block, std::span<const double> /*u*/
 template <class T>
 CoarseProblem DeviceCost<T>::coarsen(std::span<const double> a, std::span<const double> b,
                                      Index rows, Index columns, Context& context) const {
-  const auto all_of = [](Index count) { return nodes_with_mass(std::vector<double>(count, 1)); };
-  const std::vector<Node> landmark_rows = sample_with_mass(a, kSketchSize);
-  const std::vector<Node> landmark_columns = sample_with_mass(b, kSketchSize);
-  const std::vector<double> tall = entries_at(all_of(std::ssize(a)), landmark_columns);
-  const std::vector<double> wide = entries_at(landmark_rows, all_of(std::ssize(b)));
-  const auto groups = [](MatrixView<double> to_landmarks, std::span<const double> masses,
-                         Index count) {
-    return cluster(sketch_rows(to_landmarks, masses, std::vector<double>(to_landmarks.columns, 1)),
-                   count);
+  const auto subset = [this](std::span<const Node> kept_rows, std::span<const Node> kept_columns,
+                             std::vector<double> offsets) {
+    return std::make_unique<DeviceCost>(panels_->subset(kept_rows, kept_columns),
+                                        std::move(offsets), *stream_);
   };
-  CoarseProblem coarse;
-  context.for_both_sides(
-      std::ssize(a), std::ssize(b),
-      [&] {
-        coarse.rows =
-            groups(row_major(tall.data(), std::ssize(a), std::ssize(landmark_columns)), a, rows);
-      },
-      [&] {
-        coarse.columns =
-            groups(column_major(wide.data(), std::ssize(b), std::ssize(landmark_rows)), b, columns);
-      });
-
-  const std::vector<Node>& kept_rows = coarse.rows.representatives;
-  const std::vector<Node>& kept_columns = coarse.columns.representatives;
-  std::vector<double> offsets(kept_rows.size());
-  std::ranges::transform(kept_rows, offsets.begin(), [this](Node i) { return offsets_[i]; });
-
-  // The host makes a pass over so few entries in the time of one trip to the device.
-  constexpr std::size_t kMostOnHost = std::size_t{1} << 16;
-  if (kept_rows.size() * kept_columns.size() > kMostOnHost) {
-    coarse.cost = std::make_unique<DeviceCost>(panels_->subset(kept_rows, kept_columns),
-                                               std::move(offsets), *stream_);
-    return coarse;
-  }
-  const std::vector<double> entries = entries_at(kept_rows, kept_columns);
-  Buffer<double> storage(std::ssize(entries));
-  std::ranges::copy(entries, storage.data());
-  const auto view = row_major(storage.data(), std::ssize(kept_rows), std::ssize(kept_columns));
-  coarse.cost = std::make_unique<DenseCost<double>>(view, std::move(offsets), context.isa,
-                                                    std::move(storage));
-  return coarse;
+  const auto entries = [this](std::span<const Node> some_rows, std::span<const Node> some_columns) {
+    return entries_at(some_rows, some_columns);
+  };
+  return coarsen_distant({offsets_, entries, subset}, a, b, rows, columns, context);
 }
 
 template class DeviceCost<float>;

@@ -1,4 +1,4 @@
-"""`longgrain spmm` under `mpirun`: from the one rank that reads and writes to shards, and back."""
+"""Commands under `mpirun`: from the one rank that reads and writes to shards, and back."""
 
 import math
 import time
@@ -37,11 +37,12 @@ class Shards:
         from scipy.sparse import csr_array
 
         first = self._world.rank == 0
-        shape, sparse = self._world.broadcast((matrix.shape, is_sparse(matrix)) if first else ())
+        kind: Any = (matrix.shape, is_sparse(matrix)) if first else None
+        shape, sparse = self._world.broadcast(kind)
         rows = self._cuts(shape[0])
         if not sparse:
             return self._deal(matrix, rows)
-        entries = self._world.broadcast(matrix.indptr[rows].tolist() if first else [])
+        entries: list[int] = self._world.broadcast(matrix.indptr[rows].tolist() if first else [])
         lengths = self._deal(np.diff(matrix.indptr) if first else None, rows)
         columns = self._deal(matrix.indices if first else None, entries)
         values = self._deal(matrix.data if first else None, entries)
@@ -76,7 +77,8 @@ class Shards:
 
     def _deal(self, array: Any, cuts: list[int]) -> Array:
         rank = self._world.rank
-        tail, dtype = self._world.broadcast((array.shape[1:], array.dtype) if rank == 0 else ())
+        kind: Any = (array.shape[1:], array.dtype) if rank == 0 else None
+        tail, dtype = self._world.broadcast(kind)
         own = self._world.together(lambda: _empty((cuts[rank + 1] - cuts[rank], *tail), dtype))
         if rank > 0:
             self._receive(own, 0)

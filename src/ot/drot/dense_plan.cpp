@@ -1,8 +1,10 @@
-#include "ot/drot/cpu_dense_iterate.hpp"
+#include "ot/drot/dense_plan.hpp"
 
 #include <algorithm>
 #include <functional>
 #include <utility>
+
+#include "ot/drot/dense_iterate.hpp"
 
 namespace longgrain::ot {
 namespace {
@@ -18,8 +20,7 @@ Buffer<T> allocate_plan(Index rows, Index stride) {
 }  // namespace
 
 template <class T>
-CpuDenseIterate<T>::CpuDenseIterate(const DenseCost<T>& cost, const Problem& problem,
-                                    Context& context)
+DensePlan<T>::DensePlan(const DenseCost<T>& cost, Context& context)
     : cost_(cost.matrix()),
       context_(&context),
       kernels_(kernels_for<T>(context.isa)),
@@ -28,7 +29,6 @@ CpuDenseIterate<T>::CpuDenseIterate(const DenseCost<T>& cost, const Problem& pro
                   ? cost_.columns
                   : ceil_div(cost_.columns, kRowAlignment) * kRowAlignment),
       x_(allocate_plan<T>(cost_.rows, stride_)),
-      duals_(problem),
       offsets_(cost.row_offsets().begin(), cost.row_offsets().end()),
       scaled_u_(cost_.rows),
       scaled_v_(cost_.columns),
@@ -36,30 +36,18 @@ CpuDenseIterate<T>::CpuDenseIterate(const DenseCost<T>& cost, const Problem& pro
       column_sums_(parts_ * stride_) {}
 
 template <class T>
-void CpuDenseIterate<T>::start(const Potentials& potentials, const std::vector<Arc>& plan,
-                               double rho) {
-  duals_.start(potentials, plan);
-  duals_.set_rho(rho);
+void DensePlan<T>::add(std::span<const Arc> plan) {
   for (const Arc& arc : plan)
     x_.data()[(arc.row * stride_) + arc.column] += static_cast<T>(arc.flow);
 }
 
 template <class T>
-void CpuDenseIterate<T>::advance(Index steps) {
-  for (Index step = 0; step < steps; ++step) {
-    step_matrix();
-    duals_.step(row_sums_, column_sums_);
-    reads_cost_ = !reads_cost_;
-  }
-}
-
-template <class T>
-void CpuDenseIterate<T>::step_matrix() {
-  const auto scaled = [this](double potential) { return static_cast<T>(duals_.rho() * potential); };
-  std::ranges::transform(duals_.potentials().u, scaled_u_.begin(), scaled);
-  std::ranges::transform(duals_.potentials().v, scaled_v_.begin(), scaled);
+void DensePlan<T>::step(T rho, std::span<const double> u, std::span<const double> v) {
+  const auto scaled = [rho](double potential) { return static_cast<T>(rho * potential); };
+  std::ranges::transform(u, scaled_u_.begin(), scaled);
+  std::ranges::transform(v, scaled_v_.begin(), scaled);
   std::ranges::fill(column_sums_, T{0});
-  context_->sweep(parts_, cost_.rows, cost_.columns, [this](int part, Range block) {
+  context_->sweep(parts_, cost_.rows, cost_.columns, [this, rho](int part, Range block) {
     if (block.size() == 0) return;
     kernels_.dense_step({.x = x_.data() + (block.begin * stride_),
                          .x_stride = stride_,
@@ -67,7 +55,7 @@ void CpuDenseIterate<T>::step_matrix() {
                          .cost_stride = cost_.row_stride,
                          .rows = block.size(),
                          .columns = cost_.columns,
-                         .rho = duals_.rho(),
+                         .rho = rho,
                          .offset = &offsets_[block.begin],
                          .u = &scaled_u_[block.begin],
                          .v = scaled_v_.data(),
@@ -77,10 +65,11 @@ void CpuDenseIterate<T>::step_matrix() {
   for (int part = 1; part < parts_; ++part) {
     for (Index j = 0; j < cost_.columns; ++j) column_sums_[j] += column_sums_[(part * stride_) + j];
   }
+  reads_cost_ = !reads_cost_;
 }
 
 template <class T>
-std::vector<Arc> CpuDenseIterate<T>::support(Index most) const {
+std::vector<Arc> DensePlan<T>::support(Index most) const {
   const Index most_per_part = ceil_div(most, parts_);
   std::vector<std::vector<Arc>> found(parts_);
   std::vector<double> floors(parts_);
@@ -104,7 +93,7 @@ std::vector<Arc> CpuDenseIterate<T>::support(Index most) const {
   return std::move(found[0]);
 }
 
-template class CpuDenseIterate<float>;
-template class CpuDenseIterate<double>;
+template class DensePlan<float>;
+template class DensePlan<double>;
 
 }  // namespace longgrain::ot
