@@ -112,6 +112,7 @@ void write_state(const fs::path& path, const State<T>& state) {
   if (header.steps < 0) reject("steps is ", header.steps, ", but must not be negative");
   if (header.tensors > kMaxTensors) reject("a state has at most ", kMaxTensors, " tensors");
   std::vector<Entry> table;
+  table.reserve(state.tensors.size());
   for (const auto& tensor : state.tensors) table.push_back(entry_of(tensor, table.size()));
 
   const fs::path target = behind_links(path);
