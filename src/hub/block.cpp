@@ -44,6 +44,7 @@ class Pool {
  public:
   // Never destroyed, since a block may outlive any static.
   static Pool& instance() {
+    // NOLINTNEXTLINE(misc-static-initialization-cycle): the handlers run only at a later fork
     static Pool* const pool = [] {
       const auto unlock = [] { instance().mutex_.unlock(); };
       auto* made = new Pool;
