@@ -48,9 +48,12 @@ class Links {
 
   // Of pair `at`, from the extra time that the second half of its message took. That cancels
   // latency, and the burst that a rate limiter lets through. The clamp bounds the harm of noise.
+  // A pair that was picked as the fastest was lucky too, so its half must have the same chances.
   [[nodiscard]] double bandwidth(const TimedRound& round, std::size_t at) const {
     const double whole = round.seconds[at];
-    const double half = least(round.pairs, bytes_ / 2, 1)[at];
+    const std::vector<double> halves = least(round.pairs, bytes_ / 2, 1);
+    const bool fastest = whole == std::ranges::min(round.seconds);
+    const double half = fastest ? std::ranges::min(halves) : halves[at];
     return static_cast<double>(bytes_) / std::clamp(2 * (whole - half), 0.7 * whole, 1.3 * whole);
   }
 

@@ -87,6 +87,17 @@ TEST(InferNetwork, AsksNothingOfOneRank) {
   EXPECT_EQ(alone.calls, 0);
 }
 
+TEST(InferNetwork, TheLuckOfTheFastestPairDoesNotInflateTheBandwidth) {
+  double total = 0;
+  for (int seed = 0; seed < 10; ++seed) {
+    Simulated noisy(dealt(32, 1));
+    noisy.calls = 1000 * seed;
+    noisy.jitter = 0.45;
+    total += noisy.infer().between_nodes.bandwidth / noisy.truth.between_nodes.bandwidth;
+  }
+  EXPECT_NEAR(total / 10, 1, 0.04);
+}
+
 TEST(InferNetwork, FindsNodesAndLinksOfAFlatNetwork) {
   for (const int nodes : {2, 3, 4, 7, 64}) {
     Simulated flat(dealt(nodes, 1), 3);
