@@ -31,6 +31,7 @@ void bind_ot_cuda(nb::module_& module);
 void bind_ot_entropic(nb::module_& module);
 void bind_ot_labelled(nb::module_& module);
 void bind_ot_sparse(nb::module_& module);
+void bind_plan(nb::module_& module);
 void bind_sgd_linear(nb::module_& module);
 void bind_sgd_cut(nb::module_& module);
 void bind_sgd_factor(nb::module_& module);

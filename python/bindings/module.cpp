@@ -1,9 +1,5 @@
 #include "bindings.hpp"
 
-namespace longgrain::bindings {
-void bind_plan(nb::module_& module);
-}
-
 NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): nanobind's signature
   module.attr("__version__") = LONGGRAIN_VERSION;
   longgrain::bindings::bind_base(module);

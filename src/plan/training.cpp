@@ -23,6 +23,8 @@ void check(const TrainingJob& job, const TrainingOptions& options, int workers) 
            ", but a plan for training needs from 2 to ", train::Topology::kMaxWorkers);
   }
   require_positive("model_bytes", job.model_bytes);
+  if (job.model_bytes > 0x1p60)
+    reject("model_bytes is ", job.model_bytes, ", but must be at most 2^60");
   require_positive("compute_seconds", job.compute_seconds);
   train::require_count("tensors", job.tensors);
   require_positive("bucket_bytes", options.bucket_bytes);

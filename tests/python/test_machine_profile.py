@@ -45,7 +45,7 @@ def test_a_file_written_by_hand_needs_only_what_is_known(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "version is 2, but must be 1"),
+        ('"version": 1', '"version": 2', "version is 2, but must be the whole number 1"),
         ('"version": 1', '"version": true', "version is True"),
         ("longgrain profile", "other", "this is not a profile"),
         ('"cores": 16,', '"cores": 16', "line 6: this is not JSON"),

@@ -47,7 +47,7 @@ def from_dict(content: object) -> Profile:
     rest = {name: value for name, value in content.items() if name != "format"}
     version = rest.pop("version", None)
     if type(version) is not int or version != VERSION:
-        refuse(version, "version", f"{VERSION}, which is all that this longgrain reads")
+        refuse(version, "version", f"the whole number {VERSION}; no other can be read")
     profile: Profile = _build(Profile, rest, "")
     return profile
 
