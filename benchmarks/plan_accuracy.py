@@ -13,6 +13,7 @@ from statistics import fmean
 import numpy as np
 
 import gossip
+import hub
 import spmm_links
 from longgrain import machine, plan
 from testbed import GIGABIT
@@ -77,6 +78,27 @@ def gossip_rows() -> Iterator[Row]:
         yield row["network"], row["side"], *compared(step_of(found, topology), row["ms a step"])
 
 
+def hub_rows() -> Iterator[Row]:
+    yield "network", "exchange", "predicted ms", "error"
+    scenarios = {scenario.name: scenario for scenario in hub.SCENARIOS}
+    trials = {trial.label: trial for trial in hub.TRIALS.values()}
+    for row in recorded("network", "Gbit/s", "side"):
+        scenario, trial = scenarios[row["network"]], trials.get(row["side"], hub.Trial(hub.GLOO))
+        found = plan.training(
+            shaped_cluster(scenario.racks[: hub.WORKERS], float(row["Gbit/s"]) * GIGABIT),
+            model_bytes=hub.MODEL_BYTES,
+            compute_seconds=1e-9,  # Only the exchange is timed.
+            tensors=1,
+            bfloat16=trial.rounded,
+            replicate=trial.replicate,
+            sum_only=trial.sum_only,
+            servers=scenario.servers,
+        )
+        wanted = ("all-reduce", 0) if row["side"] == hub.GLOO else ("hub", scenario.servers)
+        choice = next(one for one in found.choices if (one.method, one.servers) == wanted)
+        yield row["network"], row["side"], *compared(choice.step_seconds, row["ms"])
+
+
 def multiply_rows() -> Iterator[Row]:
     yield "algorithm", "copies", "predicted ms", "error"
     side, per_row, columns, layout = spmm_links.WIDE
@@ -132,7 +154,7 @@ def published_rows() -> Iterator[Row]:
 def tables() -> list[str]:
     """In Markdown. Each has a heading of its own."""
     texts = []
-    for rows in (gossip_rows, multiply_rows, published_rows):
+    for rows in (gossip_rows, hub_rows, multiply_rows, published_rows):
         heading, *body = rows()
         if not body:
             raise RuntimeError(f"docs/performance.md has no measurements for {rows.__name__}")

@@ -19,6 +19,7 @@ Vec<double> multiply_add(Vec<double> a, Vec<double> b, Vec<double> c) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(misc-use-internal-linkage)
 double count_multiply_adds(std::int64_t turns, double one) {
   const Vec<double> ones = splat(one);
   Vec<double> sums[kSums];
