@@ -3,12 +3,15 @@
 import json
 import re
 import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from longgrain import machine, spmm
+from longgrain import _core, hub, machine, spmm
 from longgrain.machine import Link
 from longgrain.machine._jobs import laid_over, own_rack, profile_of_job
 
@@ -129,3 +132,22 @@ def test_the_products_model_reads_a_profile():
     workload = (1000, 1000), 5000, 64
     direct = spmm.predict(*workload, ranks=8, machine=profile)
     assert direct == spmm.predict(*workload, ranks=8, machine=constants)
+
+
+@pytest.mark.skipif(not hasattr(_core, "HubMember"), reason="built without the hub")
+def test_the_hubs_members_take_their_racks_from_the_variable(monkeypatch, tmp_path):
+    names, own = ("ash", "beech", "cedar"), threading.local()
+    monkeypatch.setenv("LONGGRAIN_PROFILE", str(FIXTURE))
+    monkeypatch.setattr(socket, "gethostname", lambda: own.name)
+
+    def racks_seen_by(rank):
+        own.name = names[rank]
+        options = {"rank": rank, "workers": 3, "host": own.name, "interfaces": "lo", "probe": False}
+        with hub.Client([np.zeros(4)], rendezvous=tmp_path, **options) as client:
+            members = client.status().members
+            client.gather(b"")  # Nobody leaves before all have looked.
+            return {member.host: member.rack for member in members}
+
+    with ThreadPoolExecutor(3) as pool:
+        racks, *_ = pool.map(racks_seen_by, range(3))
+    assert racks["ash"] == racks["cedar"] != racks["beech"]
