@@ -10,6 +10,7 @@ target_sources(longgrain PRIVATE
   control/conductor.cpp
   control/control.cpp
   control/entrance.cpp
+  control/inbox.cpp
   control/lobby.cpp
   control/peers.cpp
   control/rounds.cpp

@@ -1,8 +1,6 @@
 #include "hub/control/control.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <type_traits>
 #include <utility>
 
 #include "base/text.hpp"
@@ -19,14 +17,6 @@ constexpr double kGrace = 1;
 constexpr double kLinger = 1;      // For the last messages to go out.
 constexpr double kRepublish = 30;  // In case the store has lost the view.
 constexpr double kClaimAgain = 0.2;
-constexpr int kMaxBreaks = 3;  // A link that breaks less often only restarts the round.
-
-template <class... Cases>
-struct Overloaded : Cases... {
-  using Cases::operator()...;
-};
-template <class... Cases>
-Overloaded(Cases...) -> Overloaded<Cases...>;
 
 }  // namespace
 
@@ -121,123 +111,6 @@ void Control::hang_up(const std::exception_ptr& failure, double deadline) {
     tray.ended = true;
     tray.failure = failure;
   });
-}
-
-// A member passes a view on before it says anything in that epoch, so no message is ever early.
-void Control::receive(MemberId from, std::uint32_t epoch, Message message) {
-  if (ended_) return;
-  const int place = term_ ? term_->epoch->view.find(from) : -1;
-  const bool current = place >= 0 && epoch == term_->epoch->view.epoch;
-  std::visit(Overloaded{[&](Knock& knock) {
-                          if (place < 0) lobby_.receive(from, std::move(knock));
-                        },
-                        [&](Waiting& waiting) { entrance_.receive(from, waiting); },
-                        [&](Refuse& refuse) {
-                          if (!term_) be_refused(refuse);
-                        },
-                        [&](Install& next) { install(next); },
-                        [&](Leaving&) {
-                          if (place >= 0) leavers_.insert(from);
-                        },
-                        [&](Saved& saved) {
-                          if (place >= 0) saved_ = std::move(saved);
-                        },
-                        [&](Notice& notice) {
-                          if (place >= 0) receive(*term_, notice);
-                        },
-                        [&](auto& other) {
-                          if (current) receive_in_epoch(*term_, place, std::move(other));
-                        }},
-             message);
-  advance();
-}
-
-template <class Any>
-void Control::receive_in_epoch(Term& term, int from, Any message) {
-  const Card& sender = term.epoch->view.members[from];
-  if constexpr (std::is_same_v<Any, Settled>) {
-    term.unsettled.erase(sender.id);
-  } else if (term.retiring() || sender.retiring) {
-    return;
-  } else if constexpr (requires { term.agreement.receive(sender.id, message); }) {
-    term.agreement.receive(sender.id, message);
-  } else if constexpr (requires { term.conductor->receive(from, message); }) {
-    if (!term.conductor) throw ProtocolError("a message for the leader");
-    term.conductor->receive(from, std::move(message));
-  } else if constexpr (std::is_same_v<Any, Exchanged>) {
-    if (term.survey) term.survey->receive(from, message);
-  } else if constexpr (!std::is_same_v<Any, Heartbeat>) {
-    expect(from == 0, "an order from a member that does not lead");
-    obey(term, std::move(message));
-  }
-}
-
-void Control::obey(Term& term, Plan plan) {
-  expect(!term.epoch->view.surveying, "a plan during a survey");
-  rounds_.receive(std::move(plan));
-}
-
-void Control::obey(Term& term, const Commit& commit) {
-  // The status first, for a user who asks as soon as the step returns.
-  chronicle_.committed(term.epoch->view, commit, rounds_.standing().steps);
-  rounds_.receive(commit);
-  breaks_.clear();
-}
-
-void Control::obey(Term& term, const Exchange& order) {
-  expect(order.partner >= 0 && order.partner < term.epoch->size() &&
-             order.partner != term.epoch->self && order.bytes >= 0 &&
-             order.bytes <= machine::kMaxProbeBytes && order.repeats >= 1,
-         "a malformed order for a survey");
-  lanes_.post(0, [order](Lane& lane) { lane.exchange(order); });
-}
-
-void Control::receive(Term& term, const Notice& notice) {
-  if (notice.dropped == card_.id) {
-    term.dismissal = notice.text;
-  } else {
-    desk_->log(Event::Kind::kWarning, notice.text);
-  }
-}
-
-void Control::be_refused(const Refuse& refuse) const {
-  if (refuse.misuse) reject(one_line(refuse.reason));
-  throw comm::NetworkError(concat(name_of(card_), " cannot join: ", one_line(refuse.reason)));
-}
-
-void Control::receive(std::uint32_t epoch, LaneNews news) {
-  Term& term = *term_;
-  if (epoch != term.epoch->view.epoch) return;
-  std::visit(Overloaded{[&](LaneSettled& settled) { receive(term, std::move(settled)); },
-                        [&](LaneBroken& broken) { receive(term, broken); },
-                        [&](Exchanged& answer) { peers_.send(term.epoch->leader(), answer); },
-                        [&](auto& other) { rounds_.receive(std::move(other)); }},
-             news);
-}
-
-void Control::receive(Term& term, LaneSettled news) {
-  term.recovery.replica += news.recovery.replica;
-  term.recovery.checkpoint += news.recovery.checkpoint;
-  term.recovery.afresh += news.recovery.afresh;
-  if (!welcomed_ && card_.worker) {
-    term.welcome.values.resize(blueprint_->chunk_count());
-    for (auto& [chunk, block] : news.values) term.welcome.values[chunk] = std::move(block);
-    if (news.snapshot) term.welcome.snapshot = news.snapshot;
-  }
-  if (++term.settled_lanes < term.epoch->view.stripes) return;
-  chronicle_.recovered(term.recovery, saved_);
-  if (!std::exchange(welcomed_, true)) {
-    desk_->put([&](Tray& tray) { tray.welcome = std::move(term.welcome); });
-  }
-  peers_.broadcast(term.epoch->view, Settled{});
-}
-
-void Control::receive(Term& term, const LaneBroken& news) {
-  const Card& card = term.epoch->view.members[news.place];
-  if (term.retiring() || term.agreement.wanted() || (card.retiring && term.settled())) return;
-  if (++breaks_[card.id].count >= kMaxBreaks) breaks_[card.id].reason = news.reason;
-  look_around();
-  term.agreement.want();
 }
 
 void Control::install(const Install& install) {

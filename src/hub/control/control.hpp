@@ -73,9 +73,14 @@ class Control {
     std::string reason;  // Set once there are too many.
   };
 
+  // In inbox.cpp.
   void receive(MemberId from, std::uint32_t epoch, Message message);
   template <class Any>
-  void receive_in_epoch(Term& term, int from, Any message);
+  void sort(MemberId from, std::uint32_t epoch, Any& message);
+  template <class Any>
+  void receive_from_member(Term& term, int from, std::uint32_t epoch, Any& message);
+  template <class Any>
+  void receive_in_epoch(Term& term, int from, Any& message);
   void obey(Term& term, Plan plan);
   void obey(Term& term, const Commit& commit);
   void obey(Term& term, const Exchange& order);
@@ -83,7 +88,10 @@ class Control {
   [[noreturn]] void be_refused(const Refuse& refuse) const;
   void receive(std::uint32_t epoch, LaneNews news);
   void receive(Term& term, LaneSettled news);
+  void receive(Term& term, LaneFinished news);
+  void receive(Term& term, LaneFetched news);
   void receive(Term& term, const LaneBroken& news);
+  void receive(Term& term, const Exchanged& news);
 
   void install(const Install& install);
   void pass_on(const View& view);
