@@ -135,7 +135,7 @@ lint-tools: $(VENV)/build.group $(VENV)/lint.group $(VENV)/mpich.group
 lint-tidy: lint-tools
 	$(BIN)/cmake -S . -B build/lint -G Ninja --log-level=WARNING -DCMAKE_EXPORT_COMPILE_COMMANDS=ON $(WITH_MPI) \
 		-DLONGGRAIN_TESTS=ON -DLONGGRAIN_BENCHMARKS=ON -DLONGGRAIN_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python"
-	$(BIN)/python scripts/run_clang_tidy.py build/lint $(filter-out $(UNLINTABLE),$(filter %.cpp,$(CPP_FILES)))
+	$(BIN)/python scripts/run_clang_tidy.py $(if $(DEEP),--deep) build/lint $(filter-out $(UNLINTABLE),$(filter %.cpp,$(CPP_FILES)))
 
 format: $(VENV)/lint.group
 	$(BIN)/clang-format -i $(CPP_FILES)

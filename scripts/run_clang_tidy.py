@@ -1,4 +1,4 @@
-"""Runs clang-tidy on all cores: run_clang_tidy.py BUILD_FOLDER FILE..."""
+"""Runs clang-tidy on all cores: run_clang_tidy.py [--deep] BUILD_FOLDER FILE..."""
 
 import json
 import os
@@ -7,7 +7,8 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-# Each assertion doubles the paths through a test, so the analyser always spends its whole budget.
+# At its default budget the path analyser takes most of the time. --deep allows that on the sources,
+# but never on tests, where each assertion doubles the paths.
 FEWER_PATHS = ("-Xclang", "-analyzer-config", "-Xclang", "max-nodes=30000")
 
 
@@ -19,12 +20,13 @@ def keep_one_command_per_file(database: Path) -> None:
 
 
 def main() -> None:
-    build, *files = sys.argv[1:]
+    deep = sys.argv[1] == "--deep"
+    build, *files = sys.argv[1 + deep :]
     keep_one_command_per_file(Path(build, "compile_commands.json"))
 
     def passes(file: str) -> bool:
         command = ["clang-tidy", "-p", build, "--quiet", file]
-        if file.startswith(("tests/", "benchmarks/")):
+        if not deep or file.startswith(("tests/", "benchmarks/")):
             command += [f"--extra-arg={flag}" for flag in FEWER_PATHS]
         run = subprocess.run(command, capture_output=True, text=True)
         print(run.stdout + run.stderr if run.returncode else "", end="", flush=True)

@@ -58,7 +58,7 @@ class Client<T>::Session : public Worker {
 };
 
 template <class T>
-Client<T>::Client(std::vector<Tensor<T>> tensors, ClientOptions options) {
+Client<T>::Client(const std::vector<Tensor<T>>& tensors, ClientOptions options) {
   const Job job = job_of(tensors, options.job);
   session_ =
       std::make_unique<Session>(job, bytes_of(tensors, &Tensor<T>::values), std::move(options));

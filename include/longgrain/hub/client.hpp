@@ -36,7 +36,7 @@ class Client {
  public:
   /// Waits until the job starts, or joins it if it runs. The parameters then are the job's, which
   /// begin as those of rank 0.
-  Client(std::vector<Tensor<T>> tensors, ClientOptions options);
+  Client(const std::vector<Tensor<T>>& tensors, ClientOptions options);
   Client(const Client&) = delete;
   Client(Client&&) noexcept;
   Client& operator=(const Client&) = delete;

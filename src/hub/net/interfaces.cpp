@@ -11,6 +11,7 @@
 #include <memory>
 #include <sstream>
 #include <system_error>
+#include <utility>
 
 #include "base/text.hpp"
 #include "hub/net/descriptor.hpp"
@@ -26,7 +27,7 @@ std::vector<Interface> list_interfaces() {
   std::vector<Interface> all;
   for (const int family : {AF_INET, AF_INET6}) {
     for (const ifaddrs* entry = first; entry; entry = entry->ifa_next) {
-      if (!entry->ifa_addr || entry->ifa_addr->sa_family != family) continue;
+      if (!entry->ifa_addr || std::cmp_not_equal(entry->ifa_addr->sa_family, family)) continue;
       const std::string ip = address_of(entry->ifa_addr).ip;
       if ((entry->ifa_flags & IFF_UP) == 0 || ip.starts_with("fe80:")) continue;
       all.push_back({entry->ifa_name, ip, (entry->ifa_flags & IFF_LOOPBACK) != 0,

@@ -41,6 +41,7 @@ TEST(HubBlock, IsAlignedAndApartFromOthersAtTheEdgesOfSizeClasses) {
 
 TEST(HubBlock, LivesAsLongAsItsLastCopyOnAnyThread) {
   std::vector<std::thread> threads;
+  threads.reserve(4);
   for (std::size_t mark = 0; mark < 4; ++mark) {
     threads.emplace_back([mark, given = filled(4096, mark)] {
       for (int i = 0; i < 200; ++i) {
