@@ -24,8 +24,8 @@ inline constexpr std::int64_t kMaxAttachmentBytes = std::int64_t{64} << 30;
 struct MemberOptions {
   std::shared_ptr<Store> store;
   std::string job;  ///< Keeps apart jobs that share a store.
-  std::string
-      secret;  ///< If empty, LONGGRAIN_SECRET, or else one that is made and kept in the store.
+  /// If empty, LONGGRAIN_SECRET, or else one that is made and kept in the store.
+  std::string secret;
   /// Names or addresses to listen on; chunks are spread over them. If empty, LONGGRAIN_INTERFACE,
   /// or else the one that leads to the store.
   std::vector<std::string> interfaces;
