@@ -53,7 +53,18 @@ target_link_libraries(longgrain_tests PRIVATE longgrain longgrain_rank_tests GTe
 set_source_files_properties(io/readers_test.cpp PROPERTIES
                             COMPILE_DEFINITIONS LONGGRAIN_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 
+include(extract_manual.cmake)
+longgrain_extract_manual(${CMAKE_CURRENT_BINARY_DIR}/extracted/manual)
+add_executable(longgrain_manual_tests manual_test.cpp)
+longgrain_configure_target(longgrain_manual_tests)
+target_compile_options(longgrain_manual_tests PRIVATE -O0)
+target_compile_definitions(longgrain_manual_tests PRIVATE $<$<BOOL:${LONGGRAIN_WITH_HUB}>:LONGGRAIN_WITH_HUB>)
+target_include_directories(longgrain_manual_tests SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/extracted)
+target_link_libraries(longgrain_manual_tests PRIVATE longgrain GTest::gtest_main)
+
 include(GoogleTest)
+gtest_discover_tests(longgrain_manual_tests DISCOVERY_MODE PRE_TEST
+                     PROPERTIES ENVIRONMENT LONGGRAIN_INTERFACE=127.0.0.1)
 gtest_discover_tests(longgrain_tests DISCOVERY_MODE PRE_TEST)
 if(LONGGRAIN_WITH_HUB)
   add_subdirectory(hub)

@@ -5,11 +5,10 @@
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
+#include <random>
 #include <sstream>
 #include <string>
 #include <vector>
-
-#include "hub/net/secret.hpp"
 
 namespace longgrain::hub {
 
@@ -37,7 +36,8 @@ class Scratch {
   }
 
  private:
-  std::filesystem::path path_ = testing::TempDir() + "hub-" + std::to_string(random_id());
+  std::filesystem::path path_ =
+      testing::TempDir() + "hub-" + std::to_string(std::random_device()());
 };
 
 inline std::string read_file(const std::filesystem::path& path) {
