@@ -6,91 +6,13 @@ target_sources(longgrain PRIVATE
   base/summary.cpp
   base/team.cpp
   device/parse_device.cpp
-  device/stream.cpp
-  ot/batch.cpp
-  ot/batch_ledger.cpp
-  ot/condensed.cpp
-  ot/cost/bordered_cost.cpp
-  ot/cost/clustering.cpp
-  ot/cost/dense_cost.cpp
-  ot/cost/dense_input.cpp
-  ot/cost/dense_sketch.cpp
-  ot/cost/distant.cpp
-  ot/cost/passes.cpp
-  ot/cost_scale.cpp
-  ot/drot/dense_duals.cpp
-  ot/drot/dense_plan.cpp
-  ot/drot/estimate.cpp
-  ot/drot/local_scales.cpp
-  ot/drot/penalised_dense_iterate.cpp
-  ot/drot/solve_dense.cpp
-  ot/drot/solve_penalised.cpp
-  ot/drot/solve_sparse.cpp
-  ot/drot/sparse_iterate.cpp
-  ot/exact/assignment.cpp
-  ot/exact/audit.cpp
-  ot/exact/basis_tree.cpp
-  ot/exact/coarse_to_fine.cpp
-  ot/exact/crash_basis.cpp
-  ot/exact/exact_driver.cpp
-  ot/exact/monge.cpp
-  ot/exact/network_simplex.cpp
-  ot/exact/path_driver.cpp
-  ot/exact/path_flow.cpp
-  ot/exact/simplex_driver.cpp
-  ot/exact/solve_exact.cpp
-  ot/exact/ties.cpp
-  ot/exact/tree_tour.cpp
-  ot/grid/grid_cost.cpp
-  ot/grid/lattice.cpp
-  ot/grid/neighbour_flow.cpp
-  ot/grid/separable_transform.cpp
-  ot/grid/solve_grid.cpp
-  ot/grid/thinning.cpp
-  ot/grid/tree_routing.cpp
-  ot/kernels/dispatch.cpp
-  ot/kernels/reference/dense_step.cpp
-  ot/kernels/reference/pricing.cpp
-  ot/kernels/reference/sparse_step.cpp
-  ot/kernels/reference/tree_search.cpp
-  ot/masses.cpp
-  ot/methods.cpp
-  ot/objective.cpp
-  ot/penalty/capacity_check.cpp
-  ot/penalty/column_dual.cpp
-  ot/penalty/coverage.cpp
-  ot/penalty/lift.cpp
-  ot/penalty/penalty.cpp
-  ot/penalty/quadratic_newton.cpp
-  ot/penalty/support.cpp
-  ot/pipeline.cpp
-  ot/plan/barycentric_map.cpp
-  ot/plan/certifier.cpp
-  ot/plan/max_flow.cpp
-  ot/plan/rounding.cpp
-  ot/points/cloud.cpp
-  ot/points/cloud_pair.cpp
-  ot/points/distinct_points.cpp
-  ot/points/point_cost.cpp
-  ot/points/point_tree.cpp
-  ot/points/renumbering.cpp
-  ot/points/solve_clouds.cpp
-  ot/potentials.cpp
-  ot/report.cpp
-  ot/solve.cpp
-  ot/warm_start.cpp
-  ot/working_set.cpp)
+  device/stream.cpp)
 
 add_subdirectory(comm)
 add_subdirectory(concord)
 add_subdirectory(io)
 add_subdirectory(machine)
-add_subdirectory(ot/cuda)
-add_subdirectory(ot/entropic)
-add_subdirectory(ot/labelled)
-add_subdirectory(ot/ranks)
-add_subdirectory(ot/sparse)
-add_subdirectory(ot/tiles)
+add_subdirectory(ot)
 add_subdirectory(plan)
 add_subdirectory(sgd)
 add_subdirectory(spmm)
@@ -101,17 +23,12 @@ if(LONGGRAIN_WITH_HUB)
 endif()
 
 set(simd_sources
-  ${entropic_simd_sources}
   ${hub_simd_sources}
   ${machine_simd_sources}
+  ${ot_simd_sources}
   ${spmm_simd_sources}
   ${factor_simd_sources}
-  ${tiles_simd_sources}
-  ${train_simd_sources}
-  ot/kernels/simd/dense_step.cpp
-  ot/kernels/simd/pricing.cpp
-  ot/kernels/simd/sparse_step.cpp
-  ot/kernels/simd/tree_search.cpp)
+  ${train_simd_sources})
 list(TRANSFORM simd_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 longgrain_add_kernels(longgrain ${simd_sources})
 set(LONGGRAIN_SIMD_SOURCES ${simd_sources} PARENT_SCOPE)
