@@ -29,6 +29,7 @@ include(cmake/Cuda.cmake)
 add_library(longgrain STATIC)
 add_library(longgrain::longgrain ALIAS longgrain)
 longgrain_configure_target(longgrain)
+longgrain_precompile(longgrain)
 target_include_directories(longgrain INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                                $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(longgrain PRIVATE Threads::Threads)

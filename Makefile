@@ -51,7 +51,7 @@ demo: install
 # $(call build,folder,CMake options,target)
 build = $(BIN)/cmake -S . -B build/$(1) -G Ninja -DLONGGRAIN_WERROR=ON -DLONGGRAIN_HUB=ON --log-level=WARNING $(2) \
 	&& $(BIN)/cmake --build build/$(1) --target $(3)
-SANITIZED := -DLONGGRAIN_TESTS=ON -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="-O1 -g1"
+SANITIZED := -DLONGGRAIN_TESTS=ON -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="-O1 -g1" -DCMAKE_CXX_COMPILER_LAUNCHER=
 WITH_MPI := -DLONGGRAIN_MPI=ON -DMPI_HOME="$(CURDIR)/$(VENV)"
 
 EMULATOR := LONGGRAIN_EMULATOR=$(CURDIR)/build/release/tests/emulator/liblonggrain_emulator.so

@@ -18,3 +18,21 @@ function(longgrain_configure_target target)
     target_link_options(${target} PUBLIC -fsanitize=${LONGGRAIN_SANITIZE})
   endif()
 endfunction()
+
+# Parsing the standard headers is a quarter of a sanitized build. Other builds do without this, so
+# that they notice a missing #include and can share a compiler cache.
+function(longgrain_precompile target)
+  if(LONGGRAIN_SANITIZE)
+    set(headers algorithm array atomic chrono cmath deque filesystem functional map memory mutex
+                numeric optional ranges span sstream thread variant vector ${ARGN})
+    list(TRANSFORM headers REPLACE ".+" "<\\0>")
+    target_precompile_headers(${target} PRIVATE ${headers})
+  endif()
+endfunction()
+
+# The library does the work, and optimising a test's assertions takes longer than running them.
+function(longgrain_configure_tests target)
+  longgrain_configure_target(${target})
+  longgrain_precompile(${target} ${ARGN})
+  target_compile_options(${target} PRIVATE $<IF:$<BOOL:${LONGGRAIN_SANITIZE}>,-Og,-O1>)
+endfunction()

@@ -7,7 +7,7 @@ longgrain_add_kernel_objects(longgrain_kernels_wide wide 64 FLAGS -O0 -Wno-psabi
 
 # These run on threads in longgrain_tests, and under mpiexec in longgrain_mpi_tests.
 add_library(longgrain_rank_tests OBJECT comm/communicator_test.cpp spmm/plan_test.cpp train/gossip_test.cpp)
-longgrain_configure_target(longgrain_rank_tests)
+longgrain_configure_tests(longgrain_rank_tests gtest/gtest.h)
 target_include_directories(longgrain_rank_tests PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_sources(longgrain_rank_tests PRIVATE concord/concord_test.cpp ot/sharded_test.cpp)
 target_link_libraries(longgrain_rank_tests PUBLIC longgrain GTest::gtest)
@@ -48,7 +48,7 @@ add_executable(longgrain_tests
   train/model_test.cpp
   train/topology_test.cpp
   $<TARGET_OBJECTS:longgrain_kernels_wide>)
-longgrain_configure_target(longgrain_tests)
+longgrain_configure_tests(longgrain_tests gtest/gtest.h)
 target_link_libraries(longgrain_tests PRIVATE longgrain longgrain_rank_tests GTest::gtest_main)
 set_source_files_properties(io/readers_test.cpp PROPERTIES
                             COMPILE_DEFINITIONS LONGGRAIN_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
@@ -56,8 +56,7 @@ set_source_files_properties(io/readers_test.cpp PROPERTIES
 include(extract_manual.cmake)
 longgrain_extract_manual(${CMAKE_CURRENT_BINARY_DIR}/extracted/manual)
 add_executable(longgrain_manual_tests manual_test.cpp)
-longgrain_configure_target(longgrain_manual_tests)
-target_compile_options(longgrain_manual_tests PRIVATE -O0)
+longgrain_configure_tests(longgrain_manual_tests)
 target_compile_definitions(longgrain_manual_tests PRIVATE $<$<BOOL:${LONGGRAIN_WITH_HUB}>:LONGGRAIN_WITH_HUB>)
 target_include_directories(longgrain_manual_tests SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/extracted)
 target_link_libraries(longgrain_manual_tests PRIVATE longgrain GTest::gtest_main)

@@ -7,7 +7,7 @@ add_library(device_test_cases OBJECT
   solve_test.cpp
   steps_test.cpp
   stream_test.cpp)
-longgrain_configure_target(device_test_cases)
+longgrain_configure_tests(device_test_cases)
 
 add_executable(device_tests_gpu on_gpu.cpp)
 longgrain_configure_target(device_tests_gpu)

@@ -14,8 +14,7 @@ add_executable(longgrain_hub_tests
   placement_test.cpp
   store_test.cpp
   survey_test.cpp)
-longgrain_configure_target(longgrain_hub_tests)
-target_compile_options(longgrain_hub_tests PRIVATE -O1)  # The library does the work.
+longgrain_configure_tests(longgrain_hub_tests gtest/gtest.h)
 target_compile_definitions(longgrain_hub_tests PRIVATE LONGGRAIN_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 target_include_directories(longgrain_hub_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests/cpp)
 target_link_libraries(longgrain_hub_tests PRIVATE longgrain GTest::gtest_main)
