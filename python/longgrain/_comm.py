@@ -130,6 +130,15 @@ class World:
         """One small value from each rank."""
         return [pickle.loads(part) for part in self.core.all_gather(pickle.dumps(value))]
 
+    def join_rows(self, rows: int, own: Any, name: str) -> Any:
+        """An array for all rows, from each rank's for its own `rows`. None if no rank has one."""
+        parts = [part for count, part in self.all_gather((rows, own)) if count]
+        if all(part is None for part in parts):
+            return None
+        if any(part is None for part in parts):
+            raise ValueError(f"{name} must be given on all ranks that have rows, or on none")
+        return np.concatenate(parts)
+
     def together(self, work: Callable[[], T]) -> T:
         """Runs `work`, which must not communicate. If it fails on any rank, it raises on all."""
         return self.together_telling(work, lambda _: None)[0]
@@ -171,13 +180,14 @@ class World:
 
 
 def require_alike(descriptions: list[dict[str, str]]) -> None:
-    """Of some named values, by each rank."""
+    """Of some named values, by each rank. One that a rank leaves out counts as None."""
     first, *others = descriptions
     for rank, theirs in enumerate(others, 1):
-        for name in first:
-            if theirs.get(name) != first[name]:
+        for name in first | theirs:
+            ours, other = first.get(name, "None"), theirs.get(name, "None")
+            if ours != other:
                 raise ValueError(
-                    f"{name} is {first[name]} on rank 0 and {theirs.get(name)} on rank {rank}, "
+                    f"{name} is {ours} on rank 0 and {other} on rank {rank}, "
                     "but must be the same on all ranks"
                 )
 

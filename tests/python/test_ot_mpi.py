@@ -27,6 +27,8 @@ def check_whole(comm):
     x, y = cost[:, :2], cost[:70, 2:4]
     assert ot.solve_points(x, y, comm=comm).value == pytest.approx(ot.solve_points(x, y).value)
     assert ot.solve_grid([[1, 0], [0, 0]], [[0, 0], [0, 1]], comm=comm).value == 2
+    line = np.arange(100.0)  # Enough points to be solved with no matrix.
+    assert ot.loss(line, line + 3, comm=comm) == pytest.approx(9)
 
 
 def check_sharded(comm):
@@ -55,6 +57,8 @@ def check_refusals(comm):
         ((cost, np.roll(a, last), b), {}, "a is .* must be the same on all ranks"),
         ((cost,), {"reg": ot.Quadratic(1 + last)}, "reg is .* must be the same on all ranks"),
         ((cost,), {"sharded": last}, "sharded is .* must be the same on all ranks"),
+        ((sparse.csr_array(cost) if last else cost,), {}, "'dense' on rank 0 and 'sparse' on"),
+        ((cost, None if last else a), {"sharded": True}, "a must be given on all ranks that have"),
         ((cost,), {"reg": ot.Entropic(1)}, "Entropic, but that cannot be solved with comm"),
         ((cost,), {"threads": -1 if last else 1}, "rank 2 failed: threads is -1"),
         ((cost,), {"threads": "x" if last else 1}, "rank 2 failed: threads is 'x'"),
@@ -66,9 +70,12 @@ def check_refusals(comm):
             ot.solve(*arguments, **options, comm=comm)
     with pytest.raises(ValueError, match="needs a dense cost matrix"):
         ot.solve_points(cost, cost, comm=comm, sharded=True)
-    with pytest.raises(ot.InfeasibleError) as caught:
-        ot.solve(blocked, comm=comm)
-    assert caught.value.rows == [80]
+    with pytest.raises(ValueError, match=r"mass is None on rank 0 and 0\.5 on rank 2"):
+        ot.solve_points(cost, cost, comm=comm, **({"mass": 0.5} if last else {}))
+    for infeasible in (blocked, sparse.csr_array(blocked)):
+        with pytest.raises(ot.InfeasibleError) as caught:
+            ot.solve(infeasible, comm=comm)
+        assert caught.value.rows == [80]
 
 
 def on_each_rank():
@@ -87,6 +94,12 @@ def test_three_ranks_give_the_answers_of_one():
 def test_sharded_needs_a_communicator():
     with pytest.raises(ValueError, match="sharded is True, but that needs comm"):
         ot.solve([[1]], sharded=True)
+
+
+@pytest.mark.parametrize("function", [ot.loss, ot.pair])
+def test_what_needs_all_the_points_refuses_shards(function):
+    with pytest.raises(ValueError, match=r"sharded is True, but that needs (cost_loss|solve)"):
+        function([[1]], [[2]], comm=object(), sharded=True)
 
 
 @pytest.mark.parametrize("flags", [(), ("--entropic", "0.1")])

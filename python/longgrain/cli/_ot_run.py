@@ -9,7 +9,8 @@ from longgrain._comm import World
 from longgrain.cli._ot_inputs import Side
 from longgrain.cli._ranks import once
 from longgrain.ot import Result, solve, solve_grid, solve_points
-from longgrain.ot._ranks import is_entropic, solve_own_rows
+from longgrain.ot._ranks import solve_own_rows
+from longgrain.ot._regularisers import is_entropic
 
 
 @dataclass(frozen=True)

@@ -46,21 +46,13 @@ class Ranks:
         """For a splitter: something with as many rows as all of X, and the others in full."""
         if self.world is None or not self.sharded:
             return matrix, *per_row
-        shards = self.world.all_gather((matrix.shape[0], *per_row))
-        filled = [shard for shard in shards if shard[0] > 0] or shards
-        counts, *columns = zip(*filled, strict=True)
-        return np.empty((sum(counts), 0)), *map(_joined, columns)
+        rows = matrix.shape[0]
+        joined = [self.world.join_rows(rows, own, "each of y and groups") for own in per_row]
+        return np.empty((sum(self.world.all_gather(rows)), 0)), *joined
 
 
 class _Words(str):
     __repr__ = str.__str__
-
-
-def _joined(shards: tuple[Any, ...]) -> Any:
-    given = [shard for shard in shards if shard is not None]
-    if given and len(given) < len(shards):
-        raise ValueError("y and groups must each be given on all ranks that have rows, or on none")
-    return np.concatenate(given) if given else None
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from longgrain.ot._regularisers import Regulariser, objective
+from longgrain.ot._regularisers import Regulariser, objective, parts_of
 from longgrain.ot._result import Result, shipments
 from longgrain.ot._sparse_costs import entry_dependencies, stays_sparse
 from longgrain.ot._tensors import TensorFormat, dense_cost, tensor_format, wants_gradient
@@ -120,7 +120,7 @@ def _dense_plan(result: Result, cost: torch.Tensor) -> Any:
 
 
 def _refuse_other_gradients(reg: Regulariser | None, unbalanced: Any) -> None:
-    for part in () if reg is None else reg._parts():
+    for part in parts_of(reg):
         for name, parameter in vars(part).items():
             if wants_gradient(parameter):
                 raise ValueError(

@@ -16,7 +16,7 @@ from longgrain._device import Operand, choose_device, in_one_dtype, with_room
 from longgrain.ot._distances import check_metric
 from longgrain.ot._inputs import cost_matrix
 from longgrain.ot._points import point_sets, shaped_sets
-from longgrain.ot._regularisers import Entropic, Regulariser
+from longgrain.ot._regularisers import is_entropic
 
 _ABOUT_A_POINT = re.compile(r"(problem \d+: )?[xy]\[")
 _MOST_PAIRS_BY_DIMENSIONS = {1: 2**20, 2: 2**28, 3: 2**28, 4: 2**28}
@@ -77,7 +77,7 @@ def gpu_for_points(
     points: Sequence[Any], weights: Sequence[Any], options: dict[str, Any]
 ) -> _core.CudaDevice | None:
     device = options.get("device")
-    if device is None and _suits_the_cpu(points):
+    if options.get("comm") is not None or (device is None and _suits_the_cpu(points)):
         return None
     return choose_device(device, points, weights, _obstacle(options.get("reg")))
 
@@ -153,5 +153,4 @@ def _suits_the_cpu(points: Sequence[Any]) -> bool:
 
 def _obstacle(reg: object) -> str | None:
     regs = reg if isinstance(reg, list | tuple) else [reg]
-    parts = (part for own in regs if isinstance(own, Regulariser) for part in own._parts())
-    return "Entropic" if any(isinstance(part, Entropic) for part in parts) else None
+    return "Entropic" if any(map(is_entropic, regs)) else None

@@ -23,6 +23,7 @@ def solve_points(
 
     Args:
         x, y: m x d and n x d coordinates. A vector is taken as points on a line.
+        a, b: Their weights, as for `solve`.
         metric: "sqeuclidean", "euclidean", "cityblock", "chebyshev" or "cosine". With the first,
             the value is the squared 2-Wasserstein distance.
         options: As for `solve`.
@@ -33,7 +34,8 @@ def solve_points(
     """
     if (comm := options.pop("comm", None)) is not None:
         arrays = {"x": x, "y": y, "a": a, "b": b}
-        return solve_on_first_rank(solve_points, comm, arrays, options | {"metric": metric})
+        options["metric"] = metric
+        return solve_on_first_rank(solve_points, comm, "points", arrays, options)
     output = tensor_format(x, y, a, b)
     cost: Any
     if gpu := gpu_for_points([x, y], [a, b], options):
@@ -50,12 +52,18 @@ def solve_grid(a: Any, b: Any, *, metric: str = "sqeuclidean", **options: Any) -
 
     Cells lie at whole-number positions. The plan and the potentials number them in C order.
 
+    Args:
+        a, b: Masses of at least 0, in arrays of any shapes with the same number of axes.
+        metric: "sqeuclidean", "euclidean", "cityblock" or "chebyshev", between cells.
+        options: As for `solve`.
+
     Example:
         >>> solve_grid([[1, 0], [0, 0]], [[0, 0], [0, 1]]).value
         2.0
     """
     if (comm := options.pop("comm", None)) is not None:
-        return solve_on_first_rank(solve_grid, comm, {"a": a, "b": b}, options | {"metric": metric})
+        options["metric"] = metric
+        return solve_on_first_rank(solve_grid, comm, "grids", {"a": a, "b": b}, options)
     output = tensor_format(a, b)
     gpu = gpu_for_points([], [a, b], options)  # Only if asked: the CPU has methods for grids.
     a, b = _grid(a, "a"), _grid(b, "b")

@@ -12,6 +12,7 @@ from longgrain.ot._distances import fast_distances
 from longgrain.ot._point_costs import point_costs
 from longgrain.ot._point_gradients import point_gradients
 from longgrain.ot._points import point_sets
+from longgrain.ot._ranks import refuse_shards
 from longgrain.ot._result import Result, in_format
 from longgrain.ot._solve import solve
 from longgrain.ot._sparse_costs import sparse_layers
@@ -39,12 +40,13 @@ def loss(
         a, b: Their weights. Where the totals must agree, the gradient in each is centred.
         metric: As for `solve_points`.
         batched: The first axis counts separate problems, and the result has a value for each.
-        options: As for `solve`, or for `solve_batch` if batched.
+        options: As for `solve` but for `sharded`, or for `solve_batch` if batched.
 
     Example:
         >>> loss([[0, 0], [4, 0]], [[4, 3], [0, 3]])
         9.0
     """
+    refuse_shards(options.get("sharded", False), "cost_loss, with this rank's rows")
     output = tensor_format(x, y, a, b, options.get("mass"))
     costs: list[Any]
     if gpu := gpu_for_points([x, y], [a, b], options):
@@ -93,6 +95,8 @@ def cost_loss(cost: Any, a: Any = None, b: Any = None, **options: Any) -> Any:
         >>> cost_loss([[0, 2], [1, 0]], [0.25, 0.75], [0.5, 0.5])
         0.25
     """
+    if wants_gradient(a):  # It is centred over all rows, of which a rank has only its own.
+        refuse_shards(options.get("sharded", False), "an a that requires no gradient")
     output = tensor_format(cost, a, b, options.get("mass"))
     batched = _axes(cost) == 3
     if batched and is_sparse_tensor(cost):

@@ -13,7 +13,8 @@ from longgrain.ot._device_costs import DevicePoints, gpu_for_points
 from longgrain.ot._distances import fast_distances
 from longgrain.ot._point_costs import point_costs
 from longgrain.ot._points import flattened, point_sets
-from longgrain.ot._regularisers import Entropic, Regulariser
+from longgrain.ot._ranks import refuse_shards
+from longgrain.ot._regularisers import is_entropic
 from longgrain.ot._result import Result
 from longgrain.ot._solve import solve
 from longgrain.ot._tensors import tensor_format, untraced
@@ -36,12 +37,16 @@ def pair(
         x, y: m and n points of any shape, such as (m, 3, 32, 32).
         batched: The first axis counts separate problems, and `i` and `j` are (B, m).
         generator: A seed, or a NumPy or PyTorch generator. By default tensors use PyTorch's own.
-        options: As for `solve`, but for weights, `mass` and `unbalanced`. `method` needs `reg`.
+        options: As for `solve`, but for weights, `mass`, `unbalanced` and `sharded`. `method`
+            needs `reg`.
 
     Example:
         >>> pair([0, 10, 20], [21, 1, 11])
         (array([0, 1, 2]), array([1, 2, 0]))
     """
+    refuse_shards(options.get("sharded", False), "solve; pair takes all the points on each rank")
+    if options.pop("metric", "sqeuclidean") != "sqeuclidean":
+        raise ValueError("metric is set, but pair uses the squared distance; see solve_points")
     for name in ("a", "b", "mass", "unbalanced"):
         if options.get(name) is not None:
             raise ValueError(f"{name} is set, but pair gives every point the same weight")
@@ -83,8 +88,7 @@ def _solve_on_gpu(x: Any, y: Any, batched: bool, options: Any) -> list[Result] |
 
 def _solve_without_matrix(x: Any, y: Any, options: Any) -> list[Result] | None:
     """None if the sets are small, or if partners are to be drawn from a dense plan."""
-    reg = options.get("reg")
-    if isinstance(reg, Regulariser) and any(isinstance(part, Entropic) for part in reg._parts()):
+    if is_entropic(options.get("reg")):
         return None
     x, y = (
         side if is_tensor(side) else real_array(side, name) for side, name in ((x, "x"), (y, "y"))

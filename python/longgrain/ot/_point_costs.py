@@ -7,7 +7,7 @@ from longgrain import _core
 from longgrain._arrays import Floats
 from longgrain._blas import blas_for
 from longgrain.ot._distances import METRICS
-from longgrain.ot._regularisers import Capacity, Entropic, Regulariser, WeightedL1
+from longgrain.ot._regularisers import Capacity, WeightedL1, is_entropic, parts_of
 
 # From about these sizes, a solve with no matrix is also the faster one.
 _FEWEST_PAIRS = 2**22
@@ -43,14 +43,13 @@ class GridCosts:
 def point_costs(x: Floats, y: Floats, metric: str, options: dict[str, Any]) -> PointCosts | None:
     """The costs for a solve with those options, or None if it is better served by their matrix."""
     reg = options.get("reg")
-    parts = reg._parts() if isinstance(reg, Regulariser) else ()
-    needs_matrix = any(isinstance(part, Capacity | WeightedL1) for part in parts)
+    needs_matrix = any(isinstance(part, Capacity | WeightedL1) for part in parts_of(reg))
     if needs_matrix or options.get("method") == "drot-dense":
         return None
     fewest = _FEWEST_PAIRS
     if x.shape[1] == 1 and reg is None and options.get("mass") is None:
         fewest = _FEWEST_PAIRS_ON_A_LINE
     elif metric not in ("sqeuclidean", "cosine") and x.shape[1] <= 4:
-        fewest = fewest if isinstance(reg, Entropic) else _FEWEST_PAIRS_AMONG_TIES
+        fewest = fewest if is_entropic(reg) else _FEWEST_PAIRS_AMONG_TIES
     suits = metric in METRICS and len(x) * len(y) >= fewest
     return PointCosts(x, y, metric) if suits else None

@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 
 from longgrain import _core
 from longgrain._arrays import is_sparse, is_sparse_tensor, real_array
-from longgrain._comm import World, digest
+from longgrain._comm import TIMEOUT, World, digest
 from longgrain._controls import _whole_number, warn_if_cut_short
 from longgrain.ot._inputs import cost_matrix, warm_start_arrays
 from longgrain.ot._labels import listed
-from longgrain.ot._regularisers import Entropic, GroupLasso, Regulariser, _Sum, terms
-from longgrain.ot._result import Result, in_format
+from longgrain.ot._point_costs import PointCosts
+from longgrain.ot._regularisers import GroupLasso, Regulariser, _Sum, is_entropic, terms
+from longgrain.ot._result import InfeasibleError, Result, in_format
 from longgrain.ot._sparse_costs import sparse_costs, stays_sparse
 from longgrain.ot._tensors import tensor_format
 
@@ -40,10 +41,11 @@ def solve_over_ranks(
     solve: Solve, comm: Any, sharded: object, cost: Any, a: Any, b: Any, options: dict[str, Any]
 ) -> Result:
     """`solve` is the public function, which this calls with no `comm`."""
-    if not sharded and stays_sparse(cost, options["reg"], options["method"]):
-        return solve_on_first_rank(solve, comm, {"cost": cost, "a": a, "b": b}, options)
-    with _world(comm, options) as world:
-        world.require_same(sharded=sharded)
+    is_points = isinstance(cost, PointCosts)
+    if not sharded and (is_points or stays_sparse(cost, options["reg"], options["method"])):
+        form = "points" if is_points else "sparse"
+        return solve_on_first_rank(solve, comm, form, {"cost": cost, "a": a, "b": b}, options)
+    with _world(comm, "dense", sharded, options) as world:
         output = tensor_format(cost, a, b)
         rows = world.together(lambda: cost_matrix(cost))
         if sharded:
@@ -69,14 +71,24 @@ def solve_own_rows(
 
 
 def solve_on_first_rank(
-    solve: Solve, comm: Any, arrays: dict[str, Any], options: dict[str, Any]
+    solve: Solve, comm: Any, form: str, arrays: dict[str, Any], options: dict[str, Any]
 ) -> Result:
-    """For costs with no matrix to share out. The others wait for as long as it takes."""
-    with _world(comm, options, float("inf")) as world:
-        world.together(lambda: refuse_shards(options.pop("sharded", False), "a dense cost matrix"))
+    """For costs whose `form` has no matrix to share out. The others wait as long as it takes."""
+
+    def outcome() -> Result | InfeasibleError:
+        try:
+            return in_format(solve(*arrays.values(), **options), None)
+        except InfeasibleError as error:  # `on_root` would give the others a plain ValueError.
+            return error
+
+    sharded = options.pop("sharded", False)
+    with _world(comm, form, sharded, options, float("inf")) as world:
+        refuse_shards(sharded, "a dense cost matrix")
         _require_same(world, arrays, options)
-        solved: Any = world.on_root(lambda: in_format(solve(*arrays.values(), **options), None))
-        result: Result = world.broadcast(solved)
+        result = world.broadcast(world.on_root(outcome))
+    if isinstance(result, InfeasibleError):
+        raise result
+    assert result is not None
     if world.rank > 0:
         warn_if_cut_short(result.summary, result.gap)
     return in_format(result, tensor_format(*arrays.values()))
@@ -87,12 +99,12 @@ def refuse_shards(sharded: object, needs: str) -> None:
         raise ValueError(f"sharded is {sharded!r}, but that needs {needs}")
 
 
-def is_entropic(reg: object) -> bool:
-    return isinstance(reg, Regulariser) and any(isinstance(p, Entropic) for p in reg._parts())
-
-
 @contextmanager
-def _world(comm: Any, options: dict[str, Any], *timeout: float) -> Iterator[World]:
+def _world(
+    comm: Any, form: str, sharded: object, options: dict[str, Any], timeout: float = TIMEOUT
+) -> Iterator[World]:
+    """Every route begins with these same messages, so ranks that took different ones can tell."""
+
     def check() -> None:
         _whole_number(options.get("threads"), "threads", 1)
         if is_entropic(options.get("reg")):
@@ -100,8 +112,9 @@ def _world(comm: Any, options: dict[str, Any], *timeout: float) -> Iterator[Worl
         if (device := options.get("device")) is not None and str(device) != "cpu":
             raise ValueError(f"device is {device!r}, but a solve with comm runs on the CPU")
 
-    with World(comm, *timeout) as world:
+    with World(comm, timeout) as world:
         world.together(check)
+        world.require_same(sharded=sharded, cost=form)
         yield world
 
 
@@ -118,6 +131,8 @@ def _require_same(world: World, arrays: dict[str, Any], options: dict[str, Any])
 def _comparable(value: Any, name: str) -> Any:
     if value is None or is_sparse(value):
         return value
+    if isinstance(value, PointCosts):
+        return _digests((value.x, value.y, value.metric))
     if name == "cost" and is_sparse_tensor(value):
         return _digests(sparse_costs(value).entries)
     return real_array(value, name)
@@ -138,12 +153,7 @@ def _joined(world: World, rows: int, a: Any, options: dict[str, Any]) -> tuple[A
                 raise ValueError(f"{name} has {len(own)} entries, but cost has {rows} rows")
             return own
 
-        parts = [own for count, own in world.all_gather((rows, world.together(checked))) if count]
-        if all(part is None for part in parts):
-            return None
-        if any(part is None for part in parts):
-            raise ValueError(f"{name} must be given on all ranks that have rows, or on none")
-        return np.concatenate(parts)
+        return world.join_rows(rows, world.together(checked), name)
 
     def whole(part: Regulariser) -> Regulariser:
         if not isinstance(part, GroupLasso):

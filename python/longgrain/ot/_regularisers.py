@@ -11,7 +11,7 @@ from longgrain.ot._labels import label_codes
 
 
 class Regulariser:
-    """Any of the terms, or a sum of them made with `+`."""
+    """A term h(X) that `reg=` adds to the cost, or a sum of such terms made with `+`."""
 
     def __add__(self, other: object) -> "Regulariser":
         if not isinstance(other, Regulariser):
@@ -38,7 +38,7 @@ class _Sum(Regulariser):
 
 @dataclass(frozen=True)
 class Quadratic(Regulariser):
-    """(w / 2) sum X^2. The plan is unique, and sparse unless w is large."""
+    """The term (w / 2) sum X^2. The plan is unique, and sparse unless w is large."""
 
     w: float
 
@@ -48,7 +48,7 @@ class Quadratic(Regulariser):
 
 @dataclass(frozen=True, eq=False)
 class GroupLasso(Regulariser):
-    """w times the sum of the norms of X's groups. A group is the rows of one label in one column.
+    """The term w sum |X_g|, where a group g is the rows of one label within one column.
 
     It leads each column to take its mass from one class. `labels` has a number or a name for each
     row, in any order.
@@ -63,7 +63,7 @@ class GroupLasso(Regulariser):
 
 @dataclass(frozen=True, eq=False)
 class WeightedL1(Regulariser):
-    """The sum of W X, for W >= 0: a number, or an array that broadcasts to the cost's shape."""
+    """The term sum W X, for W >= 0: a number, or an array that broadcasts to the cost's shape."""
 
     W: Any
 
@@ -83,12 +83,21 @@ class Capacity(Regulariser):
 
 @dataclass(frozen=True)
 class Entropic(Regulariser):
-    """eps KL(X | a b'), solved by Sinkhorn's method. The plan is dense."""
+    """The term eps KL(X | a b'), solved by Sinkhorn's method. The plan is dense."""
 
     eps: float
 
     def _term(self) -> "_core._Term":
         return "entropic", _number(self.eps, "Entropic's eps"), None, None
+
+
+def parts_of(reg: object) -> tuple[Regulariser, ...]:
+    """The terms of a sum. What is no regulariser has none, and is left for `terms` to refuse."""
+    return reg._parts() if isinstance(reg, Regulariser) else ()
+
+
+def is_entropic(reg: object) -> bool:
+    return any(isinstance(part, Entropic) for part in parts_of(reg))
 
 
 def objective(reg: object, mass: Any, unbalanced: Any) -> "_core._Objective":
@@ -102,12 +111,12 @@ def terms(reg: object) -> "list[_core._Term]":
             f"reg is {reg!r}, but must be None or a regulariser, such as Quadratic(w) or "
             "Entropic(eps)"
         )
-    return [] if reg is None else [part._term() for part in reg._parts()]
+    return [part._term() for part in parts_of(reg)]
 
 
 def capacity_precision(reg: Regulariser | None) -> float:
     """The rounding error that the capacities' own dtype allows, as for weights."""
-    limits = [] if reg is None else [part.U for part in reg._parts() if isinstance(part, Capacity)]
+    limits = [part.U for part in parts_of(reg) if isinstance(part, Capacity)]
     dtypes = [real_array(limit, "Capacity's U").dtype for limit in limits]
     return max((float(np.finfo(dtype).eps) for dtype in dtypes if dtype.kind == "f"), default=0.0)
 

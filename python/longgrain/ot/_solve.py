@@ -52,7 +52,8 @@ def solve(
         comm: An mpi4py communicator, whose ranks all make this call and share the rows out.
         sharded: Each rank gives only its own rows of `cost` and `a`, and gets its rows of the plan.
         threads: The most threads to use. By default, all cores that this process may use.
-        tol: The relative gap at which to stop. By default none for "auto", and 1e-4 otherwise.
+        tol: The relative gap at which to stop. By default none for an exact solve, 1e-6 for
+            Entropic, and 1e-4 otherwise.
         max_iter, time_limit: Limits, in iterations and seconds. A solve that reaches one warns,
             and still returns a feasible plan with its true gap.
         progress: True shows a progress bar on a terminal. A function gets `Progress` reports.
@@ -67,15 +68,10 @@ def solve(
         0.25
     """
     if comm is not None:
-        given: dict[str, Any] = {
-            "reg": reg,
-            "mass": mass,
-            "unbalanced": unbalanced,
-            "method": method,
-        }
-        given |= {"warm_start": warm_start, "device": device, "progress": progress}
+        given: dict[str, Any] = {"reg": reg, "mass": mass, "unbalanced": unbalanced}
+        given |= {"method": method, "warm_start": warm_start, "device": device}
         given |= {"threads": threads, "tol": tol, "max_iter": max_iter, "time_limit": time_limit}
-        return solve_over_ranks(solve, comm, sharded, cost, a, b, given)
+        return solve_over_ranks(solve, comm, sharded, cost, a, b, given | {"progress": progress})
     refuse_shards(sharded, "comm")
     gpu = None if isinstance(cost, OwnRows) else gpu_for_costs(device, [cost], [a, b], reg)
     costs = _read_costs(cost, reg, method) if gpu is None else device_matrix(cost, gpu)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from longgrain import _core
 from longgrain._arrays import Floats, float64_array, is_sparse, is_sparse_tensor, real_array
 from longgrain.ot._inputs import cost_matrix
-from longgrain.ot._regularisers import GroupLasso, Quadratic, Regulariser
+from longgrain.ot._regularisers import GroupLasso, Quadratic, parts_of
 from longgrain.ot._result import Result, shipments
 from longgrain.ot._tensors import dense_cost, wants_gradient
 
@@ -32,7 +32,7 @@ def stays_sparse(cost: Any, reg: object = None, method: object = "auto") -> bool
         return False
     if is_sparse_tensor(cost) and cost.dense_dim() > 0:  # It stores whole rows.
         return False
-    parts = reg._parts() if isinstance(reg, Regulariser) else ()
+    parts = parts_of(reg)
     return method != "drot-dense" and all(isinstance(p, Quadratic | GroupLasso) for p in parts)
 
 
