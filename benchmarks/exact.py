@@ -8,7 +8,7 @@ import ot
 
 import longgrain as lg
 from families import FAMILIES, Floats, make_problem
-from harness import in_child, print_heading, print_row, timed, with_peak_memory
+from harness import Crashed, print_heading, print_row, timed, with_peak_memory, within
 
 LARGE = 16_384
 PROBLEMS = {64: 101, 256: 31, 1024: 7, 4096: 3, LARGE: 1}  # Each is a new draw from its family.
@@ -26,16 +26,19 @@ def _pot(cost: Floats, a: Floats, b: Floats) -> float:
     return float(ot.emd2(a, b, cost, numItermax=2**40))
 
 
-def _race(family: str, n: int, seed: int) -> tuple[float, float, float | None]:
-    """Seconds for all our threads, for one, and for POT if it finished."""
+def _race(family: str, n: int, seed: int) -> tuple[float, float, float | str]:
+    """Seconds for all our threads, for one, and for POT, or why POT has none."""
     problem = make_problem(family, n, seed)
     seconds, value = timed(partial(_ours, *problem))
     time_pot = partial(timed, partial(_pot, *problem))
-    peer = in_child(time_pot, PATIENCE) if n == LARGE else time_pot()
+    try:
+        peer, cause = within(time_pot, PATIENCE) if n == LARGE else time_pot(), f"over {PATIENCE} s"
+    except Crashed:
+        peer, cause = None, "crashed"
     serial_seconds, serial_value = timed(partial(_ours, *problem, threads=1))
     if not np.allclose([serial_value, peer[1] if peer else value], value, rtol=1e-9, atol=0):
         raise RuntimeError(f"{family}, n = {n}: the values differ: {value}, {serial_value}, {peer}")
-    return seconds, serial_seconds, peer[0] if peer else None
+    return seconds, serial_seconds, peer[0] if peer else cause
 
 
 def speed(sizes: tuple[int, ...]) -> None:
@@ -48,9 +51,13 @@ def speed(sizes: tuple[int, ...]) -> None:
             races = [_race(family, n, seed) for seed in range(PROBLEMS[n])]
             ours = 1e3 * median(own for own, _, _ in races)
             serial = 1e3 * median(one for _, one, _ in races)
-            finished = [(peer, peer / own, peer / one) for own, one, peer in races if peer]
+            finished = [
+                (peer, peer / own, peer / one)
+                for own, one, peer in races
+                if isinstance(peer, float)
+            ]
             if not finished:
-                print_row(n, family, f"over {PATIENCE} s", ours, serial, "", "")
+                print_row(n, family, races[0][2], ours, serial, "", "")
                 continue
             peer, ratio, serial_ratio = map(median, zip(*finished, strict=True))
             print_row(n, family, 1e3 * peer, ours, serial, ratio, serial_ratio)
@@ -72,8 +79,8 @@ def memory() -> None:
     for family in FAMILIES:
         cells: list[object] = []
         for dtype in (np.float64, np.float32):
-            measured = in_child(partial(_extra_memory, family, dtype), PATIENCE)
+            measured = within(partial(_extra_memory, family, dtype), PATIENCE)
             if measured is None:
-                raise RuntimeError(f"{family}: the solve failed")
+                raise RuntimeError(f"{family}: the solve took over {PATIENCE} s")
             cells += [measured[0] / 2**20, f"{measured[0] / measured[1]:.1%}"]
         print_row(family, *cells)

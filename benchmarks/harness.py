@@ -38,8 +38,20 @@ def settle() -> None:
             return
 
 
+class Crashed(RuntimeError):
+    """A child ended with no answer, so nothing is known of how long it needed."""
+
+
 def in_child(work: Callable[[], T], patience: float) -> T | None:
-    """What `work` returns in a forked process, or None if it dies or outlasts `patience`."""
+    """As `within`, but also None if the child dies."""
+    try:
+        return within(work, patience)
+    except Crashed:
+        return None
+
+
+def within(work: Callable[[], T], patience: float) -> T | None:
+    """What `work` returns in a forked process, or None if it outlasts `patience`."""
     context = multiprocessing.get_context("fork")
     receiver, sender = context.Pipe(duplex=False)
     child = context.Process(target=lambda: sender.send(work()))
@@ -48,7 +60,8 @@ def in_child(work: Callable[[], T], patience: float) -> T | None:
     try:
         answer: T | None = receiver.recv() if receiver.poll(patience) else None
     except EOFError:
-        answer = None
+        child.join()
+        raise Crashed(f"a child process ended with status {child.exitcode}") from None
     finally:
         child.kill()
         child.join()

@@ -11,7 +11,7 @@ import regot
 
 import longgrain as lg
 from families import Floats, Problem, made_feasible, make_problem, shifted_classes
-from harness import in_child, print_heading, print_row, settle, timed
+from harness import Crashed, print_heading, print_row, settle, timed, within
 
 CLASSES = 4
 ROUNDS = 3
@@ -72,7 +72,7 @@ def _time_ours(problem: Problem, w: float, error: float, threads: int | None = N
 def _time_peer(
     solve: Callable[[], Floats], problem: Problem, patience: float
 ) -> tuple[float, float] | None:
-    """Its seconds and its marginal error, unless it outlasts `patience`."""
+    """Its seconds and its marginal error, unless it outlasts `patience`. May raise `Crashed`."""
 
     def run() -> tuple[float, float]:
         warnings.simplefilter("ignore")
@@ -81,27 +81,54 @@ def _time_peer(
             seconds = min(seconds, timed(solve)[0])
         return seconds, _marginal_error(plan, *problem[1:])
 
-    return in_child(run, patience)
+    return within(run, patience)
 
 
 def _fastest_of_regot(
     problem: Problem, w: float, patience: float
-) -> tuple[str, float, float] | None:
+) -> tuple[tuple[str, float, float] | None, list[str]]:
+    """The name, seconds and error of its fastest solver, and the names of those that crashed."""
     cost, a, b = np.asfortranarray(problem[0]), *problem[1:]
     tol = MARGINAL_ERROR / np.sqrt(len(a) + len(b))  # Its tol is on the Euclidean norm.
-    best = None
+    best, crashed = None, []
     for name in sorted(REGOT_SOLVERS, key=lambda name: name != "qrot_grssn"):  # The usual winner.
 
         def solve(name: str = name) -> Floats:
             return np.asarray(getattr(regot, name)(cost, a, b, w, tol=tol, max_iter=10**6).plan)
 
-        run = _time_peer(solve, problem, patience)
+        try:
+            run = _time_peer(solve, problem, patience)
+        except Crashed:
+            crashed.append(name.removeprefix("qrot_"))
+            continue
         if run and run[1] <= MARGINAL_ERROR and (best is None or run[0] < best[1]):
             best, patience = (
                 (name.removeprefix("qrot_"), *run),
                 3 * run[0] if run[0] < 1 else run[0],
             )
-    return best
+    return best, crashed
+
+
+def _regot_cells(problem: Problem, w: float, patience: float, ours: float) -> list[object]:
+    fastest, crashed = _fastest_of_regot(problem, w, patience)
+    remark = f"; {', '.join(crashed)} crashed" if crashed else ""
+    if fastest is None:
+        return [f"none gets there in time{remark}", ""]
+    name, seconds, _ = fastest
+    return [f"{1e3 * seconds:,.0f} ({name}{remark})", seconds / ours]
+
+
+def _pot_cells(problem: Problem, w: float, patience: float, ours: float) -> list[object]:
+    cost, a, b = problem
+    smooth = partial(ot.smooth.smooth_ot_dual, a, b, cost, w, stopThr=1e-15, numItermax=10**6)
+    try:
+        pot = _time_peer(smooth, problem, patience)
+    except Crashed:
+        return ["crashed", "", ""]
+    if pot is None:
+        return ["too slow", "", f"over {patience / ours:,.0f}"]
+    # It cannot be asked for an error, so we are timed at the one that it reaches.
+    return [1e3 * pot[0], f"{pot[1]:.0e}", pot[0] / _time_ours(problem, w, pot[1])]
 
 
 def quadratic(n: int, families: tuple[str, ...] = QUADRATIC_FAMILIES) -> None:
@@ -116,16 +143,7 @@ def quadratic(n: int, families: tuple[str, ...] = QUADRATIC_FAMILIES) -> None:
             ours, serial = (
                 _time_ours(problem, w, MARGINAL_ERROR, threads) for threads in (None, 1)
             )
-            smooth = partial(
-                ot.smooth.smooth_ot_dual, a, b, cost, w, stopThr=1e-15, numItermax=10**6
+            cells = _pot_cells(problem, w, patience, ours) + _regot_cells(
+                problem, w, patience, ours
             )
-            cells: list[object] = ["too slow", "", f"over {patience / ours:,.0f}"]
-            if pot := _time_peer(smooth, problem, patience):
-                # It cannot be asked for an error, so we are timed at the one that it reaches.
-                cells = [1e3 * pot[0], f"{pot[1]:.0e}", pot[0] / _time_ours(problem, w, pot[1])]
-            if fastest := _fastest_of_regot(problem, w, patience):
-                name, seconds, _ = fastest
-                cells += [f"{1e3 * seconds:,.0f} ({name})", seconds / ours]
-            else:
-                cells += ["none gets there in time", ""]
             print_row(family, w, pairs, *cells, 1e3 * ours, 1e3 * serial)
