@@ -183,7 +183,10 @@ def test_a_limit_exits_with_1_and_still_reports(run):
         ("ot a.csv f", "1,2,3\n", "choose as many from each with --columns"),
         ("ot a.csv f", "z,x\n1,2\n", "column 'x' stands where the first table has 'y'"),
         ("ot a.csv b.csv --columns z", "", "no one column is called 'z'"),
-        ("ot a.csv b.csv --metric l7", "", "metric is 'l7'"),
+        ("ot a.csv b.csv --metric l7", "", "--metric is 'l7'"),
+        ("ot a.csv b.csv --tol -1", "", "--tol is -1"),
+        ("ot a.csv b.csv --time-limit -1", "", "--time-limit is -1"),
+        ("ot a.csv b.csv --source-weights f", "3?\n4\n", "f, from line 2: this is 1 x 1"),
         ("ot a.csv b.csv --source-weights f", "1\n-1\n", "f, line 2, column 1: this is -1.0"),
         ("ot a.csv b.csv --source-weights f", "1\n1\n1\n", "one row or column of 2 weights"),
         ("ot a.csv b.csv --source-weights f", "b,1\nc,1\n", "names do not match"),
@@ -257,6 +260,31 @@ def test_recolor_with_its_own_colours_changes_nothing_but_turns_it_upright(run):
     np.testing.assert_allclose(np.asarray(Image.open("out.png"), int), np.rot90(pixels, -1), atol=1)
 
 
+@pytest.mark.parametrize(
+    ("name", "dtype", "white"), [("png", "u2", 65535), ("pgm", "u2", 65535), ("tif", "f4", 1)]
+)
+def test_recolor_does_not_brighten_a_dark_picture_of_many_bits(run, name, dtype, white):
+    Image.new("L", (2, 2)).save("source.png")
+    Image.fromarray(np.full((2, 2), white / 5, dtype)).save(f"grey.{name}")
+    run(f"recolor source.png grey.{name} -o out.png")
+    assert Image.open("out.png").getpixel((0, 0)) == (51, 51, 51)
+
+
+@pytest.mark.parametrize("line", ["ot a.png a.png", "recolor a.png a.png -o out.png"])
+def test_a_picture_that_cannot_fit_is_refused_before_it_is_decoded(run, line, monkeypatch):
+    monkeypatch.setattr("longgrain.cli._images._PIXEL_BYTES", 2**50)
+    Image.new("L", (3, 2), 9).save("a.png")
+    ran = run(line)
+    assert ran.status == 1
+    assert ran.err.startswith("longgrain: a.png: a picture of 3 x 2 pixels needs")
+
+
+def test_a_picture_of_an_unknown_format_is_not_taken_for_a_table(run):
+    Path("phone.heic").write_bytes(b"\0\0\0\x18ftypheic" + bytes(40))
+    Image.new("L", (3, 2), 9).save("a.png")
+    assert "phone.heic: this is not a picture in a known format" in run("ot phone.heic a.png").err
+
+
 @pytest.mark.parametrize("command", ["", "ot", "recolor"])
 def test_help_has_an_example(run, command):
     ran = run(f"{command} --help")
@@ -304,8 +332,8 @@ def test_an_entropic_plan_between_many_points_is_never_formed(run, monkeypatch):
     expected = lg.ot.solve_points(x, y[:40], reg=lg.ot.Entropic(0.1), tol=1e-12).plan
     monkeypatch.setattr("longgrain.ot._geometry.point_costs", lambda *given: PointCosts(*given[:3]))
     monkeypatch.setattr("longgrain.ot._entropic.EntropicPlan.dense", None)
-    monkeypatch.setattr("longgrain.cli._plan_rows._BLOCK_ENTRIES", 300)
-    monkeypatch.setattr("longgrain.cli._report._MOST_JSON_ENTRIES", 1000)
+    monkeypatch.setattr("longgrain.cli._ot_plan_rows._BLOCK_ENTRIES", 300)
+    monkeypatch.setattr("longgrain.cli._ot_report._MOST_JSON_ENTRIES", 1000)
     monkeypatch.setattr(_ot_outputs, "_MOST_LISTED", 1000)
     line = "ot x.npy y.npy --entropic 0.1 --tol 1e-12"
     assert run(f"{line} --plot p.png --plan p.npy --json").json["plan"] is None

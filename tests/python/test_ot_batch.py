@@ -113,3 +113,12 @@ def test_mixed_dtypes_are_refused_if_their_copy_cannot_fit():
     huge = np.broadcast_to(np.float32(1), (10**6, 10**6))
     with pytest.raises(MemoryError, match="float64 copy of the float32 costs needs 7450"):
         lg.ot.solve_batch([np.eye(2), huge])
+
+
+def test_too_many_problems_are_refused_at_once():
+    with pytest.raises(MemoryError, match="a batch of 10,000,000,000 problems needs"):
+        lg.ot.solve_batch(np.broadcast_to(1.0, (10**10, 2, 2)))
+
+
+def test_costs_may_come_from_a_generator():
+    assert [result.value for result in lg.ot.solve_batch([[k]] for k in (3, 5))] == [3, 5]

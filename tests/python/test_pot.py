@@ -272,3 +272,9 @@ def test_uniform_weights():
 def test_a_cap_of_zero_is_no_cap_for_an_exact_solve():
     M = np.random.default_rng(0).random((12, 9))
     assert_alike(ours.emd2([], [], M, numItermax=0), pot.emd2([], [], M, numItermax=0))
+
+
+@pytest.mark.parametrize("metric", ["cosine", "canberra"])
+def test_distances_that_cannot_fit_are_refused(metric):
+    with pytest.raises(MemoryError, match="a 1,000,000 x 1,000,000 cost matrix needs"):
+        ours.dist(np.ones((10**6, 1)), metric=metric)

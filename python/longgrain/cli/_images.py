@@ -6,12 +6,14 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
+from longgrain import _core
 from longgrain._arrays import Floats
 
 MAX_PIXELS = 250_000_000
+_PIXEL_BYTES = 28  # The decoded picture, and the copies that either command makes of it.
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP", "PPM", "AVIF", "JPEG2000")
 SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".avif", ".jp2"}
-SUFFIXES |= {".pbm", ".pgm", ".ppm", ".pnm"}
+SUFFIXES |= {".pbm", ".pgm", ".ppm", ".pnm", ".heic", ".heif"}  # The last two, to be refused.
 _SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"II*\x00", b"MM\x00*", b"GIF87a", b"GIF89a")
 
 
@@ -34,16 +36,21 @@ def open_image(path: Path) -> Image.Image:
         try:
             image = Image.open(file, formats=[kind for kind in _FORMATS if kind in Image.OPEN])
             frames = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
+            what = f"{path}: a picture of {image.width:,} x {image.height:,} pixels"
+            _core.require_memory(_PIXEL_BYTES * image.width * image.height, what, "shrink it")
             upright = ImageOps.exif_transpose(image)
         except UnidentifiedImageError:
-            raise ValueError(f"{path}: this is not a picture in a known format") from None
+            raise ValueError(
+                f"{path}: this is not a picture in a known format; save it as PNG, JPEG or TIFF"
+            ) from None
         except (Image.DecompressionBombError, Image.DecompressionBombWarning):
             raise ValueError(f"{path}: a picture may have at most {MAX_PIXELS:,} pixels") from None
         except (OSError, SyntaxError, ValueError, EOFError) as error:
             raise ValueError(f"{path}: the picture is damaged or cut short ({error})") from None
     if frames > 1:
         raise ValueError(f"{path}: this holds {frames} frames; save the one you mean by itself")
-    return upright
+    is_deep_pgm = image.format == "PPM" and image.mode == "I"  # Pillow scales it to 16 bits.
+    return Image.fromarray(np.asarray(upright).astype(np.uint16)) if is_deep_pgm else upright
 
 
 def is_deep_grey(image: Image.Image) -> bool:
@@ -63,6 +70,7 @@ def brightness(image: Image.Image) -> Floats:
 def as_rgba(image: Image.Image) -> Image.Image:
     if is_deep_grey(image):
         levels = np.nan_to_num(np.asarray(image, dtype=np.float64))
-        white = 65535 if image.mode.startswith("I;16") else (levels.max() or 1)
+        # Floats and 32-bit integers have no fixed white. Those that stay under 1 are shares of it.
+        white = max(levels.max(), 65535 if image.mode.startswith("I;16") else 1)
         image = Image.fromarray(np.clip(np.rint(levels * (255 / white)), 0, 255).astype(np.uint8))
     return image.convert("RGBA")

@@ -1,6 +1,5 @@
 """`longgrain ot`. Its heavy imports wait until it runs, so that --help is quick."""
 
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,7 +8,6 @@ from typer import Argument, Option
 from longgrain.cli import _options as shared
 from longgrain.cli._output import check_output
 from longgrain.cli._ranks import job, once
-from longgrain.cli._report import report_transport
 
 if TYPE_CHECKING:
     from longgrain.cli._ot_inputs import Side
@@ -103,9 +101,11 @@ def ot(
       mpirun -n 8 longgrain ot --cost large.npy --plan plan.npz
     """
     from longgrain._device import choose_device
+    from longgrain.cli._ot_errors import in_terms_of_files
     from longgrain.cli._ot_inputs import Columns, read_costs, read_pair
     from longgrain.cli._ot_objective import Objective
     from longgrain.cli._ot_outputs import draw_plan, write_plan
+    from longgrain.cli._ot_report import report_transport
     from longgrain.cli._ot_run import Problem, run
     from longgrain.cli._tables import Reader
     from longgrain.cli._weights import read_weights
@@ -178,9 +178,8 @@ def ot(
             if problem is None:
                 raise
             files = (source_weights or source, target_weights or target)
-            raise ValueError(
-                _in_terms_of_files(error, cost or source, files, problem.sources)
-            ) from None
+            message = in_terms_of_files(error, cost or source, files, problem.sources.names)
+            raise ValueError(message) from None
         status = once(world, write) or 0
         return status if world is None else world.broadcast(status)
 
@@ -189,22 +188,3 @@ def _weights(side: "Side", normalize: bool) -> Any:
     if normalize and side.weights is not None:
         return side.weights / side.weights.sum(dtype=float)
     return side.weights
-
-
-def _in_terms_of_files(
-    error: ValueError, table: Path | None, weights: tuple[Path | None, ...], sources: "Side"
-) -> str:
-    from longgrain.cli._ot_objective import in_terms_of_flags
-    from longgrain.ot import InfeasibleError
-
-    message = in_terms_of_flags(str(error))
-    if isinstance(error, InfeasibleError):
-        names = [sources.names[row] for row in error.rows[:12]] if sources.names else []
-        lists_rows = re.search(r"\brows? \d", message)
-        named = f"; by name, {', '.join(names)}" if names and lists_rows else ""
-        return f"{table}: {message} (counting from 0{named})"
-    if message.startswith("a sums to"):
-        totals = message.split(", but")[0]
-        a, b = (path or "the uniform default" for path in weights)
-        return f"{totals}, where a is {a} and b is {b}; make them equal, or pass --normalize"
-    return message

@@ -1,7 +1,6 @@
 """From the regulariser flags of `longgrain ot` to the options of a solve."""
 
 import operator
-import re
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
@@ -15,21 +14,6 @@ from longgrain.cli._labels import read_label_file
 from longgrain.cli._ot_inputs import Side
 from longgrain.cli._tables import Reader, is_npy, match_names, require
 from longgrain.io import Table, read_table
-
-_FLAGS = {
-    "Quadratic": "--quadratic",
-    "GroupLasso": "--group-lasso",
-    "WeightedL1": "--weighted-l1",
-    "Capacity": "--capacity",
-    "Entropic": "--entropic",
-}
-_PYTHON_NAME = re.compile(rf"\b({'|'.join(_FLAGS)})('s \w+|\(\w+\))?")
-_REWORDINGS = (
-    (r"^reg adds", "this adds"),
-    (r"^reg is (\w+)", r"\1 is set"),
-    (r"needs reg to be", "needs"),
-    (r"(^|and |then )(mass|unbalanced|method) (?=is|has|and|are|must)", r"\1--\2 "),
-)
 
 
 @dataclass(frozen=True)
@@ -77,12 +61,6 @@ class Objective:
             terms.append(ot.Entropic(self.entropic))
         reg = reduce(operator.add, terms) if terms else None
         return {"reg": reg, "mass": self.mass, "unbalanced": _penalties(self.unbalanced)}
-
-
-def in_terms_of_flags(message: str) -> str:
-    for pattern, replacement in _REWORDINGS:
-        message = re.sub(pattern, replacement, message)
-    return _PYTHON_NAME.sub(lambda name: _FLAGS[name[1]], message)
 
 
 def _penalties(text: str | None) -> list[float] | None:

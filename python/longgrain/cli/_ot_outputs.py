@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from longgrain._arrays import Floats, is_sparse
 from longgrain.cli._ot_inputs import Side
+from longgrain.cli._ot_plan_rows import dense_entries, dense_rows, entry_runs, plan_entries
 from longgrain.cli._output import as_text, atomic_file, plain_label, save_figure
-from longgrain.cli._plan_rows import dense_entries, dense_rows, entry_runs, plan_entries
 from longgrain.ot import Result
 from longgrain.ot._distances import blocks
 

@@ -9,8 +9,6 @@ from longgrain import _core
 from longgrain._arrays import Floats
 from longgrain.ot import Result
 from longgrain.ot._distances import blocks
-from longgrain.ot._entropic import _reading
-from longgrain.ot._point_costs import PointCosts
 
 _BLOCK_ENTRIES = 2**22
 
@@ -21,15 +19,12 @@ def dense_entries(result: Result) -> int:
 
 
 def dense_rows(result: Result) -> Iterator[Floats]:
-    m, n = len(result.u), len(result.v)
-    entropic = result._entropic
+    m, n, entropic = len(result.u), len(result.v), result._entropic
     for rows in blocks(m, _BLOCK_ENTRIES // n):
         if entropic is None:
             yield result.plan[rows].toarray()
-        elif isinstance(entropic._cost, PointCosts):
-            with _reading(entropic._cost) as (points, limits):
-                block = _core.ot_entropic_rows(entropic._plan, points, rows.indices(m)[:2], limits)
-            yield block
+        elif entropic.is_between_points:
+            yield entropic.rows(*rows.indices(m)[:2])
         else:
             yield result.plan[rows]
 

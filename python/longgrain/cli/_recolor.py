@@ -1,13 +1,12 @@
 """`longgrain recolor`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from longgrain.cli import _options as shared
 from longgrain.cli._output import atomic_file, check_output
-from longgrain.cli._report import report_transport
 
 FORMATS = {
     ".png": "PNG",
@@ -44,6 +43,8 @@ def recolor(
     """
     from longgrain.cli._colours import colour_histogram, colour_map
     from longgrain.cli._images import as_rgba, open_image
+    from longgrain.cli._ot_errors import in_terms_of_flags
+    from longgrain.cli._ot_report import report_transport
     from longgrain.ot import solve_points
 
     check_output(output, FORMATS, (source, palette))
@@ -51,18 +52,12 @@ def recolor(
     picture = as_rgba(original)
     own = colour_histogram(picture, colors, source)
     wanted = colour_histogram(as_rgba(model), colors, palette)
-    result = solve_points(
-        own.colours,
-        wanted.colours,
-        own.shares,
-        wanted.shares,
-        device=device,
-        threads=threads,
-        tol=tol,
-        max_iter=max_iter,
-        time_limit=time_limit,
-        progress=True,
-    )
+    options: dict[str, Any] = {"device": device, "threads": threads, "progress": True}
+    options |= {"tol": tol, "max_iter": max_iter, "time_limit": time_limit}
+    try:
+        result = solve_points(own.colours, wanted.colours, own.shares, wanted.shares, **options)
+    except ValueError as error:
+        raise ValueError(in_terms_of_flags(str(error))) from None
     recoloured = picture.filter(colour_map(own, result.apply(wanted.colours)))
     kind = FORMATS[output.suffix.lower()]
     if kind in ("JPEG", "BMP") or picture.getchannel("A").getextrema() == (255, 255):

@@ -16,8 +16,10 @@ def read_weights(reader: Reader, path: Path, count: int, wanted: list[str] | Non
     table = reader.table(path) if is_npy(path) else _text_table(reader, path)
     if min(table.values.shape) > 1 or table.values.size != count:
         rows, columns = table.values.shape
+        # The first line shows if a spoilt row was taken for a header.
+        start = f", from line {table.lines[0]}" if table.lines else ""
         raise ValueError(
-            f"{path}: this is {rows:,} x {columns:,}, but must be one row or column of "
+            f"{path}{start}: this is {rows:,} x {columns:,}, but must be one row or column of "
             f"{count:,} weights"
         )
     require_weights(path, table)

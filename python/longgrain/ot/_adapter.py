@@ -178,7 +178,7 @@ class DomainAdapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # t
         return _move(X, self._target, self.plan_.T, self._source)
 
     def fit_transform(self, Xs: Any, /, ys: Any, Xt: Any, yt: Any = None) -> Any:
-        """`fit`, and then the source points as they are moved."""
+        """Fits, and gives the source points as they are moved."""
         return self.fit(Xs, ys, Xt, yt).transform(Xs)
 
 

@@ -1,5 +1,5 @@
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from longgrain.ot._sparse_costs import SparseCosts, filled_costs, sparse_costs, 
 from longgrain.ot._tensors import dense_cost, tensor_format, untraced
 
 _MOST_FILLED = 2**20  # A larger sparse cost stays sparse, and is solved by itself on all the cores.
+_PROBLEM_BYTES = 6000  # The Python objects of one problem and its result, however small it is.
 
 
 @untraced
@@ -40,7 +41,7 @@ def solve_batch(
     """Solves many problems side by side on the cores or a GPU, and returns a result for each.
 
     Args:
-        costs: A (B, m, n) array, or a list of matrices of any shapes.
+        costs: A (B, m, n) array, or a list or an iterator of matrices of any shapes.
         a, b: One vector of weights for all the problems, or a vector (or None) for each.
         reg: One regulariser for all the problems, or a list with one (or None) for each.
         time_limit: For the whole batch. The other options are as for `solve`, for each problem.
@@ -50,6 +51,7 @@ def solve_batch(
         >>> [result.value for result in solve_batch([[[3]], [[1, 2], [2, 1]]])]
         [3.0, 1.0]
     """
+    costs = list(costs) if isinstance(costs, Iterator) else costs
     is_list = isinstance(costs, list | tuple)
     gpu = gpu_for_costs(device, costs if is_list else [costs], [a, b], reg)
     output = tensor_format(costs, a, b)
@@ -61,6 +63,9 @@ def solve_batch(
             raise ValueError(f"costs has shape {costs.shape}, but must be (B, m, n) or a list")
         costs = float_matrix(costs, "costs")
     count, shared = len(costs), not isinstance(reg, list | tuple)
+    _core.require_memory(
+        float(_PROBLEM_BYTES) * count, f"a batch of {count:,} problems", "solve fewer at a time"
+    )
     common = objective(reg if shared else None, mass, unbalanced)
     regs: Any = [reg] * count if shared else reg
     if len(regs) != count:

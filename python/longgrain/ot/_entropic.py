@@ -28,6 +28,15 @@ class EntropicPlan:
         with _reading(self._cost) as (cost, limits):
             return _core.ot_entropic_dense(self._plan, cost, limits)
 
+    @property
+    def is_between_points(self) -> bool:
+        return isinstance(self._cost, PointCosts)
+
+    def rows(self, first: int, end: int) -> Floats:
+        """Some rows of a plan between points, formed without the rest."""
+        with _reading(self._cost) as (points, limits):
+            return _core.ot_entropic_rows(self._plan, points, (first, end), limits)
+
     def apply(self, targets: Floats) -> Floats:
         """The barycentric map of an n x d array, as m x d."""
         with _reading(self._cost) as (cost, limits):

@@ -31,6 +31,7 @@ class BaseTransport(BaseEstimator):  # type: ignore[misc]
     coupling_: Any
 
     def fit_transform(self, Xs: Any = None, ys: Any = None, Xt: Any = None, yt: Any = None) -> Any:
+        """Fits, and gives the source points as they are moved."""
         return self.fit(Xs, ys, Xt, yt).transform(Xs)
 
     def transform(

@@ -4,7 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from longgrain._arrays import float64_array, is_tensor, namespace, real_array, require_finite
+from longgrain import _core
+from longgrain._arrays import (
+    cuda_index,
+    float64_array,
+    is_tensor,
+    namespace,
+    real_array,
+    require_finite,
+)
 from longgrain.ot._distances import fast_distances
 from longgrain.pot._kinds import Kind
 from longgrain.pot._options import choice, refuse_given, refuse_gradient
@@ -39,6 +47,11 @@ def dist(
     y = x if x2 is None else _points(x2, "x2", kind)
     if x.shape[1] != y.shape[1]:
         raise ValueError(f"x1 has {x.shape[1]} coordinates and x2 has {y.shape[1]}")
+    if cuda_index(x) is None:
+        what = f"a {len(x):,} x {len(y):,} cost matrix"
+        _core.require_memory(
+            float(x.itemsize) * len(x) * len(y), what, "use fewer points, or solve_sample"
+        )
     if choice(backend, "backend", ("auto", "scipy")) == "scipy" or len(x) * len(y) == 0:
         return kind.array(_by_scipy(x, y, metric, p, w))
     # As in POT, the next five metrics ignore w.

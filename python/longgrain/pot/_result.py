@@ -29,27 +29,32 @@ class OTResult:
 
     @property
     def potential_a(self) -> Any:
+        """The dual potential of the rows."""
         return self.potentials[0]
 
     @property
     def potential_b(self) -> Any:
+        """The dual potential of the columns."""
         return self.potentials[1]
 
     @property
     def marginal_a(self) -> Any:
+        """The plan's row sums."""
         return self._marginal(0)
 
     @property
     def marginal_b(self) -> Any:
+        """The plan's column sums."""
         return self._marginal(1)
 
     @property
     def marginals(self) -> tuple[Any, Any]:
+        """The plan's row sums and column sums."""
         return self.marginal_a, self.marginal_b
 
     @property
     def sparse_plan(self) -> Any:
-        """COO after `lazy=True`. Otherwise SciPy's CSR, but a tensor stays as it is."""
+        """The plan as COO after `lazy=True`, and else as SciPy's CSR. A tensor stays as it is."""
         from scipy.sparse import coo_array, csr_matrix
 
         deferred = vars(self).get("_deferred")

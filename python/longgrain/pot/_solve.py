@@ -175,7 +175,7 @@ def solve_sample(
     projections: Any = None,
     scaler: Any = None,
 ) -> OTResult:
-    """`solve`, on the costs `dist(X_a, X_b, metric)`.
+    """Transport between two samples: `solve`, on the costs `dist(X_a, X_b, metric)`.
 
     For large samples it forms no matrix, and `plan` is formed only if it is read. `lazy` gives the
     result POT's lazy form: `sparse_plan` as COO, or for an entropic plan `lazy_plan` and no `plan`.

@@ -38,7 +38,10 @@ class EMDTransport(_adaptation.BaseTransport):
         self.max_iter = max_iter
 
     def fit(self, Xs: Any, ys: Any = None, Xt: Any = None, yt: Any = None) -> "EMDTransport":
-        """With both `ys` and `yt`, pairs of different labels cost more. -1 is no label."""
+        """Solves the transport from `Xs` to `Xt`.
+
+        With both `ys` and `yt`, pairs of different labels cost more. -1 is no label.
+        """
         self._fit_costs(Xs, ys, Xt, yt)
         self.coupling_, record = emd(self.mu_s, self.mu_t, self.cost_, self.max_iter, log=True)
         self.log_ = record if self.log else {}
@@ -82,7 +85,7 @@ class SinkhornL1l2Transport(_adaptation.BaseTransport):
     def fit(
         self, Xs: Any, ys: Any = None, Xt: Any = None, yt: Any = None
     ) -> "SinkhornL1l2Transport":
-        """As `EMDTransport.fit`, but `ys` is needed."""
+        """Solves the transport from `Xs` to `Xt`, as `EMDTransport.fit` does, but needs `ys`."""
         if ys is None:
             raise ValueError("ys is needed")
         reg, eta = number(self.reg_e, "reg_e"), number(self.reg_cl, "reg_cl")
