@@ -11,7 +11,7 @@ target_sources(longgrain PRIVATE
   cost/dense_cost.cpp
   cost/dense_input.cpp
   cost/dense_sketch.cpp
-  cost/distant.cpp
+  cost/distant_cost.cpp
   cost/passes.cpp
   cost_scale.cpp
   cuda/backend.cpp

@@ -12,8 +12,6 @@
 namespace longgrain::ot {
 namespace {
 
-constexpr int kUnitBits = 61;  // The total is under 2^61, so sums of two totals cannot overflow.
-
 // Wide enough for weights that were normalised in float32 and widened afterwards.
 constexpr double kTotalsTolerance = 1e-6;
 constexpr double kFloat16Tolerance = 2e-3;

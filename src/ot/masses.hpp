@@ -7,6 +7,8 @@
 
 namespace longgrain::ot {
 
+constexpr int kUnitBits = 61;  // The total is under 2^61, so sums of two totals cannot overflow.
+
 // One marginal, in the three forms that the solvers need.
 struct Marginal {
   std::vector<double> weights;  // As the caller gave them.

@@ -11,11 +11,6 @@
 
 namespace longgrain::ot {
 
-struct Solved {
-  Solution solution;
-  const char* method = "";
-};
-
 // For costs that dense DROT should step on where they lie. With no penalty, it gets an empty one.
 using MakeIterate =
     std::function<std::unique_ptr<DenseIterate>(const Problem&, const Penalty&, Context&)>;

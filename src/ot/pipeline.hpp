@@ -9,6 +9,7 @@
 #include "longgrain/ot/solve.hpp"
 #include "ot/condensed.hpp"
 #include "ot/cost/dense_cost.hpp"
+#include "ot/cost/dense_input.hpp"
 #include "ot/masses.hpp"
 #include "ot/methods.hpp"
 #include "ot/objective.hpp"
@@ -26,6 +27,12 @@ Masses masses_for(std::span<const double> a, Index rows, std::span<const double>
 // Whether the options ask for no more than the cheapest plan that moves all the mass.
 inline bool is_plain(const Options& options) {
   return options.reg.empty() && !options.mass && options.method == Method::kAuto;
+}
+
+// A penalty on columns needs them to stay columns, and in a partial problem a row's offset would
+// change the plan.
+inline DenseReading reading_for(const Objective& objective, const Options& options) {
+  return {.may_transpose = !objective.couples_a_column(), .one_offset = options.mass.has_value()};
 }
 
 template <class T>

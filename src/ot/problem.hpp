@@ -1,13 +1,12 @@
 #pragma once
 
-#include <algorithm>
 #include <span>
 #include <vector>
 
-#include "base/scramble.hpp"
 #include "longgrain/base/summary.hpp"
 #include "ot/cost/cost_source.hpp"
 #include "ot/masses.hpp"
+#include "ot/nodes.hpp"
 
 namespace longgrain::ot {
 
@@ -31,26 +30,6 @@ struct Problem {
   const Penalty* penalty = nullptr;  // Null for a linear problem.
 };
 
-inline Index count_with_mass(std::span<const double> masses) {
-  return std::ranges::count_if(masses, [](double mass) { return mass > 0; });
-}
-
-inline std::vector<Node> nodes_with_mass(std::span<const double> masses) {
-  std::vector<Node> nodes;
-  for (Node node = 0; node < std::ssize(masses); ++node) {
-    if (masses[node] > 0) nodes.push_back(node);
-  }
-  return nodes;
-}
-
-// At most `count` of those, the same ones each time.
-inline std::vector<Node> sample_with_mass(std::span<const double> masses, Index count) {
-  std::vector<Node> nodes = nodes_with_mass(masses);
-  scramble_order(nodes, 0);
-  nodes.resize(std::min(std::ssize(nodes), count));
-  return nodes;
-}
-
 // A feasible plan, and potentials that bound its distance from the optimum.
 struct Solution {
   std::vector<Shipment> plan;
@@ -58,6 +37,11 @@ struct Solution {
   Status status = Status::kOptimal;
   double penalty = 0;    // h of the plan
   double conjugate = 0;  // h* of the potentials, which the bound must give up
+};
+
+struct Solved {
+  Solution solution;
+  const char* method = "";  // As the summary names it.
 };
 
 }  // namespace longgrain::ot

@@ -61,8 +61,8 @@ double sum_rounded_down(double first, double second) {
 // Exact where a shipment takes all of a row's mass, and where the weights are whole numbers.
 double mass_of(Units units, const Marginal& rows, Node row) {
   if (units == rows.units[row]) return rows.weights[row];
-  return std::ldexp(static_cast<double>(units), -61) *
-         (rows.weights[row] / std::ldexp(static_cast<double>(rows.units[row]), -61));
+  return std::ldexp(static_cast<double>(units), -kUnitBits) *
+         (rows.weights[row] / std::ldexp(static_cast<double>(rows.units[row]), -kUnitBits));
 }
 
 // Sorts the shipments into the caller's rows, and joins those of the same pair.

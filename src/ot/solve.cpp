@@ -18,9 +18,7 @@ Result solve_for_sparse_plan(MatrixView<T> matrix, std::span<const double> a,
                              std::span<const double> b, const Objective& objective,
                              const Options& options, Context& context) {
   Masses masses = masses_for(a, matrix.rows, b, matrix.columns, options);
-  auto [dense, transposed] = read_dense_input(
-      matrix, context,
-      {.may_transpose = !objective.couples_a_column(), .one_offset = options.mass.has_value()});
+  auto [dense, transposed] = read_dense_input(matrix, context, reading_for(objective, options));
   const DenseCost<T>* plain = dense.get();
   return solve_source<T>({std::move(dense), plain, transposed}, std::move(masses), objective,
                          options, context);
@@ -31,9 +29,7 @@ Result solve_objective(MatrixView<T> matrix, std::span<const double> a, std::spa
                        const Options& options, Context& context) {
   const Objective objective = read_objective(options, matrix.rows, matrix.columns, context);
   if (objective.entropic > 0) {
-    Result result = solve_entropic(matrix, a, b, objective.entropic, options, context);
-    result.summary.method = "sinkhorn";
-    return result;
+    return solve_entropic(matrix, a, b, objective.entropic, options, context);
   }
   if (objective.surcharges.empty())
     return solve_for_sparse_plan(matrix, a, b, objective, options, context);

@@ -40,6 +40,11 @@ struct Potentials {
   std::vector<double> v;
 };
 
+struct Pair {
+  Node row;
+  Node column;
+};
+
 // A pair, its cost as the cost source gives it, and its share of a total mass of 1.
 struct Arc {
   Node row = 0;

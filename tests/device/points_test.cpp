@@ -55,7 +55,7 @@ void check_bits(const Panels<double>& panels, const ot::CloudPair& clouds, devic
     });
     CHECK(seen == clouds.x.size() * clouds.y.size());
   }
-  std::vector<ot::cuda::Pair> pairs(150);
+  std::vector<ot::Pair> pairs(150);
   for (Index k = 0; auto& pair : pairs) {
     pair = {static_cast<Node>(k % panels.rows()), static_cast<Node>(7 * k % panels.columns())};
     ++k;

@@ -63,7 +63,7 @@ void BorderedCost::gather(std::span<Arc> arcs) const {
   const auto is_inner = [this](const Arc& arc) {
     return arc.row != last_row_ && arc.column != last_column_;
   };
-  // In one call, since each is a round trip if the costs are on a device.
+  // In one call, since each is a round trip if the costs are distant.
   std::vector<Arc> inner;
   inner.reserve(arcs.size());
   std::ranges::copy_if(arcs, std::back_inserter(inner), is_inner);

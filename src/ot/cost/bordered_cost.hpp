@@ -18,14 +18,12 @@ class BorderedCost final : public CostSource {
   [[nodiscard]] Index columns() const override { return last_column_ + 1; }
   [[nodiscard]] std::span<const double> row_offsets() const override { return offsets_; }
 
-  void prepare(std::span<const double> u, std::span<const double> v,
-               Context& context) const override {
-    inner_->prepare(u, v, context);
-  }
   [[nodiscard]] bool may_settle() const override { return inner_->may_settle(); }
+  [[nodiscard]] bool is_distant() const override { return inner_->is_distant(); }
   [[nodiscard]] device::Stream* stream() const override { return inner_->stream(); }
-  void run_ahead(const Pass& pass, Context& context) const override {
-    inner_->run_ahead(pass, context);
+
+  void prepare(const Pass& pass, Context& context) const override {
+    inner_->prepare(pass, context);
   }
   void price(Range block, const PricingJob& job) const override;
   void list_below(Index row, double u, std::span<const double> v, PairList& pairs) const override;

@@ -68,10 +68,15 @@ struct PairList {
 // A whole pass over C. A side that it does not use is empty.
 struct Pass {
   enum Kind : std::uint8_t { kRowTransform, kColumnTransform, kPricing, kListing };
+
   Kind kind;
-  std::span<const double> u;
+  std::span<const double> u;  // In a listing, the bar of each row.
   std::span<const double> v;
   const PricingRequest* pricing = nullptr;
+
+  // Whether the rows look for partners under v, and the columns under u.
+  [[nodiscard]] bool rows_search() const { return kind != kColumnTransform; }
+  [[nodiscard]] bool columns_search() const { return kind == kColumnTransform || kind == kPricing; }
 };
 
 // All that a solver knows of C. A cost here is C_ij - row_offsets()[i]: taking a large constant out
@@ -90,18 +95,18 @@ class CostSource {
   [[nodiscard]] virtual Index columns() const = 0;
   [[nodiscard]] virtual std::span<const double> row_offsets() const = 0;
 
-  // Comes before each pass, with the potentials that it will use. A side that it will not is empty.
-  virtual void prepare(std::span<const double> /*u*/, std::span<const double> /*v*/,
-                       Context& /*context*/) const {}
+  // Comes before the calls for the blocks of each pass.
+  virtual void prepare(const Pass& /*pass*/, Context& /*context*/) const {}
 
   // Whether a transform may be only a lower bound: by some roundings among ties, and by any amount
   // once time is up.
   [[nodiscard]] virtual bool may_settle() const { return false; }
 
-  // For costs on a device. It makes a pass whole, after `prepare`, and the calls for blocks only
-  // hand out its results. Steps on a working set run on the same stream.
+  // Whether the costs are those of a DistantCost, so that a block is next to no work.
+  [[nodiscard]] virtual bool is_distant() const { return false; }
+
+  // For costs on a device. Steps on a working set run on the same stream.
   [[nodiscard]] virtual device::Stream* stream() const { return nullptr; }
-  virtual void run_ahead(const Pass& /*pass*/, Context& /*context*/) const {}
 
   // Offers the shortlists each row's best pair, and as many as it can of those that would stay.
   virtual void price(Range block, const PricingJob& job) const = 0;

@@ -34,11 +34,7 @@ template <class T>
 
 template <class T>
 DenseInput<T> read_dense_input(MatrixView<T> matrix, Context& context, DenseReading reading) {
-  const auto has_contiguous_rows = [](MatrixView<T> view) {
-    return view.column_stride == 1 || view.columns == 1;
-  };
-  const bool transposed = reading.may_transpose && !has_contiguous_rows(matrix) &&
-                          has_contiguous_rows(matrix.transposed());
+  const bool transposed = reading.transposes(matrix);
   if (transposed) matrix = matrix.transposed();
   Buffer<T> storage;
   if (!has_contiguous_rows(matrix)) {

@@ -12,10 +12,20 @@ struct DenseInput {
   bool transposed;  // The caller's columns are contiguous, so the solver sees them as rows.
 };
 
+bool has_contiguous_rows(const auto& matrix) {
+  return matrix.column_stride == 1 || matrix.columns == 1;
+}
+
 struct DenseReading {
   bool may_transpose = true;  // If not, a matrix in Fortran order is copied.
   bool one_offset = false;    // Gives all rows the same offset.
   Index first_row = 0;        // Of a larger matrix, for messages.
+
+  // Whether the solver is to see the columns as rows. The matrix may be the host's or a device's.
+  [[nodiscard]] bool transposes(const auto& matrix) const {
+    return may_transpose && !has_contiguous_rows(matrix) &&
+           has_contiguous_rows(matrix.transposed());
+  }
 };
 
 // Checks every entry of the caller's matrix in one pass, and wraps it as a cost source.

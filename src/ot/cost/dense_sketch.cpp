@@ -5,20 +5,14 @@
 #include <cmath>
 
 #include "base/scramble.hpp"
+#include "ot/median.hpp"
+#include "ot/nodes.hpp"
 
 namespace longgrain::ot {
 namespace {
 
 using Landmarks = std::array<Node, kSketchSize>;
 using Differences = std::array<double, kSketchSize>;
-
-std::vector<Node> nodes_with_mass(std::span<const double> masses) {
-  std::vector<Node> nodes;
-  for (Node node = 0; node < std::ssize(masses); ++node) {
-    if (masses[node] > 0) nodes.push_back(node);
-  }
-  return nodes;
-}
 
 // Differences between landmarks, because a constant added to a row does not change where it goes.
 template <class T>
@@ -44,10 +38,7 @@ double typical_difference(MatrixView<T> matrix, std::span<const Node> rows,
       if (std::isnormal(difference)) sizes.push_back(std::abs(difference));
     }
   }
-  if (sizes.empty()) return 1;
-  const auto middle = sizes.begin() + (std::ssize(sizes) / 2);
-  std::ranges::nth_element(sizes, middle);
-  return *middle;
+  return sizes.empty() ? 1 : median_of(sizes);
 }
 
 }  // namespace

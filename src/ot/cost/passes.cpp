@@ -6,14 +6,8 @@
 namespace longgrain::ot {
 namespace {
 
-void begin(const CostSource& cost, const Pass& pass, Context& context) {
-  cost.prepare(pass.kind == Pass::kListing ? std::span<const double>() : pass.u, pass.v, context);
-  cost.run_ahead(pass, context);
-}
-
-// What a device has found already only needs handing out.
 int parts_for(const CostSource& cost, const Context& context) {
-  return cost.stream() != nullptr ? 1 : context.parts_for_pass(cost.rows(), cost.columns());
+  return cost.is_distant() ? 1 : context.parts_for_pass(cost.rows(), cost.columns());
 }
 
 // Each part keeps its own results for all columns, so a part needs enough rows to pay for them.
@@ -26,7 +20,7 @@ int parts_with_own_columns(const CostSource& cost, Index rows_per_part, const Co
 
 std::vector<double> row_transform(const CostSource& cost, std::span<const double> v,
                                   Context& context) {
-  begin(cost, {Pass::kRowTransform, {}, v}, context);
+  cost.prepare({Pass::kRowTransform, {}, v}, context);
   std::vector<double> u(cost.rows());
   context.sweep(parts_for(cost, context), cost.rows(), cost.columns(),
                 [&](int, Range block) { cost.transform_rows(block, v, u); });
@@ -35,7 +29,7 @@ std::vector<double> row_transform(const CostSource& cost, std::span<const double
 
 std::vector<double> column_transform(const CostSource& cost, std::span<const double> u,
                                      Context& context) {
-  begin(cost, {Pass::kColumnTransform, u, {}}, context);
+  cost.prepare({Pass::kColumnTransform, u, {}}, context);
   const int parts = parts_with_own_columns(cost, 64, context);
   std::vector<std::vector<double>> v(parts, std::vector<double>(cost.columns(), kInfinity));
   context.sweep(parts, cost.rows(), cost.columns(),
@@ -49,7 +43,7 @@ std::vector<double> column_transform(const CostSource& cost, std::span<const dou
 Shortlisted shortlist(const CostSource& cost, const Potentials& potentials, PricingRequest request,
                       Context& context) {
   if (request.column_limits.empty()) request.column_limits.assign(cost.columns(), request.limit);
-  begin(cost, {Pass::kPricing, potentials.u, potentials.v, &request}, context);
+  cost.prepare({Pass::kPricing, potentials.u, potentials.v, &request}, context);
   const int parts = parts_with_own_columns(cost, 512, context);
   Shortlists rows(std::vector<double>(cost.rows(), request.limit), request.per_row);
   std::vector<Shortlists> columns;
@@ -90,7 +84,7 @@ ListedPairs list_below(const CostSource& cost, std::span<const double> u, std::s
                        Context& context) {
   constexpr Index kPairsPerCheck = Index{1} << 20;
   const int parts = parts_for(cost, context);
-  begin(cost, {Pass::kListing, u, v}, context);
+  cost.prepare({Pass::kListing, u, v}, context);
   ListedPairs listed;
   listed.parts_.resize(parts);
   listed.places_.resize(cost.rows());

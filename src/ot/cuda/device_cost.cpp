@@ -4,38 +4,39 @@
 #include <utility>
 
 #include "base/scramble.hpp"
-#include "ot/cost/distant.hpp"
 #include "ot/cuda/listing.hpp"
 
 namespace longgrain::ot::cuda {
 
 template <class T>
-DeviceCost<T>::DeviceCost(std::unique_ptr<Panels<T>> panels, std::vector<double> row_offsets,
+DeviceCost<T>::DeviceCost(std::unique_ptr<Panels<T>> panels, std::vector<double> offsets,
                           device::Stream& stream)
-    : panels_(std::move(panels)),
-      offsets_(std::move(row_offsets)),
+    : DistantCost(std::move(offsets), panels->columns()),
+      panels_(std::move(panels)),
       stream_(&stream),
-      device_offsets_(stream.upload(offsets_)),
+      device_offsets_(stream.upload(row_offsets())),
       u_(stream.allocate<double>(panels_->rows())),
       v_(stream.allocate<double>(panels_->columns())) {}
 
 template <class T>
-void DeviceCost<T>::run_ahead(const Pass& pass, Context& context) const {
-  // A partial problem's potentials go on past ours, to its border.
-  if (!pass.u.empty()) stream_->upload(u_.data(), pass.u.first(rows()));
-  if (!pass.v.empty()) stream_->upload(v_.data(), pass.v.first(columns()));
-  if (pass.kind == Pass::kListing) {
-    listed_ = list(context);
-  } else if (pass.kind == Pass::kRowTransform) {
-    rows_ = search(Side::kRows, pass, 0, context);
-  } else if (pass.kind == Pass::kColumnTransform) {
-    columns_ = search(Side::kColumns, pass, 0, context);
-  } else {
-    rows_ = search(Side::kRows, pass, pass.pricing->per_row, context);
-    const bool columns_want_any = std::ranges::max(pass.pricing->column_limits) > -kInfinity;
-    columns_ = columns_want_any ? search(Side::kColumns, pass, pass.pricing->per_column, context)
-                                : Found{};
-  }
+void DeviceCost<T>::upload_potentials(const Pass& pass) const {
+  stream_->upload(u_.data(), pass.u);
+  stream_->upload(v_.data(), pass.v);
+}
+
+template <class T>
+std::vector<double> DeviceCost<T>::run_transform(const Pass& pass, Context& context) const {
+  upload_potentials(pass);
+  return search(pass.rows_search() ? Side::kRows : Side::kColumns, pass, 0, context).least_slacks;
+}
+
+template <class T>
+void DeviceCost<T>::run_pricing(const Pass& pass, Context& context) const {
+  upload_potentials(pass);
+  for_rows_ = search(Side::kRows, pass, pass.pricing->per_row, context);
+  const bool columns_want_any = std::ranges::max(pass.pricing->column_limits) > -kInfinity;
+  for_columns_ =
+      columns_want_any ? search(Side::kColumns, pass, pass.pricing->per_column, context) : Found{};
 }
 
 template <class T>
@@ -69,15 +70,16 @@ auto DeviceCost<T>::search(Side side, const Pass& pass, int wanted, Context& con
 }
 
 template <class T>
-auto DeviceCost<T>::list(Context& context) const -> Listed {
-  Listed listed{.starts = {0}};
+auto DeviceCost<T>::run_listing(const Pass& pass, Context& context) const -> Listed {
+  upload_potentials(pass);
+  Listed listed;
   panels_->for_each(Side::kRows, [&](Index first, Entries<T> panel) {
     context.monitor.poll();
     Listing<T> listing({slacks(Side::kRows, first, panel), 1, u_.data() + first}, *stream_);
-    const Index before = listed.starts.back();
+    const Index before = std::ssize(listed.pairs.columns);
     require_support_memory(before + listing.size());
-    for (const Index end : std::span(listing.starts()).subspan(1)) {
-      listed.starts.push_back(before + end);
+    for (Index i = 0; i < panel.rows; ++i) {
+      listed.rows.push_back({before + listing.starts()[i], before + listing.starts()[i + 1]});
     }
     const PairList pairs = listing.fetch();
     listed.pairs.append(pairs.columns, pairs.costs);
@@ -97,24 +99,15 @@ void DeviceCost<T>::Found::offer(Range nodes, Shortlists& lists) const {
 
 template <class T>
 void DeviceCost<T>::price(Range block, const PricingJob& job) const {
-  rows_.offer(block, *job.rows);
-  columns_.offer(columns_for(block), *job.columns);
+  for_rows_.offer(block, *job.rows);
+  for_columns_.offer(columns_for(block), *job.columns);
   for (Index i = block.begin; i < block.end; ++i) {
-    if (job.potentials->u[i] != kAbsent) job.transform[i] = rows_.least_slacks[i];
+    if (job.potentials->u[i] != kAbsent) job.transform[i] = for_rows_.least_slacks[i];
   }
 }
 
 template <class T>
-void DeviceCost<T>::list_below(Index i, double /*u*/, std::span<const double> /*v*/,
-                               PairList& pairs) const {
-  const Range at{listed_.starts[i], listed_.starts[i + 1]};
-  pairs.append(std::span(listed_.pairs.columns).subspan(at.begin, at.size()),
-               std::span(listed_.pairs.costs).subspan(at.begin, at.size()));
-}
-
-template <class T>
-std::vector<double> DeviceCost<T>::entries_at(std::span<const Pair> pairs) const {
-  if (pairs.empty()) return {};
+std::vector<double> DeviceCost<T>::entries_at(std::vector<Pair> pairs) const {
   const std::scoped_lock lock(gathering_);
   const auto wanted = stream_->upload(pairs);
   const auto entries = stream_->allocate<double>(wanted.size());
@@ -123,50 +116,10 @@ std::vector<double> DeviceCost<T>::entries_at(std::span<const Pair> pairs) const
 }
 
 template <class T>
-std::vector<double> DeviceCost<T>::entries_at(std::span<const Node> rows,
-                                              std::span<const Node> columns) const {
-  std::vector<Pair> pairs;
-  pairs.reserve(rows.size() * columns.size());
-  for (const Node i : rows) {
-    for (const Node j : columns) pairs.push_back({i, j});
-  }
-  return entries_at(pairs);
-}
-
-template <class T>
-void DeviceCost<T>::gather(std::span<Arc> arcs) const {
-  std::vector<Pair> pairs(arcs.size());
-  std::ranges::transform(arcs, pairs.begin(),
-                         [](const Arc& arc) { return Pair{arc.row, arc.column}; });
-  const std::vector<double> entries = entries_at(pairs);
-  for (std::size_t k = 0; k < arcs.size(); ++k) arcs[k].cost = entries[k] - offsets_[arcs[k].row];
-}
-
-template <class T>
-void DeviceCost<T>::transform_rows(Range block, std::span<const double> /*v*/,
-                                   std::span<double> u) const {
-  for (Index i = block.begin; i < block.end; ++i) u[i] = rows_.least_slacks[i];
-}
-
-template <class T>
-void DeviceCost<T>::transform_columns(Range block, std::span<const double> /*u*/,
-                                      std::span<double> v) const {
-  const Range share = columns_for(block);
-  for (Index j = share.begin; j < share.end; ++j) v[j] = std::min(v[j], columns_.least_slacks[j]);
-}
-
-template <class T>
-CoarseProblem DeviceCost<T>::coarsen(std::span<const double> a, std::span<const double> b,
-                                     Index rows, Index columns, Context& context) const {
-  const auto subset = [this](std::span<const Node> kept_rows, std::span<const Node> kept_columns,
-                             std::vector<double> offsets) {
-    return std::make_unique<DeviceCost>(panels_->subset(kept_rows, kept_columns),
-                                        std::move(offsets), *stream_);
-  };
-  const auto entries = [this](std::span<const Node> some_rows, std::span<const Node> some_columns) {
-    return entries_at(some_rows, some_columns);
-  };
-  return coarsen_distant({offsets_, entries, subset}, a, b, rows, columns, context);
+std::unique_ptr<CostSource> DeviceCost<T>::subset(std::span<const Node> rows,
+                                                  std::span<const Node> columns,
+                                                  std::vector<double> offsets) const {
+  return std::make_unique<DeviceCost>(panels_->subset(rows, columns), std::move(offsets), *stream_);
 }
 
 template class DeviceCost<float>;

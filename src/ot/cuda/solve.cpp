@@ -74,16 +74,12 @@ std::vector<RowScan> scan_rows(Entries<T> entries, bool transposed, device::Stre
 template <class T>
 Result solve_whole(std::unique_ptr<DeviceMatrix<T>> matrix, const Task& task) {
   Masses masses = masses_for(task.a, matrix->rows(), task.b, matrix->columns(), *task.options);
-  const auto has_contiguous_rows = [](Entries<T> entries) {
-    return entries.column_stride == 1 || entries.columns == 1;
-  };
-  const bool transposed = !task.objective.couples_a_column() &&
-                          !has_contiguous_rows(matrix->entries()) &&
-                          has_contiguous_rows(matrix->entries().transposed());
+  const DenseReading reading = reading_for(task.objective, *task.options);
+  const bool transposed = reading.transposes(matrix->entries());
   if (transposed) matrix->transpose();
   if (!has_contiguous_rows(matrix->entries())) matrix = matrix->template copy<T>();
-  std::vector<double> offsets = offsets_for(scan_rows(matrix->entries(), transposed, *task.stream),
-                                            task.options->mass.has_value());
+  std::vector<double> offsets =
+      offsets_for(scan_rows(matrix->entries(), transposed, *task.stream), reading.one_offset);
   return solve_cost<T>(std::move(matrix), std::move(offsets), transposed, std::move(masses), task);
 }
 

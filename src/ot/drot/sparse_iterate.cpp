@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <optional>
 
+#include "base/bucket_sort.hpp"
 #include "ot/cuda/device_epoch.hpp"
 #include "ot/penalty/penalty.hpp"
 
@@ -64,14 +64,9 @@ template <class T>
 void SparseIterate<T>::lay_out(const WorkingSet& set) {
   Index highest = 0;
   for (Index j = 0; j < set.columns(); ++j) highest = std::max(highest, std::ssize(set.column(j)));
-  std::vector<Index> place(highest + 2);
-  for (Index j = 0; j < set.columns(); ++j) ++place[highest - set.column(j).size() + 1];
-  std::partial_sum(place.begin(), place.end(), place.begin());
-  column_at_.resize(set.columns());
-  for (Node j = 0; j < set.columns(); ++j) {
-    const Index at = place[highest - set.column(j).size()]++;
-    column_at_[at] = j;
-  }
+  const auto rank = [&](Node j) { return highest - std::ssize(set.column(j)); };
+  column_at_ = bucket_sort<Node>(nodes_in({0, set.columns()}), highest + 1, rank).items;
+
   start_ = {0};
   for (Index at = 0; at < set.columns(); at += kSliceWidth) {
     start_.push_back(start_.back() + (std::ssize(set.column(column_at_[at])) * kSliceWidth));

@@ -164,6 +164,7 @@ class Annealer {
   [[nodiscard]] Result finish(Certificate certificate) const {
     const bool converged = certificate.relative_gap <= tol_ || certificate.is_rounding;
     certificate.result.summary.status = converged ? Status::kConverged : budget_.limit_reached();
+    certificate.result.summary.method = "sinkhorn";
     return std::move(certificate.result);
   }
 

@@ -9,7 +9,7 @@
 
 namespace longgrain::ot {
 
-// Fills in all of the result but the summary, of which it sets the status alone.
+// Fills in all of the result but the summary, of which it sets the status and the method.
 template <class T>
 Result solve_entropic(MatrixView<T> cost, std::span<const double> a, std::span<const double> b,
                       double eps, const Options& options, Context& context);

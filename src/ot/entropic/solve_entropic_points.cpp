@@ -16,8 +16,8 @@ namespace {
 
 using namespace entropic;
 
-Result solve_clouds(Task task, const CloudPair& clouds, const Options& options, Context& context,
-                    std::optional<double> kernel_bytes) {
+Result solve_as_given(Task task, const CloudPair& clouds, const Options& options, Context& context,
+                      std::optional<double> kernel_bytes) {
   CostRows cost = rows_of(clouds, context.isa);
   cost.kernel_bytes = kernel_bytes.value_or(cost.kernel_bytes);
   Potentials minima = finite_minima(cost, task.dual, context);
@@ -43,7 +43,7 @@ Result solve_in_spatial_order(Task task, CloudPair clouds, const Options& option
                               std::optional<double> kernel_bytes) {
   const std::vector<Node> rows = put_in_spatial_order(clouds.x, task.dual.rows);
   const std::vector<Node> columns = put_in_spatial_order(clouds.y, task.dual.columns);
-  Result result = solve_clouds(std::move(task), clouds, options, context, kernel_bytes);
+  Result result = solve_as_given(std::move(task), clouds, options, context, kernel_bytes);
   if (!result.entropic_plan) return result;
   EntropicPlan& plan = *result.entropic_plan;
   reorder(inverse(rows), result.u, plan.u, plan.row_shift, plan.row_offset);
@@ -67,7 +67,7 @@ Result solve_merged(Task task, const CloudPair& clouds, const Options& options, 
   Result result = clouds.x.dimensions <= kMostOrderedDimensions
                       ? solve_in_spatial_order(std::move(task), std::move(merged), options, context,
                                                kernel_bytes)
-                      : solve_clouds(std::move(task), merged, options, context, kernel_bytes);
+                      : solve_as_given(std::move(task), merged, options, context, kernel_bytes);
   expand(result, rows, columns, clouds, eps, options.mass.has_value(), context);
   return result;
 }
@@ -96,7 +96,7 @@ Result solve_entropic(const CloudPair& clouds, std::span<const double> a, std::s
   Task task = read_task(Weights(a, clouds.x.size(), b, clouds.y.size()), eps, options);
   Result result = may_merge(clouds, task.dual)
                       ? solve_merged(std::move(task), clouds, options, context, kernel_bytes)
-                      : solve_clouds(std::move(task), clouds, options, context, kernel_bytes);
+                      : solve_as_given(std::move(task), clouds, options, context, kernel_bytes);
   if (result.entropic_plan) result.entropic_plan->cost_checksum = checksum(clouds, context);
   return result;
 }

@@ -27,8 +27,8 @@ void level_minima(std::vector<double>& minima, const Side& side);
 // The minima of the rows and then of the columns, from one pass over costs that forbid no pair.
 Potentials finite_minima(const CostRows& cost, const Dual& dual, Context& context);
 
-// Fills in all of the result but the checksum and the summary, of which it sets the status alone.
-// Throws Shortfall.
+// Fills in all of the result but the checksum and the summary, of which it sets the status and the
+// method. Throws Shortfall.
 Result solve_task(Task task, const CostRows& cost, Potentials minima, const Options& options,
                   Context& context);
 

@@ -117,10 +117,4 @@ std::vector<Arc> TopUp::flows(double amount) const {
   return arcs;
 }
 
-Blocked TopUp::obstacle() const {
-  const std::vector<bool> inside = flow_.reachable();
-  const auto first_column = inside.begin() + passes_->rows();
-  return {{inside.begin(), first_column}, {first_column, inside.end()}};
-}
-
 }  // namespace longgrain::ot::entropic

@@ -25,7 +25,7 @@ class TopUp {
 
   // After a run that fell short: the lowest price at which more would move, and the obstacle.
   [[nodiscard]] double next_price() const { return next_price_; }
-  [[nodiscard]] Blocked obstacle() const;
+  [[nodiscard]] Blocked obstacle() const { return flow_.blocked(); }
 
   [[nodiscard]] double price(Node row, Node column, double cost) const;
 

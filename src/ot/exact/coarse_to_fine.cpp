@@ -6,6 +6,7 @@
 #include "ot/cost_scale.hpp"
 #include "ot/exact/exact_driver.hpp"
 #include "ot/exact/ties.hpp"
+#include "ot/median.hpp"
 #include "ot/plan/certifier.hpp"
 #include "ot/plan/rounding.hpp"
 #include "ot/plan/split_shipments.hpp"
@@ -42,9 +43,8 @@ bool is_finer_than(double tol, const Problem& problem, const Estimate& estimate,
 std::vector<double> less_median(std::vector<double> potentials) {
   std::vector<double> present = potentials;
   std::erase(present, kAbsent);
-  const auto middle = present.begin() + (std::ssize(present) / 2);
-  std::ranges::nth_element(present, middle);
-  for (double& potential : potentials) potential -= *middle;
+  const double median = median_of(present);
+  for (double& potential : potentials) potential -= median;
   return potentials;
 }
 

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <bit>
-#include <numeric>
 #include <utility>
+#include "base/bucket_sort.hpp"
+#include "ot/disjoint_sets.hpp"
 
 namespace longgrain::ot {
 namespace {
@@ -14,41 +15,15 @@ std::vector<const Arc*> heaviest_first(std::span<const Arc> arcs) {
   const auto rank = [](double flow) {
     return std::bit_cast<std::uint32_t>(static_cast<float>(std::clamp(flow, 0.0, 1.0))) >> 19U;
   };
-  const auto bucket = [&](const Arc& arc) {
-    return std::min(rank(1) - rank(arc.flow), kBuckets - 1);
+  const auto bucket = [&](const Arc* arc) {
+    return std::min(rank(1) - rank(arc->flow), kBuckets - 1);
   };
-  std::vector<Index> place(kBuckets + 1);
-  for (const Arc& arc : arcs) place[bucket(arc) + 1] += static_cast<Index>(arc.flow > 0);
-  std::partial_sum(place.begin(), place.end(), place.begin());
-  std::vector<const Arc*> order(place.back());
+  std::vector<const Arc*> used;
   for (const Arc& arc : arcs) {
-    if (arc.flow > 0) order[place[bucket(arc)]++] = &arc;
+    if (arc.flow > 0) used.push_back(&arc);
   }
-  return order;
+  return bucket_sort<const Arc*>(used, kBuckets, bucket).items;
 }
-
-class DisjointSets {
- public:
-  explicit DisjointSets(Index count) : leader_(count) {
-    std::iota(leader_.begin(), leader_.end(), 0);
-  }
-
-  // False if they were in one set already.
-  bool unite(Node first, Node second) {
-    first = find(first);
-    second = find(second);
-    leader_[first] = second;
-    return first != second;
-  }
-
- private:
-  Node find(Node node) {
-    while (leader_[node] != node) node = leader_[node] = leader_[leader_[node]];
-    return node;
-  }
-
-  std::vector<Node> leader_;
-};
 
 // Each shipment uses up one of its ends, which becomes the child of the other. That cannot close a
 // cycle, and leaves spare mass only at the top of each tree.

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/scramble.hpp"
+#include "ot/median.hpp"
 
 namespace longgrain::ot {
 namespace {
@@ -33,9 +34,8 @@ void adopt_fallback_if_tied(const Problem& problem, Start& start) {
   problem.cost->gather(pairs);
   std::vector<double> sizes(pairs.size());
   std::ranges::transform(pairs, sizes.begin(), [](const Arc& arc) { return std::abs(arc.cost); });
-  const auto middle = sizes.begin() + (std::ssize(sizes) / 2);
-  std::ranges::nth_element(sizes, middle);
-  const double tie = kTie * *middle;
+  const double typical = median_of(sizes);
+  const double tie = kTie * typical;
   const auto is_tight = [&](const Arc& arc) { return arc.reduced_cost(start.potentials) < tie; };
   Index tied = 0;
   for (std::size_t at = 0; at < pairs.size(); at += 2) {
@@ -44,7 +44,7 @@ void adopt_fallback_if_tied(const Problem& problem, Start& start) {
   if (2 * tied < std::ssize(pairs)) return;
   start.plan = start.fallback;
   start.tie = tie;
-  start.cost_scale = std::max(start.cost_scale, kLeastScale * *middle);
+  start.cost_scale = std::max(start.cost_scale, kLeastScale * typical);
 }
 
 }  // namespace longgrain::ot

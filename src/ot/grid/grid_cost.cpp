@@ -52,15 +52,16 @@ GridCost::Side::Side(Lattice positions)
 GridCost::GridCost(Lattice rows, Lattice columns, Norm norm)
     : rows_(std::move(rows)), columns_(std::move(columns)), norm_(norm), offsets_(rows_.size) {}
 
-void GridCost::prepare(std::span<const double> u, std::span<const double> v,
-                       Context& context) const {
+void GridCost::prepare(const Pass& pass, Context& context) const {
   context.for_both_sides(
       rows(), columns(),
       [&] {
-        if (!v.empty()) rows_.best = best_partners(rows_.lattice, columns_.lattice, v, norm_);
+        if (pass.rows_search())
+          rows_.best = best_partners(rows_.lattice, columns_.lattice, pass.v, norm_);
       },
       [&] {
-        if (!u.empty()) columns_.best = best_partners(columns_.lattice, rows_.lattice, u, norm_);
+        if (pass.columns_search())
+          columns_.best = best_partners(columns_.lattice, rows_.lattice, pass.u, norm_);
       });
 }
 

@@ -18,8 +18,7 @@ class GridCost final : public CostSource {
   [[nodiscard]] Index columns() const override { return columns_.size; }
   [[nodiscard]] std::span<const double> row_offsets() const override { return offsets_; }
 
-  void prepare(std::span<const double> u, std::span<const double> v,
-               Context& context) const override;
+  void prepare(const Pass& pass, Context& context) const override;
   void price(Range block, const PricingJob& job) const override;
   void list_below(Index i, double u, std::span<const double> v, PairList& pairs) const override;
   void gather(std::span<Arc> arcs) const override;

@@ -112,10 +112,9 @@ class LabelledCost final : public CostSource {
                                [](const Rectangle& own) { return own.cost->may_settle(); });
   }
 
-  void prepare(std::span<const double> u, std::span<const double> v,
-               Context& context) const override {
+  void prepare(const Pass& pass, Context& context) const override {
     for (const auto& [rows, columns, cost] : rectangles_) {
-      cost->prepare(part_of(u, rows), part_of(v, columns), context);
+      cost->prepare({pass.kind, part_of(pass.u, rows), part_of(pass.v, columns)}, context);
     }
   }
 

@@ -43,8 +43,8 @@ Result solve_labelled(CloudPair clouds, Labels labels, std::span<const double> a
            " and ", n, " points");
   }
   Objective objective = read_objective(options, m, n, context);
-  if (objective.entropic > 0 || !objective.capacities.empty() || !objective.surcharges.empty() ||
-      options.mass || options.warm_start != nullptr) {
+  if (objective.entropic > 0 || objective.needs_matrix() || options.mass ||
+      options.warm_start != nullptr) {
     reject("labelled points take only Quadratic and GroupLasso, with no mass and no warm start");
   }
   Weights weights(a, m, b, n);

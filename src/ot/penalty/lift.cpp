@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "ot/cost_scale.hpp"
+#include "ot/median.hpp"
 #include "ot/penalty/column_dual.hpp"
 #include "ot/penalty/support.hpp"
 #include "ot/potentials.hpp"
@@ -57,9 +58,7 @@ double sample_lift(const Problem& problem, const Potentials& potentials, double 
     }
     lifts.push_back(lift);
   }
-  const auto median = lifts.begin() + (std::ssize(lifts) / 2);
-  std::ranges::nth_element(lifts, median);
-  return std::max(0.0, *median);
+  return std::max(0.0, median_of(lifts));
 }
 
 // Shares each column's mass out in proportion to Z. No row gets far more than its own mass, since a

@@ -65,11 +65,10 @@ PointCost::PointCost(Cloud x, Cloud y, Norm norm, Isa isa)
       columns_(std::move(y), norm),
       kernels_(tree_kernels_for(isa)) {}
 
-void PointCost::prepare(std::span<const double> u, std::span<const double> v,
-                        Context& context) const {
+void PointCost::prepare(const Pass& pass, Context& context) const {
   monitor_ = &context.monitor;
-  if (!u.empty()) rows_.set_potentials(u, context);
-  if (!v.empty()) columns_.set_potentials(v, context);
+  if (pass.columns_search()) rows_.set_potentials(pass.u, context);
+  if (pass.rows_search()) columns_.set_potentials(pass.v, context);
 }
 
 // Any thread may ask, since the monitor changes only between the waves of a pass.

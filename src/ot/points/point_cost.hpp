@@ -22,8 +22,7 @@ class PointCost final : public CostSource {
   [[nodiscard]] std::span<const double> row_offsets() const override { return offsets_; }
   [[nodiscard]] bool may_settle() const override { return true; }
 
-  void prepare(std::span<const double> u, std::span<const double> v,
-               Context& context) const override;
+  void prepare(const Pass& pass, Context& context) const override;
   void price(Range block, const PricingJob& job) const override;
   void list_below(Index i, double u, std::span<const double> v, PairList& pairs) const override;
   void gather(std::span<Arc> arcs) const override;

@@ -99,9 +99,8 @@ Result solve_clouds(CloudPair clouds, std::span<const double> a, std::span<const
                     const Options& options, Context& context) {
   const Objective objective = read_objective(options, clouds.x.size(), clouds.y.size(), context);
   if (objective.entropic > 0) {
-    Result result = solve_entropic(clouds, a, b, objective.entropic, options, context);
-    result.summary.method = "sinkhorn";
-    return with_summary(std::move(result), context);
+    return with_summary(solve_entropic(clouds, a, b, objective.entropic, options, context),
+                        context);
   }
   check_terms_for_points(objective);
   return with_summary(solve_for_sparse_plan(std::move(clouds), a, b, objective, options, context),

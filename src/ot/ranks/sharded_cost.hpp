@@ -1,46 +1,36 @@
 // What the solver on rank 0 sees of a matrix that lies on all ranks.
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <vector>
 
+#include "ot/cost/distant_cost.hpp"
 #include "ot/ranks/shards.hpp"
 
 namespace longgrain::ot {
 
-// It makes each whole pass in `run_ahead`, and the calls for blocks hand out what came back. Only
-// the solver's own thread may gather.
+// Only the solver's own thread may gather, since that takes the communicator.
 template <class T>
-class ShardedCost final : public CostSource {
+class ShardedCost final : public DistantCost {
  public:
-  ShardedCost(Shards<T>& shards, int level, std::vector<double> row_offsets, Index columns);
+  ShardedCost(Shards<T>& shards, int level, std::vector<double> offsets, Index columns);
   ~ShardedCost() override;
 
-  [[nodiscard]] Index rows() const override { return std::ssize(offsets_); }
-  [[nodiscard]] Index columns() const override { return columns_; }
-  [[nodiscard]] std::span<const double> row_offsets() const override { return offsets_; }
-
-  void run_ahead(const Pass& pass, Context& context) const override;
   void price(Range block, const PricingJob& job) const override;
-  void list_below(Index i, double u, std::span<const double> v, PairList& pairs) const override;
-  void gather(std::span<Arc> arcs) const override;
-  void transform_rows(Range block, std::span<const double> v, std::span<double> u) const override;
-  void transform_columns(Range block, std::span<const double> u,
-                         std::span<double> v) const override;
-  [[nodiscard]] CoarseProblem coarsen(std::span<const double> a, std::span<const double> b,
-                                      Index rows, Index columns, Context& context) const override;
 
  private:
+  [[nodiscard]] std::vector<double> run_transform(const Pass& pass,
+                                                  Context& context) const override;
+  [[nodiscard]] Listed run_listing(const Pass& pass, Context& context) const override;
+  void run_pricing(const Pass& pass, Context& context) const override;
+  [[nodiscard]] std::vector<double> entries_at(std::vector<Pair> pairs) const override;
+  [[nodiscard]] std::unique_ptr<CostSource> subset(std::span<const Node> rows,
+                                                   std::span<const Node> columns,
+                                                   std::vector<double> offsets) const override;
+
   Shards<T>* shards_;
   int level_;
-  std::vector<double> offsets_;
-  Index columns_;
-
-  // Of the current pass.
-  mutable std::vector<double> transform_;
-  mutable Shortlisted shortlisted_{{{}, 0}, {{}, 0}, {}};
-  mutable std::vector<Arc> listed_;
-  mutable std::vector<Range> listed_rows_;
+  mutable Shortlisted shortlisted_{{{}, 0}, {{}, 0}, {}};  // Of the current pass.
 };
 
 // As DensePlan.

@@ -24,8 +24,8 @@ class Shards {
  public:
   static constexpr int kFinest = 0;
 
-  // `own` holds the rows from `first_row` on, of `rows` in all. It is null if this rank has none.
-  // `context` is for this rank's share of a pass, and must have no callbacks.
+  // Collective. `own` holds the rows from `first_row` on, of `rows` in all. It is null if this rank
+  // has none. `context` is for this rank's share of a pass, and must have no callbacks.
   Shards(comm::Communicator& ranks, std::unique_ptr<DenseCost<T>> own, Index first_row, Index rows,
          Index columns, Context& context);
 
@@ -42,12 +42,7 @@ class Shards {
   std::vector<double> row_transform(int level, std::vector<double> v);
   std::vector<double> column_transform(int level, std::vector<double> u);
   Shortlisted shortlist(int level, Potentials potentials, PricingRequest request);
-  std::vector<Arc> list_below(int level, Potentials potentials);  // A row's arcs stay together.
-
-  struct Pair {
-    Node row;
-    Node column;
-  };
+  std::vector<Arc> list_below(int level, Potentials potentials);    // A row's arcs stay together.
   std::vector<double> entries(int level, std::vector<Pair> pairs);  // With no offset taken out.
 
   int add_level(int parent, std::vector<Node> rows, std::vector<Node> columns);
@@ -104,6 +99,7 @@ class Shards {
 
   comm::Communicator* ranks_;
   Context* context_;
+  double longest_silence_;  // Seconds. Well under the shortest timeout of any rank.
   std::map<int, Level> levels_;
   std::uint64_t live_ = 1;
   std::unique_ptr<DensePlan<T>> plan_;

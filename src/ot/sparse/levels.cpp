@@ -6,11 +6,6 @@
 namespace longgrain::ot {
 namespace {
 
-struct Pair {
-  Node row = 0;
-  Node column = 0;
-};
-
 Buckets<Pair> by_column(const SparseCost& cost) {
   std::vector<Pair> pairs;
   pairs.reserve(cost.size());

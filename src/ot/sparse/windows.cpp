@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numeric>
 #include <utility>
 #include <vector>
 
 #include "longgrain/ot/sparse.hpp"
+#include "ot/disjoint_sets.hpp"
+#include "ot/median.hpp"
 #include "ot/sparse/levels.hpp"
 
 namespace longgrain::ot {
@@ -117,22 +118,16 @@ class Stitcher {
 
   // Are the columns that the core shares with the core before connected within the window?
   [[nodiscard]] bool is_one_strand(const Part& part, Range core) const {
-    std::vector<Index> leader(part.columns.size());
-    std::iota(leader.begin(), leader.end(), 0);
-    const auto find = [&](Index k) {
-      while (leader[k] != k) k = leader[k] = leader[leader[k]];
-      return k;
-    };
+    DisjointSets strands(std::ssize(part.columns));
     for (Index r = 0; r < std::ssize(part.a); ++r) {
-      for (const Index k : part.of_rows({r, r + 1})) {
-        leader[find(k)] = find(part.column[part.row_start[r]]);
-      }
+      for (const Index k : part.of_rows({r, r + 1}))
+        strands.unite(k, part.column[part.row_start[r]]);
     }
-    Index strand = -1;
+    Node strand = -1;
     for (const Index k : part.of_rows(core)) {
       if (std::isnan(v_[part.columns[k]])) continue;
-      if (strand >= 0 && find(k) != strand) return false;
-      strand = find(k);
+      if (strand >= 0 && strands.find(k) != strand) return false;
+      strand = strands.find(k);
     }
     return true;
   }
@@ -146,8 +141,7 @@ class Stitcher {
       const double step = v_[part.columns[k]] - solved.v[k];
       if (part.b[k] > 0 && !std::isnan(step)) steps.push_back(step);
     }
-    std::ranges::sort(steps);
-    const double shift = steps.empty() ? 0 : steps[steps.size() / 2];
+    const double shift = steps.empty() ? 0 : median_of(steps);
     for (const Index k : columns) v_[part.columns[k]] = solved.v[k] + shift;
     const Plan& plan = solved.plan;
     for (Index r = core.begin; r < core.end; ++r) {

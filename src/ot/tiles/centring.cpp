@@ -1,6 +1,7 @@
 #include "ot/tiles/centring.hpp"
 
 #include <algorithm>
+#include "ot/median.hpp"
 
 namespace longgrain::ot::tiles {
 
@@ -17,8 +18,7 @@ std::vector<double> centre_of(const Cloud& cloud) {
   const Index count = std::ssize(sample);
   for (Index axis = 0; axis < cloud.dimensions; ++axis) {
     for (Index k = 0; k < count; ++k) sample[k] = cloud[k * cloud.size() / count][axis];
-    std::ranges::nth_element(sample, sample.begin() + (count / 2));
-    centre[axis] = sample[count / 2];
+    centre[axis] = median_of(sample);
   }
   return centre;
 }

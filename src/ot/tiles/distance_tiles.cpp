@@ -26,7 +26,7 @@ DistanceTiles::DistanceTiles(const CloudPair& clouds, Isa isa)
   const auto numbers = clouds.x.coordinates.size() + (3 * clouds.y.coordinates.size());
   require_memory(static_cast<double>(numbers * sizeof(double)), "the copies of x and y",
                  "use fewer points or coordinates");
-  const std::vector<Node> all = tiles::nodes_in({0, clouds.y.size()});
+  const std::vector<Node> all = nodes_in({0, clouds.y.size()});
   panels_.assign(clouds.y, all);
   if (!tiles::suits_products(clouds, blas_)) return;
   const std::vector<double> centre = tiles::centre_of(clouds.y);

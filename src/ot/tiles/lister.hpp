@@ -18,7 +18,7 @@ class Lister {
  public:
   explicit Lister(Field& field) : field_(&field) {}
 
-  // Comes after the field's `follow`, before a pass that may ask for lists.
+  // Comes after the field's `follow`, before each listing.
   void prepare(Context& context);
 
   // Appends the targets whose slack is under `bar`, in rising order.

@@ -1,21 +1,15 @@
 #pragma once
 
-#include <numeric>
 #include <span>
 #include <vector>
 
 #include "base/aligned_vector.hpp"
 #include "base/isa.hpp"
+#include "ot/nodes.hpp"
 #include "ot/points/cloud.hpp"
 #include "ot/tiles/kernels/kernels.hpp"
 
 namespace longgrain::ot::tiles {
-
-inline std::vector<Node> nodes_in(Range range) {
-  std::vector<Node> nodes(range.size());
-  std::iota(nodes.begin(), nodes.end(), static_cast<Node>(range.begin));
-  return nodes;
-}
 
 // A copy of some points, laid out so that a vector holds one coordinate of several.
 class Panels {

@@ -14,8 +14,6 @@
 namespace longgrain::ot {
 namespace {
 
-using tiles::nodes_in;
-
 // Clusters the points by their distances to a few of the other cloud's, as a matrix's rows are.
 Groups group_points(const Cloud& cloud, std::span<const double> masses, Index count,
                     const Cloud& other, std::span<const double> other_masses, Norm norm, Isa isa) {
@@ -46,14 +44,13 @@ class TiledCost final : public CostSource {
   [[nodiscard]] Index columns() const override { return sides_.y.cloud.size(); }
   [[nodiscard]] std::span<const double> row_offsets() const override { return offsets_; }
 
-  void prepare(std::span<const double> u, std::span<const double> v,
-               Context& context) const override {
+  void prepare(const Pass& pass, Context& context) const override {
     watch_.begin(context.monitor);
-    if (!v.empty()) from_rows_.admit(v, from_columns_, context);
-    if (!u.empty()) from_columns_.admit(u, from_rows_, context);
-    if (!v.empty()) from_rows_.follow(v);
-    if (!u.empty()) from_columns_.follow(u);
-    if (u.empty()) lister_.prepare(context);
+    if (pass.rows_search()) from_rows_.admit(pass.v, from_columns_, context);
+    if (pass.columns_search()) from_columns_.admit(pass.u, from_rows_, context);
+    if (pass.rows_search()) from_rows_.follow(pass.v);
+    if (pass.columns_search()) from_columns_.follow(pass.u);
+    if (pass.kind == Pass::kListing) lister_.prepare(context);
   }
 
   void price(Range block, const PricingJob& job) const override {

@@ -338,7 +338,8 @@ TEST(TiledCost, ThreadedPassNoticesCancellationWithinABlock) {
   controls.cancelled = [] { return true; };
   Context context(controls);
   const auto cost = make_tiled_cost(hard_clouds(600, 530, Norm::kCityblock)[0], context);
-  EXPECT_THROW(cost->prepare({}, Values(530), context), Cancelled);
+  const Values v(530);
+  EXPECT_THROW(cost->prepare({Pass::kRowTransform, {}, v}, context), Cancelled);
 }
 
 TEST(TiledCost, CoarseProblemsKeepTheMassAndTheCosts) {

@@ -10,6 +10,7 @@ using ot::kAbsent;
 using ot::kInfinity;
 using ot::kLargestCost;
 using ot::Node;
+using ot::Pair;
 
 template <class T>
 __device__ T entry(const Entries<T>& entries, Index row, Index column) {

@@ -23,9 +23,4 @@ struct Entries {
   }
 };
 
-struct Pair {
-  Node row;
-  Node column;
-};
-
 }  // namespace longgrain::ot::cuda
