@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 
+#include "comm/failure.hpp"
 #include "longgrain/base/errors.hpp"
 #include "longgrain/ot/infeasible.hpp"
 #include "ot/ranks/exchange.hpp"
@@ -31,8 +32,8 @@ Fault describe(const std::exception_ptr& thrown) {
     return {Fault::kMemory, error.what()};
   } catch (const Cancelled&) {
     return {Fault::kCancelled};
-  } catch (const std::exception& error) {
-    return {Fault::kOther, std::string("rank 0 failed: ") + error.what()};
+  } catch (...) {
+    return {Fault::kOther, comm::current_failure(0)};
   }
 }
 

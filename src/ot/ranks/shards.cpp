@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <numeric>
 #include <utility>
 
 #include "base/scramble.hpp"
 #include "comm/together.hpp"
 #include "longgrain/base/errors.hpp"
+#include "ot/nodes.hpp"
 #include "ot/ranks/exchange.hpp"
 
 namespace longgrain::ot {
@@ -59,9 +59,10 @@ std::vector<double> Shards<T>::Level::own_part(std::span<const double> by_row) c
 template <class T>
 Shards<T>::Shards(comm::Communicator& ranks, std::unique_ptr<DenseCost<T>> own, Index first_row,
                   Index rows, Index columns, Context& context)
-    : ranks_(&ranks), context_(&context) {
-  std::vector<Node> own_rows(own ? own->rows() : 0);
-  std::iota(own_rows.begin(), own_rows.end(), static_cast<Node>(first_row));
+    : ranks_(&ranks),
+      context_(&context),
+      longest_silence_(std::ranges::min(ranks.all_gather(ranks.options().timeout)) / 4) {
+  std::vector<Node> own_rows = nodes_in({first_row, first_row + (own ? own->rows() : 0)});
   (levels_[kFinest] = {rows, columns}).hold(std::move(own), std::move(own_rows));
 }
 
@@ -106,7 +107,7 @@ void Shards<T>::dismiss() {
 template <class T>
 void Shards<T>::keep_alive() {
   const std::chrono::duration<double> quiet = std::chrono::steady_clock::now() - ordered_at_;
-  if (busy_ || quiet.count() < ranks_->options().timeout / 4) return;
+  if (busy_ || quiet.count() < longest_silence_) return;
   begin(Task::kWait);
   busy_ = false;
 }

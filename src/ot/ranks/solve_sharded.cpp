@@ -152,7 +152,7 @@ class Job {
     std::exception_ptr error;
     try {
       result = lead(shards, std::move(offsets));
-    } catch (const std::exception&) {
+    } catch (...) {
       if (!shards.in_step()) throw;
       error = std::current_exception();
     }

@@ -3,7 +3,9 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
+#include <thread>
 
 #include "comm/ranks.hpp"
 #include "ot/fixtures.hpp"
@@ -29,8 +31,8 @@ struct Case {
       return cost.rows * rank * rank / world.size() / world.size();
     };
     const Index first = start(world.rank());
-    return row_major(values.data() + (first * cost.columns), start(world.rank() + 1) - first,
-                     cost.columns);
+    return {cost.data + (first * cost.row_stride), start(world.rank() + 1) - first, cost.columns,
+            cost.row_stride, cost.column_stride};
   }
 
   Result solve_on(Communicator& world, const Options& options = {}) const {
@@ -86,7 +88,29 @@ TEST(TransportOnThreads, TheOptimumIsTheSameOnOneToEightRanks) {
 }
 
 TEST(TransportOnThreads, ACoarseLevelThatIsLargeStaysSharded) {
-  Case(1200, 1100).expect_as_alone({3}, {});
+  const Case problem(1200, 1100);
+  Options options;
+  problem.expect_as_alone({3}, options);
+  options.mass = 0.8;
+  problem.expect_as_alone({3}, options);
+}
+
+TEST(TransportOnThreads, ForbiddenPairsEmptyNodesAndFortranOrderAgreeWithOneRank) {
+  Case problem(130, 90);
+  problem.cost = column_major(problem.values.data(), 130, 90);
+  for (Index at = 0; at < std::ssize(problem.values); at += 7) problem.values[at] = kInfinity;
+  for (std::vector<double>* weights : {&problem.a, &problem.b}) {
+    for (Index at = 1; at < std::ssize(*weights); at += 5) {
+      (*weights)[at - 1] += std::exchange((*weights)[at], 0);
+    }
+  }
+  std::vector<Options> all(4);
+  all[1].mass = all[3].mass = 0.7;
+  all[2].reg = all[3].reg = {Quadratic{50}};
+  for (const Options& options : all) {
+    SCOPED_TRACE(&options - all.data());
+    problem.expect_as_alone({4}, options);
+  }
 }
 
 TEST(TransportOnThreads, EveryMethodAndTermAgreesWithOneRank) {
@@ -160,6 +184,51 @@ TEST(TransportOnThreads, TheFirstRankCancelsAllAndTheyCanSolveAgain) {
     options.cancelled = [] { return true; };
     EXPECT_THROW(problem.solve_on(world, options), Cancelled);
     EXPECT_EQ(problem.solve_on(world).summary.status, Status::kOptimal);
+  });
+}
+
+TEST(TransportOnThreads, AnyErrorOfACallbackReachesAllRanks) {
+  const Case problem(20, 20);
+  on_ranks({3}, [&](Communicator& world) {
+    struct Foreign {};
+    Options options;
+    options.progress = [](const Progress&) { throw Foreign(); };  // NOLINT(*-exception-baseclass)
+    const auto solve_it = [&] { problem.solve_on(world, options); };
+    if (world.rank() == 0) {
+      EXPECT_THROW(solve_it(), Foreign);
+    } else {
+      EXPECT_EQ(message_of<std::runtime_error>(solve_it),
+                "rank 0 failed: an exception of an unknown type");
+    }
+    EXPECT_EQ(problem.solve_on(world).summary.status, Status::kOptimal);
+  });
+}
+
+// h = 0, with a prox that takes its time.
+struct Dawdler final : ColumnRegulariser {
+  [[nodiscard]] double value(Entries /*entries*/, std::span<const double> /*x*/) const override {
+    return 0;
+  }
+  void prox(Entries entries, std::span<double> /*x*/, double /*step*/) const override {
+    if (entries.column == 0) std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  }
+  [[nodiscard]] double conjugate(Entries /*entries*/, std::span<const double> z) const override {
+    return std::ranges::count(z, 0) == std::ssize(z) ? 0 : kInfinity;
+  }
+};
+
+// The steps are one epoch of three seconds, in which the first rank has no order to give.
+TEST(TransportOnThreads, TheOthersOutwaitTheirTimeoutWhileTheFirstRankWorksAlone) {
+  const Case problem(12, 10);
+  on_ranks({3}, [&](Communicator& world) {
+    const Dawdler dawdler;
+    Options options{{.tol = 0, .max_iter = 30}};
+    options.reg = {&dawdler};
+    Communicator impatient = world.split(0);
+    if (world.rank() > 0) impatient.set_options({.timeout = 2});
+    const Summary summary = problem.solve_on(impatient, options).summary;
+    EXPECT_EQ(summary.iterations, 30);
+    EXPECT_GE(summary.seconds, 3);
   });
 }
 
