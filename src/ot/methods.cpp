@@ -61,8 +61,7 @@ Solved run_method(const Problem& problem, const DenseCost<T>* matrix,
     return {solve_sparse(problem, std::move(*start), tol, context), "drot"};
   const bool use_newton =
       options.method == Method::kAuto && problem.penalty->is_quadratic() && !options.mass;
-  return {solve_penalised(problem, std::move(*start), tol, use_newton, context),
-          use_newton ? "drot-newton" : "drot"};
+  return solve_penalised(problem, std::move(*start), tol, use_newton, context);
 }
 
 template Solved run_method(const Problem&, const DenseCost<float>*, const MakeIterate&,

@@ -107,7 +107,8 @@ def test_newton_makes_the_potentials_give_the_plan(costs, weights):
     cost, a, b = random_problem(1, 260, 300, costs, weights)
     result = lg.ot.solve(cost, a, b, reg=Quadratic(3000), tol=1e-13, max_iter=20_000)
     check_regularised(result, cost, a, b, Terms(quadratic=3000))
-    assert result.summary.method == "drot-newton"
+    if weights != "skewed":  # Those plans are narrow, and splitting may do all the work.
+        assert result.summary.method == "drot-newton"
     implied = np.maximum(result.u[:, None] + result.v - cost, 0) / 3000
     assert abs(implied - result.plan.toarray()).sum() < 1e-5
 

@@ -27,7 +27,8 @@ class PenalisedSolver {
     estimate_.least_scale = estimate_.cost_scale / 2;
   }
 
-  Solution solve(bool use_newton) && {
+  Solved solve(bool use_newton) && {
+    const char* method = "drot";
     for (;;) {
       height_ = mean_height(estimate_.set, estimate_.potentials);
       coverage_.update(problem_, estimate_, height_, held_back_, *context_);
@@ -36,8 +37,12 @@ class PenalisedSolver {
       adapt_reach(certifier_.offer_bound(std::move(bound), conjugate));
       const bool last = context_->monitor.exhausted();
       certifier_.offer_flows(estimate_.set.arcs(), estimate_.potentials, scale(), last);
-      if (last || certifier_.converged()) return std::move(certifier_).finish();
-      if (!use_newton || !take_newton_steps()) take_splitting_steps();
+      if (last || certifier_.converged()) return {std::move(certifier_).finish(), method};
+      if (use_newton && take_newton_steps()) {
+        method = "drot-newton";
+      } else {
+        take_splitting_steps();
+      }
     }
   }
 
@@ -129,8 +134,8 @@ class PenalisedSolver {
 
 }  // namespace
 
-Solution solve_penalised(const Problem& problem, Start start, double tol, bool use_newton,
-                         Context& context) {
+Solved solve_penalised(const Problem& problem, Start start, double tol, bool use_newton,
+                       Context& context) {
   context.monitor.enter_stage("splitting");
   return PenalisedSolver(problem, std::move(start), tol, context).solve(use_newton);
 }

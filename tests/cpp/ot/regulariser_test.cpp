@@ -112,6 +112,11 @@ TEST_F(Regularised, ThreadedMethodsAgreeOnWidePlans) {
   }
 }
 
+TEST_F(Regularised, TheSummaryNamesNewtonOnlyIfItRan) {
+  EXPECT_EQ(solve_with({Quadratic{200}}, Method::kAuto).summary.method, "drot-newton");
+  EXPECT_EQ(solve_with({Quadratic{1e-4}}, Method::kAuto).summary.method, "drot");
+}
+
 TEST_F(Regularised, OwnRegulariserThatBreaksItsContractIsAnError) {
   struct GivesNan final : OwnGroupLasso {
     using OwnGroupLasso::OwnGroupLasso;
