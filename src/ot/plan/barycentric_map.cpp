@@ -1,6 +1,7 @@
 #include <limits>
 
 #include "base/index.hpp"
+#include "base/resources.hpp"
 #include "base/text.hpp"
 #include "longgrain/ot/result.hpp"
 
@@ -11,6 +12,8 @@ std::vector<double> barycentric_map(const Plan& plan, MatrixView<double> targets
     reject("the targets have ", targets.rows, " rows, but the plan has ", plan.columns, " columns");
   }
   const Index width = targets.columns;
+  require_memory(static_cast<double>(plan.rows) * static_cast<double>(width) * sizeof(double),
+                 "the barycentric map", "map fewer columns of the targets at a time");
   std::vector<double> mapped(plan.rows * width);
   for (Index i = 0; i < plan.rows; ++i) {
     const Range entries{plan.row_start[i], plan.row_start[i + 1]};

@@ -170,5 +170,11 @@ TEST(BarycentricMap, AveragesTargetsAndMarksEmptyRows) {
   EXPECT_TRUE(std::isnan(mapped[2]));
 }
 
+TEST(BarycentricMap, RefusesAnAnswerThatCannotFit) {
+  const Plan plan{2, 1, {0, 1, 2}, {0, 0}, {1, 1}};
+  const double repeated = 1;
+  EXPECT_THROW((void)barycentric_map(plan, {&repeated, 1, Index{1} << 50, 0, 0}), OutOfMemory);
+}
+
 }  // namespace
 }  // namespace longgrain::ot
