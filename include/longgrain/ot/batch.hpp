@@ -8,7 +8,7 @@
 
 namespace longgrain::ot {
 
-/// The arguments of one `solve`.
+/// One problem of a batch: the arguments of a `solve`.
 template <class T>
 struct BatchItem {
   MatrixView<T> cost;
@@ -24,6 +24,7 @@ struct BatchItem {
 /// `warm_start`. An error is that of the first problem to have one, and begins with its position.
 [[nodiscard]] std::vector<Result> solve_batch(std::span<const BatchItem<double>> items,
                                               const Options& options = {});
+/// The same for float32 costs.
 [[nodiscard]] std::vector<Result> solve_batch(std::span<const BatchItem<float>> items,
                                               const Options& options = {});
 

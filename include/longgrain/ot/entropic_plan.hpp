@@ -10,8 +10,8 @@ namespace longgrain::ot {
 
 enum class Metric : std::uint8_t;
 
-/// A dense plan, held as the few vectors that form it from the costs. Read it with the functions
-/// below: its fields may change between releases.
+/// A dense plan, held as the few vectors that form it from the costs. Read it with `dense_plan` or
+/// `barycentric_map`: its fields may change between releases.
 ///
 ///     X_ij = mass * (exp((u_i + v_j - C_ij + row_shift_i + column_shift_j) / eps) + extra_ij)
 struct EntropicPlan {
@@ -33,26 +33,29 @@ struct EntropicPlan {
   std::uint64_t cost_checksum = 0;
 };
 
-// These take what was solved, in any layout: the matrix of `solve`, or the points and the metric of
-// `solve_points`. They throw std::invalid_argument if it has changed. Of the controls they heed
-// `threads`, `progress` and `cancelled`.
-
-/// The plan in row-major order.
+/// Forms the plan in row-major order, from the matrix that was solved, in any layout. Throws
+/// std::invalid_argument if that has changed. Of the controls it heeds `threads`, `progress` and
+/// `cancelled`.
 [[nodiscard]] std::vector<double> dense_plan(const EntropicPlan& plan, MatrixView<double> cost,
                                              const Controls& controls = {});
+/// The same for float32 costs.
 [[nodiscard]] std::vector<double> dense_plan(const EntropicPlan& plan, MatrixView<float> cost,
                                              const Controls& controls = {});
+/// The same for the points and the metric of `solve_points`.
 [[nodiscard]] std::vector<double> dense_plan(const EntropicPlan& plan, MatrixView<double> x,
                                              MatrixView<double> y, Metric metric,
                                              const Controls& controls = {});
 
-/// As for a sparse plan, and without forming the dense one.
+/// The barycentric map of an entropic plan, found without forming that plan. It takes the matrix
+/// and the controls as `dense_plan` does, and gives what a sparse plan's map does.
 [[nodiscard]] std::vector<double> barycentric_map(const EntropicPlan& plan, MatrixView<double> cost,
                                                   MatrixView<double> targets,
                                                   const Controls& controls = {});
+/// The same for float32 costs.
 [[nodiscard]] std::vector<double> barycentric_map(const EntropicPlan& plan, MatrixView<float> cost,
                                                   MatrixView<double> targets,
                                                   const Controls& controls = {});
+/// The same for the points and the metric of `solve_points`.
 [[nodiscard]] std::vector<double> barycentric_map(const EntropicPlan& plan, MatrixView<double> x,
                                                   MatrixView<double> y, Metric metric,
                                                   MatrixView<double> targets,

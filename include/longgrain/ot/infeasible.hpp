@@ -9,8 +9,8 @@
 
 namespace longgrain::ot {
 
-/// The forbidden pairs allow no plan: `rows()` hold more mass than `columns()`, the only columns
-/// with mass that are open to them, can take.
+/// Thrown when the forbidden pairs allow no plan. `rows()` hold more mass than `columns()`, the
+/// only columns with mass that are open to them, can take.
 class Infeasible : public std::invalid_argument {
  public:
   using Indices = std::vector<std::int64_t>;

@@ -9,18 +9,19 @@
 
 namespace longgrain::ot {
 
-/// (weight / 2) sum X^2
+/// The term (weight / 2) sum X^2, which spreads the plan and keeps it sparse.
 struct Quadratic {
   double weight = 0;
 };
 
-/// weight * sum |X_g|, the Euclidean norm, where g is the rows of one label within one column.
+/// The term weight * sum |X_g|, which makes each column draw on few labels. The norm is Euclidean,
+/// and g is the rows of one label within one column.
 struct GroupLasso {
   double weight = 0;
   std::span<const std::int64_t> labels;  ///< One for each row: any numbers, in any order.
 };
 
-/// sum W X, for W >= 0. A single row, column or number is repeated.
+/// The term sum W X, for W >= 0. A single row, column or number is repeated.
 struct WeightedL1 {
   MatrixView<double> weights;
 };
@@ -30,7 +31,8 @@ struct Capacity {
   MatrixView<double> limits;
 };
 
-/// eps * KL(X | a b'), where KL(X | Y) = sum X log(X / Y) - X + Y.
+/// The term eps * KL(X | a b'), which makes the plan dense.
+/// Here KL(X | Y) = sum X log(X / Y) - X + Y.
 struct Entropic {
   double eps = 0;
 };
@@ -69,8 +71,8 @@ class ColumnRegulariser {
 using Regulariser =
     std::variant<Quadratic, GroupLasso, WeightedL1, Capacity, Entropic, const ColumnRegulariser*>;
 
-/// Replaces the marginal constraints by rows * KL(X 1 | a) + columns * KL(X' 1 | b). An infinite
-/// weight keeps that side's constraint.
+/// Penalties in place of the marginal constraints: rows * KL(X 1 | a) + columns * KL(X' 1 | b). An
+/// infinite weight keeps that side's constraint.
 struct Unbalanced {
   double rows = 0;
   double columns = 0;

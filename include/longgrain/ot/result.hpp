@@ -9,8 +9,9 @@
 
 namespace longgrain::ot {
 
-/// Whatever the status, the plan is feasible and the potentials prove the gap. With no regulariser
-/// they satisfy u_i + v_j + mass_price <= C_ij.
+/// A plan, its value, and the proof of how near that is to the optimum. Whatever the status, the
+/// plan is feasible and the potentials prove the gap. With no regulariser they satisfy
+/// u_i + v_j + mass_price <= C_ij.
 struct Result {
   double value = 0;  ///< The objective: <C, X> + h(X), and the penalties if it is unbalanced.
   double cost = 0;   ///< <C, X>

@@ -18,6 +18,7 @@
 
 namespace longgrain::ot {
 
+/// The algorithm of a solve.
 enum class Method : std::uint8_t {
   kAuto,       ///< Exact with no regulariser, and otherwise the fastest method for it.
   kDrot,       ///< Douglas-Rachford splitting on a working set, to a relative gap of `tol`.
@@ -25,12 +26,17 @@ enum class Method : std::uint8_t {
   kSinkhorn,   ///< For Entropic alone.
 };
 
-/// From "auto", "drot", "drot-dense" or "sinkhorn". Throws std::invalid_argument otherwise.
+/// The method of a name: "auto", "drot", "drot-dense" or "sinkhorn". Throws std::invalid_argument
+/// otherwise.
 [[nodiscard]] Method parse_method(std::string_view name);
 
 /// The most rows plus columns that a problem may have.
 constexpr std::int64_t kMaxNodes = std::int64_t{1} << 30;
 
+/// The options of a transport solve.
+///
+/// `tol` is the relative gap at which to stop. By default the exact method has none, DROT has 1e-4
+/// and Sinkhorn 1e-6. Their `max_iter` is none, 1,000,000 and 100,000.
 struct Options : Controls {
   Method method = Method::kAuto;
 
@@ -54,12 +60,14 @@ struct Options : Controls {
   std::optional<CudaDevice> device;
 };
 
-/// An infinite cost forbids a pair. Empty weights mean uniform with total 1. The matrix is read in
-/// place if its rows or its columns are contiguous, and copied otherwise.
+/// Solves transport from the masses `a` to the masses `b` on a cost matrix. An infinite cost
+/// forbids a pair. Empty weights mean uniform with total 1. The matrix is read in place if its rows
+/// or its columns are contiguous, and copied otherwise.
 ///
 /// Throws std::invalid_argument for bad input, Infeasible, OutOfMemory or Cancelled.
 [[nodiscard]] Result solve(MatrixView<double> cost, std::span<const double> a = {},
                            std::span<const double> b = {}, const Options& options = {});
+/// The same for float32 costs.
 [[nodiscard]] Result solve(MatrixView<float> cost, std::span<const double> a = {},
                            std::span<const double> b = {}, const Options& options = {});
 

@@ -19,8 +19,9 @@ struct SparseCostView {
   std::span<const double> cost;
 };
 
-/// As for a dense matrix. Of the regularisers it takes Quadratic and GroupLasso, and it does not
-/// take Method::kDrotDense. A view that is not well formed throws std::invalid_argument.
+/// Solves transport on a sparse cost, as `solve` does on a dense one. Of the regularisers it takes
+/// Quadratic and GroupLasso, and it does not take Method::kDrotDense or a device. A view that is
+/// not well formed throws std::invalid_argument.
 [[nodiscard]] Result solve(const SparseCostView& cost, std::span<const double> a = {},
                            std::span<const double> b = {}, const Options& options = {});
 
