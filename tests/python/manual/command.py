@@ -1,0 +1,5 @@
+from manual import command_ot
+
+
+def follow(page):
+    command_ot.follow(page)
