@@ -434,3 +434,15 @@ def test_a_batch_of_large_sets_needs_no_matrix(reg, monkeypatch):
     monkeypatch.setattr("longgrain.ot._point_costs._FEWEST_PAIRS", 0)
     monkeypatch.setattr("longgrain.ot._loss.fast_distances", None)
     torch.testing.assert_close(values_and_gradients(), expected, rtol=1e-4, atol=1e-5)
+
+
+def test_a_shard_of_the_weights_has_no_gradient():
+    a = torch.ones(1, requires_grad=True)
+    with pytest.raises(ValueError, match="sharded is True, but that needs an a that requires no"):
+        lg.ot.cost_loss([[1]], a, comm=object(), sharded=True)
+
+
+def test_pair_takes_only_its_own_metric():
+    assert lg.ot.pair([0, 5], [6, 1], metric="sqeuclidean")[1].tolist() == [1, 0]
+    with pytest.raises(ValueError, match="pair uses the squared distance"):
+        lg.ot.pair([0, 5], [6, 1], metric="cosine")
