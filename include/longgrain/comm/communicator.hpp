@@ -14,6 +14,7 @@
 
 namespace longgrain::comm {
 
+/// The deadline and the cancellation of a communicator's waits.
 struct Options {
   double timeout = 60;  ///< Seconds that any one wait may last. It may be infinite.
   /// Asked about 20 times a second by a thread that waits. If true, the wait throws `Cancelled`.
@@ -34,6 +35,7 @@ struct Traffic {
   }
 };
 
+/// How the ranks' values are combined.
 enum class Reduction : std::uint8_t { kSum, kMin, kMax };
 
 /// A span, or a vector or array that is not a temporary.
@@ -41,6 +43,7 @@ template <class R>
 concept Array = std::ranges::contiguous_range<R> && std::ranges::borrowed_range<R> &&
                 std::is_trivially_copyable_v<std::ranges::range_value_t<R>>;
 
+/// An Array of one of the types that can be reduced.
 template <class R>
 concept Numbers = Array<R> && (std::is_same_v<std::ranges::range_value_t<R>, float> ||
                                std::is_same_v<std::ranges::range_value_t<R>, double> ||
@@ -71,8 +74,8 @@ class [[nodiscard]] Request {
   bool sending_ = false;
 };
 
-/// One thread at a time may use a communicator. All its ranks call each collective, in the same
-/// order and with the same sizes.
+/// One rank's end of a group, with messages and collectives. One thread at a time may use a
+/// communicator. All its ranks call each collective, in the same order and with the same sizes.
 class Communicator {
  public:
   static constexpr int kMaxTag = Transport::kMaxTag - 1;
@@ -100,8 +103,10 @@ class Communicator {
     return receive_bytes(std::as_writable_bytes(std::span(values)), from, checked_tag(tag));
   }
 
+  /// Waits until all ranks have called it.
   void barrier();
 
+  /// Copies the root's array to all ranks.
   template <Array R>
   void broadcast(R&& values, int root) {
     broadcast_bytes(std::as_writable_bytes(std::span(values)), root);

@@ -13,8 +13,9 @@ namespace longgrain::comm {
 /// `body` throws, the error is printed and the whole job ends with a failure.
 void run_mpi(const std::function<void(Communicator&)>& body, const Options& options = {});
 
-/// For a program that starts MPI itself. This is collective, and works on a duplicate. Throws
-/// std::runtime_error if the program was started by the launcher of another MPI.
+/// Wraps an MPI communicator, for a program that starts MPI itself. This is collective, and works
+/// on a duplicate. Throws std::runtime_error if the program was started by the launcher of another
+/// MPI.
 [[nodiscard]] Communicator from_mpi(MPI_Comm communicator, const Options& options = {});
 
 }  // namespace longgrain::comm

@@ -6,6 +6,7 @@
 
 namespace longgrain::comm {
 
+/// The most ranks that `run_threads` starts.
 inline constexpr int kMaxThreadRanks = 1024;
 
 /// Runs `body` once for each rank, on threads of this process, and returns when all have ended. If

@@ -19,24 +19,28 @@
 
 namespace longgrain::concord {
 
+/// A covariance or correlation matrix, in place of the samples.
 struct Covariance {
   MatrixView<double> matrix;
   std::optional<std::int64_t> samples;  ///< How many it was made from. Extended BIC needs this.
 };
 
-/// A row for each sample and a column for each variable, or S itself. Columns are centred.
+/// The input: a row for each sample and a column for each variable, or S itself. Columns are
+/// centred.
 using Data = std::variant<MatrixView<double>, MatrixView<float>, AnySparseView, Covariance>;
 
-/// Symmetric, with both triangles stored and each row in order.
+/// A sparse symmetric matrix, with both triangles stored and each row in order.
 using Graph = SparseMatrix<double, std::int32_t>;
 using GraphView = SparseView<double, std::int32_t>;
 
+/// How products with S are made.
 enum class Form : std::uint8_t {
   kAuto,
   kCov,  ///< Makes S once, and shares it among the ranks.
   kObs,  ///< Works from the samples, and holds nothing of size p x p.
 };
 
+/// The options of `solve`, `path`, `select` and `score`.
 struct Options {
   double l2 = 0;
   /// Symmetric, p x p and at least 0. Infinity forbids an edge. The diagonal is not read.
@@ -55,13 +59,14 @@ struct Options {
   bool sharded = false;
 };
 
-/// The model describes (x - mean) / scale.
+/// The columns' means and scales. The model describes (x - mean) / scale.
 struct Units {
   std::vector<double> means;
   std::vector<double> scales;  ///< Deviations, with n - 1. They are 1 without `standardize`.
   std::vector<std::int64_t> isolated;  ///< The constant columns.
 };
 
+/// The graph at one penalty, and how the solve ended.
 struct Result {
   Graph omega;  ///< W
   double l1 = 0;
@@ -77,8 +82,8 @@ struct Result {
   [[nodiscard]] Graph partial_correlation() const;  ///< -w_ij / sqrt(w_ii w_jj); 1 for i = j.
 };
 
-/// Throws std::invalid_argument for bad input, or if F has no minimum. `warm_start` is the `omega`
-/// of a like problem.
+/// Finds the graph at the penalty `l1`. Throws std::invalid_argument for bad input, or if F has no
+/// minimum. `warm_start` is the `omega` of a like problem.
 [[nodiscard]] Result solve(const Data& data, double l1, const Options& options = {},
                            const std::optional<GraphView>& warm_start = {});
 

@@ -10,18 +10,20 @@
 
 namespace longgrain::io {
 
+/// A dense matrix that owns its values.
 struct DenseRows {
   std::int64_t rows = 0;
   std::int64_t columns = 0;
   std::vector<double> value;  ///< Row after row.
 };
 
-/// Sparse for the `coordinate` format, and dense for `array`.
+/// A file's matrix: sparse for the `coordinate` format, and dense for `array`.
 using MarketMatrix = std::variant<SparseRows, DenseRows>;
 
-/// A symmetric or skew-symmetric matrix comes back whole, a pattern holds ones, and entries that
-/// are listed twice are added. Throws std::invalid_argument with the name, line and cause of the
-/// first fault. Of the controls it heeds `threads`, `progress` and `cancelled`.
+/// Reads a Matrix Market file. A symmetric or skew-symmetric matrix comes back whole, a pattern
+/// holds ones, and entries that are listed twice are added. Throws std::invalid_argument with the
+/// name, line and cause of the first fault. Of the controls it heeds `threads`, `progress` and
+/// `cancelled`.
 [[nodiscard]] MarketMatrix read_matrix_market(const Source& source, const Controls& controls = {});
 
 }  // namespace longgrain::io

@@ -11,7 +11,7 @@
 
 namespace longgrain::io {
 
-/// Columns are numbered from 0.
+/// The form of a text of ratings. Columns are numbered from 0.
 struct RatingsFormat {
   std::string delimiter = ",";  ///< Such as "::". " " stands for any run of blanks.
   char decimal = '.';
@@ -24,7 +24,7 @@ struct RatingsFormat {
   std::string rating_heading;   ///< A row that has this for its rating is a repeated header.
 };
 
-/// Users and items are numbered as they first appear.
+/// The ratings of a text, with their ids. Users and items are numbered as they first appear.
 struct RatingsData {
   std::vector<std::string> user_ids, item_ids;
   std::vector<std::int32_t> user, item;
@@ -34,11 +34,13 @@ struct RatingsData {
   std::vector<double> time;
 };
 
-/// `text` is UTF-8, with lines that end in LF. Cells may be quoted as in CSV, and lose the blanks
-/// around them. A fault throws std::invalid_argument, whose message begins "line N: ".
+/// Reads ratings from a text whose form is known. `text` is UTF-8, with lines that end in LF. Cells
+/// may be quoted as in CSV, and lose the blanks around them. A fault throws std::invalid_argument,
+/// whose message begins "line N: ".
 [[nodiscard]] RatingsData parse_ratings(std::string_view text, const RatingsFormat& format,
                                         const Controls& controls = {});
 
+/// What stands for several ratings of one item by one user.
 enum class Repeats : std::uint8_t {
   kLast,  ///< The latest by time, or else the last listed.
   kMean,

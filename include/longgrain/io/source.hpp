@@ -25,16 +25,18 @@ struct Source {
   std::function<std::int64_t()> size;
 };
 
-/// The file is opened by the first read, which throws std::system_error if it cannot be.
+/// A source that reads a file. The first read opens it, and throws std::system_error if it cannot.
 [[nodiscard]] Source from_file(const std::filesystem::path& path);
 
-/// `text` must outlive the source.
+/// A source that reads `text`, which must outlive it.
 [[nodiscard]] Source from_text(std::string_view text, std::string name = "text");
 
-/// Rows are sorted and repeat no column. The integers are 32-bit where the sizes allow.
+/// A sparse matrix as the readers return it. Rows are sorted and repeat no column. The integers are
+/// 32-bit where the sizes allow.
 using SparseRows =
     std::variant<SparseMatrix<double, std::int32_t>, SparseMatrix<double, std::int64_t>>;
 
+/// A view of that matrix, as the solvers take it.
 [[nodiscard]] AnySparseView view(const SparseRows& matrix);
 
 }  // namespace longgrain::io

@@ -11,12 +11,13 @@
 
 namespace longgrain::io {
 
-/// Of the controls, a reader heeds `threads`, `progress` and `cancelled`.
+/// The options of `read_svmlight`. Of the controls, it heeds `threads`, `progress` and `cancelled`.
 struct SvmlightOptions : Controls {
   std::optional<std::int64_t> features;  ///< The width. By default, what the largest index needs.
   std::optional<bool> zero_based;        ///< By default, whether any index is 0.
 };
 
+/// One file's rows, and how they were read.
 struct SvmlightData {
   SparseRows features;
   std::vector<double> labels;
@@ -26,10 +27,11 @@ struct SvmlightData {
   std::int64_t ignored_features = 0;  ///< and how many different indices they have.
 };
 
-/// Throws std::invalid_argument with the name, line and cause of the first fault.
+/// Reads an svmlight file. Throws std::invalid_argument with the name, line and cause of the first
+/// fault.
 [[nodiscard]] SvmlightData read_svmlight(const Source& source, const SvmlightOptions& options = {});
 
-/// All get one base and width.
+/// Reads several files, which all get one base and width.
 [[nodiscard]] std::vector<SvmlightData> read_svmlight(std::span<const Source> sources,
                                                       const SvmlightOptions& options = {});
 

@@ -11,12 +11,13 @@
 
 namespace longgrain::sgd {
 
-/// `tol` is the relative gap at which to stop. An iteration is an epoch, a maximum flow, or a round
-/// of the search for a proof.
+/// The options of `graph_cut`. `tol` is the relative gap at which to stop. An iteration is an
+/// epoch, a maximum flow, or a round of the search for a proof.
 struct CutOptions : Options {
   std::int64_t epochs = 5;  ///< The most that SGD runs before the exact methods take over.
 };
 
+/// A cut, and how near to the lightest it is proved to be.
 struct Cut {
   std::vector<std::int32_t> labels;                ///< For each node, the number of its terminal.
   std::vector<std::array<std::int32_t, 2>> edges;  ///< Those that are cut, lower node first.
@@ -30,8 +31,9 @@ struct Cut {
   Report report;
 };
 
-/// `graph` holds the weights of an undirected graph: each edge in either triangle, or the same in
-/// both. The diagonal is ignored. A terminal is a set of nodes that stay together.
+/// Finds the lightest edges whose removal parts the terminals from each other. `graph` holds the
+/// weights of an undirected graph: each edge in either triangle, or the same in both. The diagonal
+/// is ignored. A terminal is a set of nodes that stay together.
 [[nodiscard]] Cut graph_cut(const AnySparseView& graph,
                             std::span<const std::vector<std::int64_t>> terminals,
                             const CutOptions& options = {});

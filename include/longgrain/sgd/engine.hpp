@@ -22,8 +22,9 @@ enum class Schedule : std::uint8_t {
   kRepeatable,   ///< Parallel, and the same bits for the same seed and `threads`.
 };
 
-/// "lock_free", "locked", "round_robin", "synchronous" or "repeatable".
+/// A schedule's name: "lock_free", "locked", "round_robin", "synchronous" or "repeatable".
 [[nodiscard]] std::string_view to_string(Schedule schedule);
+/// The schedule of that name. Throws std::invalid_argument, which lists the names.
 [[nodiscard]] Schedule parse_schedule(std::string_view name);
 
 /// How much the terms get in each other's way, as Niu, Recht, Ré and Wright measure it.
@@ -62,6 +63,7 @@ class Diverged : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// The options of every solver on the engine.
 struct Options : Controls {
   Schedule schedule = Schedule::kLockFree;
   std::uint64_t seed = 0;
@@ -78,13 +80,14 @@ class Terms {
   Terms& operator=(const Terms&) = delete;
   virtual ~Terms() = default;
 
+  /// The number of terms.
   [[nodiscard]] virtual std::int64_t size() const = 0;
   [[nodiscard]] virtual int width() const { return 1; }
 
   /// Appends the variables of a term, each once.
   virtual void variables(std::int64_t term, std::vector<std::int64_t>& out) const = 0;
 
-  /// `x` holds the blocks of the term's variables, in the order above.
+  /// The value of a term. `x` holds the blocks of the term's variables, in the order above.
   [[nodiscard]] virtual double value(std::int64_t term, std::span<const double> x) const = 0;
 
   /// Writes a gradient or subgradient, laid out as `x`.

@@ -12,8 +12,8 @@
 
 namespace longgrain::sgd {
 
-/// Three lists of one length, which the caller owns. Users and items are numbered from 0. A pair
-/// that is listed twice counts twice.
+/// Ratings as three lists of one length, which the caller owns. Users and items are numbered from
+/// 0. A pair that is listed twice counts twice.
 struct Ratings {
   std::int32_t users = 0;
   std::int32_t items = 0;
@@ -32,7 +32,7 @@ struct FactorView {
   std::span<const float> user_factors, item_factors;
 };
 
-/// The same, with arrays of its own.
+/// A model with arrays of its own, laid out as in FactorView.
 struct FactorModel {
   int rank = 0;
   double mean = 0;
@@ -46,12 +46,14 @@ struct FactorModel {
   }
 };
 
-/// User u has rated `item[start[u]]` to `item[start[u + 1] - 1]`, in any order.
+/// What each user has rated, in arrays that the caller owns. User u has rated `item[start[u]]` to
+/// `item[start[u + 1] - 1]`, in any order.
 struct RatedView {
   std::span<const std::int64_t> start;  ///< Empty if nobody has rated anything.
   std::span<const std::int32_t> item;
 };
 
+/// What each user has rated, in arrays of its own.
 struct Rated {
   std::vector<std::int64_t> start;
   std::vector<std::int32_t> item;
@@ -59,7 +61,8 @@ struct Rated {
   [[nodiscard]] RatedView view() const { return {start, item}; }
 };
 
-/// No option depends on the ratings' scale. The schedules are kLockFree and kRepeatable.
+/// The options of `factorize`, none of which depends on the ratings' scale. The schedules are
+/// kLockFree and kRepeatable.
 struct FactorOptions : Options {
   static constexpr int kMaxRank = 4096;
 
@@ -74,8 +77,9 @@ struct FactorOptions : Options {
   int patience = 5;  ///< Stop after this many epochs that gain less than `tol` of the objective.
 };
 
-/// The report's objective is the RMSE of the held-out ratings, or the training objective if there
-/// are none. Its staleness is zero, since no two threads ever share a user or an item.
+/// A fitted model, and its report. The report's objective is the RMSE of the held-out ratings, or
+/// the training objective if there are none. Its staleness is zero, since no two threads ever share
+/// a user or an item.
 struct FactorResult : Report {
   FactorModel model;
   Rated rated;
@@ -83,6 +87,7 @@ struct FactorResult : Report {
   double training_rmse = 0;  ///< Of the model returned, on all ratings.
 };
 
+/// Fits a model to the ratings. Throws Diverged if a step that was given is too long.
 [[nodiscard]] FactorResult factorize(const Ratings& ratings, const FactorOptions& options = {});
 
 /// In place of a number: a user or item that the model has not seen. Its bias and factors are zero.
@@ -94,7 +99,8 @@ inline constexpr std::int32_t kUnknown = -1;
                                           std::span<const std::int32_t> items,
                                           const Controls& controls = {});
 
-/// A row of `width` for each user, best first. One that runs out of items ends in kUnknown and NaN.
+/// The best items, as a row of `width` for each user, best first. A row that runs out of items ends
+/// in kUnknown and NaN.
 struct Recommendations {
   std::int64_t width = 0;
   std::vector<std::int32_t> items;

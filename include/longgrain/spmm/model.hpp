@@ -13,6 +13,7 @@
 
 namespace longgrain::spmm {
 
+/// A way to multiply on p ranks with c copies.
 enum class Algorithm : std::uint8_t {
   kAuto,
   kRing,        ///< Row blocks of A pass around all ranks. c = 1.
@@ -23,9 +24,10 @@ enum class Algorithm : std::uint8_t {
   kStationary,  ///< A stays still, and each rank is sent the rows of B that it reads. c = 1.
 };
 
-/// "auto", "ring", "summa", "cola", "colabc", "innerabc" or "stationary".
+/// An algorithm's name: "auto", "ring", "summa", "cola", "colabc", "innerabc" or "stationary".
 [[nodiscard]] std::string_view to_string(Algorithm algorithm);
-/// The reverse, in any letter case. Throws std::invalid_argument, which lists the names.
+/// The algorithm of that name, in any letter case. Throws std::invalid_argument, which lists the
+/// names.
 [[nodiscard]] Algorithm parse_algorithm(std::string_view name);
 
 /// The values of c that an algorithm can use on so many ranks, in rising order. There may be none.
@@ -52,10 +54,10 @@ struct Machine {
 /// Collective: times the kernels and the links, briefly. Every rank gets the same figures.
 [[nodiscard]] Machine measure_machine(comm::Communicator& communicator,
                                       std::optional<int> threads = {});
-/// From a profile, which may describe a machine that is not at hand.
+/// The constants of a profile, which may describe a machine that is not at hand.
 [[nodiscard]] Machine machine_from(const machine::Profile& profile);
 
-/// A is rows x depth, and B is depth x columns.
+/// The sizes of a product, in which A is rows x depth, and B is depth x columns.
 struct Workload {
   std::int64_t rows = 0;
   std::int64_t depth = 0;

@@ -16,9 +16,9 @@ template <class T>
 using Operand =
     std::variant<SparseView<T, std::int32_t>, SparseView<T, std::int64_t>, MatrixView<T>>;
 
-/// Fills `c`, which is row-major with no gaps and overlaps neither factor. Of the controls, only
-/// `threads` and `cancelled` matter. Returns the number of threads that it used. They are kept,
-/// asleep, for the next product, and end before a fork.
+/// Writes A B to `c`, which is row-major with no gaps and overlaps neither factor. Of the controls,
+/// only `threads` and `cancelled` matter. Returns the number of threads that it used. They are
+/// kept, asleep, for the next product, and end before a fork.
 int multiply(const Operand<float>& a, MatrixView<float> b, std::span<float> c,
              const Controls& controls = {});
 int multiply(const Operand<double>& a, MatrixView<double> b, std::span<double> c,

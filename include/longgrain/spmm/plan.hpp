@@ -12,7 +12,7 @@
 
 namespace longgrain::spmm {
 
-/// Every rank must pass the same options.
+/// The options of a Plan, which must be the same on every rank.
 struct Options {
   Algorithm algorithm = Algorithm::kAuto;
   std::optional<int> replication;  ///< If unset, the model chooses it.
@@ -41,6 +41,7 @@ struct Block {
   bool operator==(const Block&) const = default;
 };
 
+/// The time and the traffic of one phase of a product.
 struct Phase {
   double seconds = 0;
   comm::Traffic traffic;  ///< Of matrices alone, and not of the few bytes by which ranks agree.
@@ -55,8 +56,9 @@ struct Report {
   Phase collect;    ///< Summing C, and bringing it to where the caller wants it.
 };
 
-/// T is float or double. Constructing and multiplying are collective. Bad input or a lack of memory
-/// on one rank throws the same exception on all, and leaves the communicator usable.
+/// A placed on the ranks, for any number of products. T is float or double. Constructing and
+/// multiplying are collective. Bad input or a lack of memory on one rank throws the same exception
+/// on all, and leaves the communicator usable.
 template <class T>
 class Plan {
  public:
