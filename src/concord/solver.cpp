@@ -24,6 +24,9 @@ constexpr double kLookAhead = 0.75;
 constexpr int kRoundsThatDrop = 3;  // After these the set only grows, so the rounds must end.
 
 Problem make_problem(Job& job, const Table& table, const Options& options) {
+  // The diagonal is always in the working set, so no penalty can help if this fails.
+  job.require_memory(static_cast<double>(table.variables()) * kBytesForEachEntry,
+                     concat("a graph of ", table.variables(), " variables"), "use fewer columns");
   Scaling scaling = measure(job, table, options.standardize, options.isolate_constant);
   job.require_same(scaling.units.means, "the data");
   job.require_same(scaling.units.scales, "the data");

@@ -20,7 +20,6 @@ bool comes_before(const Pair& left, const Pair& right) {
 
 // From its upper triangle, in order.
 WorkingSet mirrored(const Problem& problem, const std::vector<Pair>& upper) {
-  constexpr double kBytesForEachEntry = 128;  // With all that a descent keeps, and the next list.
   const Index p = problem.table.variables();
   const Index size = (2 * std::ssize(upper)) - p;
   if (size > std::numeric_limits<std::int32_t>::max()) {

@@ -4,6 +4,8 @@
 
 namespace longgrain::concord {
 
+constexpr double kBytesForEachEntry = 128;  // With all that a descent keeps, and the next list.
+
 // The entries of W that may change, among them the diagonal. All others are 0.
 struct WorkingSet {
   Graph w;

@@ -1,4 +1,7 @@
 import pickle
+import subprocess
+import sys
+import textwrap
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -200,3 +203,16 @@ def test_several_threads_may_fit_at_once():
     with ThreadPoolExecutor(4) as pool:
         objectives = set(pool.map(lambda _: Concord().fit(x).objective_, range(4)))
     assert len(objectives) == 1
+
+
+def test_too_many_variables_are_refused_before_any_work():
+    script = """
+        import resource, scipy.sparse
+        from longgrain.concord import Concord
+        used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + 2**30, used + 2**30))
+        Concord(threads=1).fit(scipy.sparse.csr_array((5, 2**24)))
+    """
+    command = [sys.executable, "-c", textwrap.dedent(script)]
+    ran = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert "MemoryError: a graph of 16777216 variables needs 2 GiB" in ran.stderr
