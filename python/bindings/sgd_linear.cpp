@@ -71,7 +71,7 @@ nb::tuple fit(const SampleArrays& x, const Numbers& y, const std::optional<Numbe
   }
   return nb::make_tuple(to_numpy(std::move(result.model.weights)),
                         to_numpy(std::move(result.model.intercepts)), result.gap, result.residual,
-                        report_tuple(result));
+                        result.stalled, report_tuple(result));
 }
 
 nb::tuple fit_batch(const SampleArrays& x, const Numbers& y, const std::optional<Numbers>& weights,
@@ -95,6 +95,8 @@ nb::tuple fit_batch(const SampleArrays& x, const Numbers& y, const std::optional
 void bind_sgd_linear(nb::module_& module) {
   using namespace nb::literals;
   const nb::exception<sgd::Diverged> diverged(module, "Diverged", PyExc_ArithmeticError);
+  diverged.doc() = "SGD's steps made the objective grow or overflow, and may not be made smaller.";
+  const nb::exception<sgd::RepeatedEntry> repeated(module, "RepeatedEntry", PyExc_ValueError);
   module.def("sgd_fit", fit, "x"_a.noconvert(), "y"_a, "weights"_a.none(), "objective"_a,
              "solver"_a, "warm_start"_a.none(), "engine"_a, "controls"_a);
   module.def("sgd_fit_batch", fit_batch, "x"_a.noconvert(), "y"_a, "weights"_a.none(),

@@ -83,6 +83,7 @@ class ConcordSetting:
     ) -> float: ...
 
 class Diverged(ArithmeticError): ...
+class RepeatedEntry(ValueError): ...
 
 def sgd_fit(
     x: _Samples,
@@ -93,7 +94,7 @@ def sgd_fit(
     warm_start: tuple[_Floats, _Floats] | None,
     engine: _EngineOptions,
     controls: Controls,
-) -> tuple[_Floats, _Floats, float, float, _Report]: ...
+) -> tuple[_Floats, _Floats, float, float, bool, _Report]: ...
 def sgd_fit_batch(
     x: _Samples,
     y: _Floats,

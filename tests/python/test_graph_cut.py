@@ -225,3 +225,11 @@ def test_ctrl_c_ends_a_search_that_would_not():
 
     with pytest.raises(KeyboardInterrupt):
         graph_cut(pairs_of_terminals(12), range(12), tol=0, time_limit=60, progress=interrupt)
+
+
+def test_a_tol_that_is_not_met_is_not_blamed_on_max_iter(monkeypatch):
+    # A real search that fails takes many seconds, so one that max_iter cuts short stands in.
+    solve, short = lg._core.graph_cut, lg._core.make_controls(1, 0.0, 1, None, None, False)
+    monkeypatch.setattr(lg._core, "graph_cut", lambda *given: solve(*given[:-1], short))
+    with pytest.warns(lg.ConvergenceWarning, match="stopped at the end of its search for tol"):
+        graph_cut(pairs_of_terminals(12), range(12), tol=0)

@@ -221,3 +221,13 @@ def test_a_small_batch_after_a_fit_takes_small_steps():
 def test_plain_sgd_warns_when_it_stands_still_far_from_the_optimum():
     with pytest.warns(lg.ConvergenceWarning, match="standstill"):
         sgd.LogisticRegression(solver="hogwild").fit(*load_breast_cancer(return_X_y=True))
+
+
+@pytest.mark.parametrize("solver", ["auto", "hogwild"])
+@pytest.mark.parametrize("epochs", [0, 2])
+def test_max_iter_is_not_taken_for_a_standstill(solver, epochs):
+    with pytest.warns(lg.ConvergenceWarning, match=f"stopped at max_iter after {epochs} "):
+        model = sgd.LogisticRegression(solver=solver, max_iter=epochs).fit(
+            *load_breast_cancer(return_X_y=True)
+        )
+    assert model.history_[-1].epoch == epochs

@@ -31,6 +31,7 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
     C: float
     l1_ratio: float
     penalty: str | None
+    multi_class: str
     class_weight: Any
     classes_: NDArray[Any]
 

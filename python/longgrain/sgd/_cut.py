@@ -90,7 +90,8 @@ def graph_cut(
         )
     report = make_report(fields)
     gap = report.objective - bound
-    warn_if_cut_short(report.summary, gap)
+    effort = "the end of its search for tol (a time_limit prolongs it)" if max_iter is None else ""
+    warn_if_cut_short(report.summary, gap, instead_of_max_iter=effort)
     return Cut(
         labels,
         ends.reshape(-1, 2),

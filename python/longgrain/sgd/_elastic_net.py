@@ -16,7 +16,9 @@ from longgrain.sgd._wide import dense_rows
 
 
 class ElasticNet(MultiOutputMixin, RegressorMixin, LinearEstimator):  # type: ignore[misc]
-    """Minimises mean((X w + b - y)^2) / 2 + alpha ((1 - l1_ratio) |w|^2 / 2 + l1_ratio |w|_1).
+    """Least squares with the L2, L1 or elastic-net penalty.
+
+    It minimises mean((X w + b - y)^2) / 2 + alpha ((1 - l1_ratio) |w|^2 / 2 + l1_ratio |w|_1).
 
     The mean is weighted by `sample_weight`, and each column of a matrix y is fitted alone. The
     other arguments, and the attributes, are those of `LogisticRegression`.
@@ -29,6 +31,9 @@ class ElasticNet(MultiOutputMixin, RegressorMixin, LinearEstimator):  # type: ig
         >>> ElasticNet(alpha=0.5, l1_ratio=1).fit([[-1], [1]], [1, 5]).coef_.round(3).tolist()
         [1.5]
     """
+
+    alpha: float
+    l1_ratio: float
 
     def __init__(
         self,
@@ -50,22 +55,7 @@ class ElasticNet(MultiOutputMixin, RegressorMixin, LinearEstimator):  # type: ig
         threads: int | None = None,
         progress: ProgressOption = False,
     ) -> None:
-        self.alpha = alpha
-        self.l1_ratio = l1_ratio
-        self.fit_intercept = fit_intercept
-        self.penalize_intercept = penalize_intercept
-        self.intercept_scaling = intercept_scaling
-        self.solver = solver
-        self.schedule = schedule
-        self.step = step
-        self.decay = decay
-        self.warm_start = warm_start
-        self.random_state = random_state
-        self.tol = tol
-        self.max_iter = max_iter
-        self.time_limit = time_limit
-        self.threads = threads
-        self.progress = progress
+        self._keep_options(locals())
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "ElasticNet":
         """Solves to the optimum. X may be dense or sparse."""

@@ -99,6 +99,7 @@ class MatrixFactorization(Storable, RegressorMixin, BaseEstimator):  # type: ign
         self.progress = progress
 
     def fit(self, X: Any, y: Any = None) -> "MatrixFactorization":
+        """Learns the biases and factors. y is needed only if X holds no ratings."""
         fraction = self.validation_fraction
         settings = (
             _count(self.rank, "rank"),

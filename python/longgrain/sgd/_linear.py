@@ -27,7 +27,7 @@ from longgrain.sgd._wide import dense_rows, is_wide, narrowed, used_columns, wid
 # What a model knows of the file that it came from. A new fit forgets it.
 _ORIGIN = ("zero_based_", "_table", "_tie_order")
 
-_ITERATIONS, _PLAIN_EPOCHS = 10_000, 1000  # The defaults of max_iter in C++.
+_STANDSTILL = "a standstill (centre and scale the features)"
 _CONVERTED_AT_ONCE = 2**22
 _MOST_LIBLINEAR_WEIGHTS = 2**31 - 1  # It counts them in an int.
 
@@ -50,7 +50,7 @@ class LinearEstimator(Storable, BaseEstimator):  # type: ignore[misc]
     _stored: ClassVar[tuple[str, ...]] = (
         *("coef_", "intercept_", "n_features_in_", "feature_names_in_", "n_iter_", "summary_"),
         *("objective_", "gap_", "residual_", "step_", "conflicts_", "staleness_", "history_"),
-        *("_feature_sums", "_weight_seen", *_ORIGIN),
+        *("_feature_sums", "_weight_seen", "_standstill", *_ORIGIN),
     )
 
     fit_intercept: bool
@@ -82,6 +82,7 @@ class LinearEstimator(Storable, BaseEstimator):  # type: ignore[misc]
     history_: list[Checkpoint]
     _feature_sums: list[Floats]  # For each problem, once `partial_fit` has run.
     _weight_seen: float
+    _standstill = ""  # What stopped the latest `fit`, if "iteration_limit" was not for max_iter.
 
     def to_liblinear(self, path: str | os.PathLike[str]) -> None:
         """Writes a model file from which LIBLINEAR predicts the same. Column j is feature j + 1."""
@@ -97,6 +98,10 @@ class LinearEstimator(Storable, BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+    def _keep_options(self, arguments: dict[str, Any]) -> None:
+        """Stores the `locals()` of `__init__` unchecked, as scikit-learn asks."""
+        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
 
     def _as_liblinear(self) -> LiblinearModel:
         raise NotImplementedError
@@ -134,6 +139,7 @@ class LinearEstimator(Storable, BaseEstimator):  # type: ignore[misc]
         self._set_report([fit.report for fit in fits], task.scale)
         self.gap_ = task.scale * sum(fit.gap for fit in fits)
         self.residual_ = max(fit.residual for fit in fits)
+        self._standstill = _STANDSTILL if any(fit.stalled for fit in fits) else ""
         self._feature_sums, self._weight_seen = [], task.weight
 
     def _fit_batch(self, given: Any, task: Task) -> None:
@@ -174,10 +180,8 @@ class LinearEstimator(Storable, BaseEstimator):  # type: ignore[misc]
             start = starts[at] if starts else {}
             try:
                 results.append(solve(y, sample_weight=weights, **start))
-            except ValueError as error:
+            except _core.RepeatedEntry:
                 # SciPy adds up repeated entries. C++ finds them, which spares a pass to look.
-                if "twice; add up" not in str(error):
-                    raise
                 X = X.copy()
                 X.sum_duplicates()
                 results.append(solve(y, sample_weight=weights, **start))
@@ -186,11 +190,7 @@ class LinearEstimator(Storable, BaseEstimator):  # type: ignore[misc]
     def _warn_if_cut_short(self, one_epoch: bool = False) -> None:
         if one_epoch and self.summary_.status != Status.TIME_LIMIT:
             return
-        summary = self.summary_
-        budget = self.max_iter or (_PLAIN_EPOCHS if summary.method == "hogwild" else _ITERATIONS)
-        stalled = summary.iterations < budget and self.max_iter != 0
-        cause = "a standstill (centre and scale the features)" if stalled else ""
-        warn_if_cut_short(summary, self.gap_, f"{type(self).__name__} ", cause)
+        warn_if_cut_short(self.summary_, self.gap_, f"{type(self).__name__} ", self._standstill)
 
     def _scores(self, X: Any) -> Floats:
         """Samples by outputs."""

@@ -38,6 +38,7 @@ class Fit(NamedTuple):
     model: Model
     gap: float
     residual: float
+    stalled: bool
     report: Report
 
 
@@ -63,8 +64,10 @@ def fit(
     """X is a sparse matrix, or a NumPy matrix of any order. Divergence raises `_core.Diverged`."""
     start = None if warm_start is None else _flat(warm_start)
     problem = _problem(X, y, sample_weight, objective)
-    *model, gap, residual, report = _core.sgd_fit(*problem, solver, start, engine, controls)
-    return Fit(_shaped(*model), gap, residual, make_report(report))
+    *model, gap, residual, stalled, report = _core.sgd_fit(
+        *problem, solver, start, engine, controls
+    )
+    return Fit(_shaped(*model), gap, residual, stalled, make_report(report))
 
 
 def fit_batch(

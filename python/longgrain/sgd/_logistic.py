@@ -14,7 +14,9 @@ from longgrain.sgd._report import Report
 
 
 class LogisticRegression(LinearClassifier):
-    """Minimises C sum_i weight_i loss_i + (1 - l1_ratio) |W|^2 / 2 + l1_ratio |W|_1.
+    """Logistic regression, for two classes or many.
+
+    It minimises C sum_i weight_i loss_i + (1 - l1_ratio) |W|^2 / 2 + l1_ratio |W|_1.
 
     Args:
         C: The weight of the loss. `inf` leaves no penalty.
@@ -67,25 +69,7 @@ class LogisticRegression(LinearClassifier):
         threads: int | None = None,
         progress: ProgressOption = False,
     ) -> None:
-        self.C = C
-        self.l1_ratio = l1_ratio
-        self.penalty = penalty
-        self.fit_intercept = fit_intercept
-        self.penalize_intercept = penalize_intercept
-        self.intercept_scaling = intercept_scaling
-        self.multi_class = multi_class
-        self.class_weight = class_weight
-        self.solver = solver
-        self.schedule = schedule
-        self.step = step
-        self.decay = decay
-        self.warm_start = warm_start
-        self.random_state = random_state
-        self.tol = tol
-        self.max_iter = max_iter
-        self.time_limit = time_limit
-        self.threads = threads
-        self.progress = progress
+        self._keep_options(locals())
 
     def predict_proba(self, X: Any) -> Floats:
         """Samples by `classes_`. Those of "ovr" are scaled to a total of 1."""

@@ -8,7 +8,9 @@ from longgrain.sgd._linear_inputs import choice
 
 
 class LinearSVC(LinearClassifier):
-    """Minimises C sum_i weight_i loss_i + (1 - l1_ratio) |W|^2 / 2 + l1_ratio |W|_1.
+    """A linear support vector machine.
+
+    It minimises C sum_i weight_i loss_i + (1 - l1_ratio) |W|^2 / 2 + l1_ratio |W|_1.
 
     The other arguments, and the attributes, are those of `LogisticRegression`.
 
@@ -21,6 +23,8 @@ class LinearSVC(LinearClassifier):
         >>> LinearSVC().fit([[0], [1], [3], [4]], list("aabb")).predict([[5]]).tolist()
         ['b']
     """
+
+    loss: str
 
     def __init__(
         self,
@@ -46,26 +50,7 @@ class LinearSVC(LinearClassifier):
         threads: int | None = None,
         progress: ProgressOption = False,
     ) -> None:
-        self.C = C
-        self.loss = loss
-        self.l1_ratio = l1_ratio
-        self.penalty = penalty
-        self.fit_intercept = fit_intercept
-        self.penalize_intercept = penalize_intercept
-        self.intercept_scaling = intercept_scaling
-        self.multi_class = multi_class
-        self.class_weight = class_weight
-        self.solver = solver
-        self.schedule = schedule
-        self.step = step
-        self.decay = decay
-        self.warm_start = warm_start
-        self.random_state = random_state
-        self.tol = tol
-        self.max_iter = max_iter
-        self.time_limit = time_limit
-        self.threads = threads
-        self.progress = progress
+        self._keep_options(locals())
 
     def _loss(self, classes: int) -> Any:
         choice(self.multi_class, "multi_class", ("ovr",))

@@ -70,6 +70,7 @@ std::string reach_optimum(const Fitting& fitting, std::span<const double> start)
   Summary& summary = fitting.report.summary;
   summary.status = judge.satisfied() ? Status::kConverged : monitor.limit_reached();
   summary.iterations = monitor.iterations();
+  fitting.report.history = judge.history();
   return method;
 }
 
@@ -82,18 +83,18 @@ LinearResult fit(const Samples& x, std::span<const double> y, const LinearOption
   const Vector start = problem.start(options.warm_start, context);
   LinearResult result;
   Sweeper sweeper(problem, context);
-  Judge judge(problem, options, sweeper, context, result);
+  Judge judge(problem, options, sweeper, context);
   const Fitting fitting{problem, options, context, sweeper, judge, result};
 
   std::string method = "hogwild";
   if (options.solver == Solver::kHogwild) {
     solve_hogwild(fitting, start);
-    result.history.pop_back();  // The judge's, of a point that is there already.
-    if (result.summary.status == Status::kConverged && has_only_stalled(problem, judge)) {
-      result.summary.status = Status::kIterationLimit;
-    }
+    result.stalled =
+        result.summary.status == Status::kConverged && has_only_stalled(problem, judge);
+    if (result.stalled) result.summary.status = Status::kIterationLimit;
   } else {
     method = reach_optimum(fitting, start);
+    result.stalled = !judge.satisfied() && !context.monitor.exhausted();
   }
   result.model = problem.model_at(judge.point());
   result.objective = judge.objective();

@@ -16,11 +16,10 @@ constexpr Index kLossTime = 30;
 }  // namespace
 
 Judge::Judge(const Problem& problem, const LinearOptions& options, Sweeper& sweeper,
-             Context& context, Report& report)
+             Context& context)
     : problem_(problem),
       sweeper_(sweeper),
       context_(context),
-      report_(report),
       tol_(options.tol.value_or(kDefaultTol)),
       scores_(problem.samples() * problem.outputs()),
       multipliers_(scores_.size()),
@@ -82,7 +81,7 @@ void Judge::examine(std::span<const double> point, std::span<const double> multi
   if (!std::isfinite(objective)) return;
   const double unscaled_loss_gap = loss_gap(1);
   const double gap = std::min(objective, gap_at(point, unscaled_loss_gap));  // 0 is a bound too.
-  report_.history.push_back({context_.monitor.iterations(), context_.monitor.seconds(), objective});
+  history_.push_back({context_.monitor.iterations(), context_.monitor.seconds(), objective});
 
   const double rise = objective - objective_;
   // With no penalty the weights may be huge, and cancel in the scores.

@@ -8,6 +8,7 @@
 
 #include <limits>
 #include <span>
+#include <vector>
 
 #include "sgd/linear/problem.hpp"
 #include "sgd/linear/sweeper.hpp"
@@ -16,8 +17,7 @@ namespace longgrain::sgd {
 
 class Judge {
  public:
-  Judge(const Problem& problem, const LinearOptions& options, Sweeper& sweeper, Context& context,
-        Report& report);
+  Judge(const Problem& problem, const LinearOptions& options, Sweeper& sweeper, Context& context);
 
   // If `multipliers` is empty, they are those that fit the point's scores.
   void examine(std::span<const double> point, std::span<const double> multipliers = {});
@@ -35,6 +35,9 @@ class Judge {
   [[nodiscard]] double gap() const { return has_examined() ? gap_ : constant_loss_; }
   [[nodiscard]] double residual() const { return residual_; }
   [[nodiscard]] bool is_worse_than_constant() const { return objective_ > constant_loss_; }
+
+  // Of each point that it has examined.
+  [[nodiscard]] const std::vector<Checkpoint>& history() const { return history_; }
 
   // Of the latest point.
   [[nodiscard]] std::span<const double> scores() const { return scores_; }
@@ -54,7 +57,6 @@ class Judge {
   const Problem& problem_;
   Sweeper& sweeper_;
   Context& context_;
-  Report& report_;
   double tol_;
   double constant_loss_ = 0;
   double constant_squares_ = 0;  // The weighted sum of squares of that model's multipliers.
@@ -66,6 +68,7 @@ class Judge {
   Vector combined_;  // v
 
   bool far_worse_ = false;
+  std::vector<Checkpoint> history_;
 
   Vector best_;
   double objective_ = kInfinity;

@@ -50,8 +50,8 @@ class Rows {
   // Fetches the blocks of `width` numbers that a row's columns pick, unless they all fit the cache.
   // The row itself should have been prefetched some steps before.
   [[gnu::always_inline]] void prefetch_blocks(Index row, const double* blocks, Index width) const {
-    constexpr Index kNumbersInCache = Index{1} << 19;
-    if (columns_ * width < kNumbersInCache || offsets_.item_bytes == 0 || !blocks) return;
+    constexpr Index kFewestToPrefetch = Index{1} << 19;
+    if (columns_ * width < kFewestToPrefetch || offsets_.item_bytes == 0 || !blocks) return;
     for (Index at = offset(row), end = offset(row + 1); at < end; ++at) {
       // In unsigned integers, since the first pass has not yet checked this column.
       const auto bytes = static_cast<std::uintptr_t>(column_bytes_.integer(at)) * 8 * width;

@@ -23,7 +23,8 @@ void check_columns(Row row, Index at, Index columns) {
     reject("row ", at, " of X has a column that is not from 0 to ", columns - 1);
   }
   if (const auto twice = std::ranges::adjacent_find(sorted); twice != sorted.end()) {
-    reject("row ", at, " of X lists column ", *twice, " twice; add up such entries first");
+    throw RepeatedEntry(
+        concat("row ", at, " of X lists column ", *twice, " twice; add up such entries first"));
   }
 }
 
