@@ -199,3 +199,10 @@ def test_a_sparse_covariance_and_a_sparse_transpose(run, name):
     assert "8 samples" in run(f"{name} --l1 0.5")
     save(FRAME.T)
     assert run(f"{name} --l1 0.15 --json --transpose")["objective"] == expected
+
+
+def test_matrix_market_is_known_by_its_first_line(run):
+    scipy.io.mmwrite("x.mtx", FRAME.to_numpy())
+    Path("x.mtx").rename("x.mm")
+    expected = run("x.csv --l1 0.15 --json")["objective"]
+    assert run("x.mm --l1 0.15 --json")["objective"] == pytest.approx(expected, abs=1e-9)

@@ -1,4 +1,5 @@
 import json
+import unicodedata
 
 import pytest
 
@@ -133,3 +134,9 @@ def test_a_time_or_an_id_is_no_weight(run, tmp_path, heading):
     graph = tmp_path / "graph.csv"
     graph.write_text(f"source,target,{heading}\na,b,2019\nb,c,2020\n")
     assert json.loads(run(graph, "a,c", "--json")[1])["value"] == 1
+
+
+@pytest.mark.parametrize("forms", [("NFC", "NFD"), ("NFD", "NFC")])
+def test_a_terminal_is_found_however_its_accents_are_written(run, tmp_path, forms):
+    graph = saved(tmp_path, unicodedata.normalize(forms[0], EDGES))
+    assert solved(run, graph, unicodedata.normalize(forms[1], "Zoë,c"))[0] == 2.5

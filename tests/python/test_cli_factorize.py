@@ -98,3 +98,10 @@ def test_recommend_keeps_the_blanks_and_joiners_of_ids(run):
     lg.sgd.MatrixFactorization(0).fit(rows).save("model.lgm")
     out = run("recommend model.lgm ann --include-rated")[1]
     assert {row[0] for row in csv.reader(out.splitlines()[1:])} == {*items, "\\x1b[2J"}
+
+
+def test_a_user_is_one_however_the_accents_are_written(run):
+    Path("accents.csv").write_text("Zo\u00eb,a,5\nZoe\u0308,b,1\nAl,c,3\n", encoding="utf-8")
+    assert "by 2 users" in run("factorize accents.csv -o model.lgm")[1]
+    found = json.loads(run("recommend model.lgm Zoe\u0308 --json")[1])
+    assert (found["known"], found["items"]) == (True, ["c"])

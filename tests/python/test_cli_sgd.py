@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.datasets import load_breast_cancer
 
 from linear_problems import problem, public_svmlight
 from longgrain import sgd
@@ -286,3 +287,10 @@ def test_help_has_an_example(run, command):
     ran = run(f"{command} --help")
     assert ran.status == 0
     assert "Example:\n" in ran.out
+
+
+def test_a_standstill_is_not_blamed_on_max_iter(run):
+    load_breast_cancer(as_frame=True).frame.to_csv("cells.csv", index=False)
+    ran = run("sgd fit cells.csv -o model --solver hogwild")
+    assert (ran.status, "stopped at a standstill" in ran.err) == (1, True)
+    assert "stopped at --max-iter" in run("sgd fit cells.csv -o model --max-iter 2").err

@@ -75,3 +75,15 @@ def test_bad_input_gets_one_line(run, line, message):
     assert (status, errors.count("\n")) == (2, 1)
     assert message in errors
     assert not Path("c.npy").exists()
+
+
+def test_columns_is_suggested_only_for_b(run):
+    Path("word.csv").write_text("x,y\n1,2\n3,four\n")
+    assert run("word.csv b.npy -o c.npy")[2].endswith("column y: 'four' is not a number\n")
+    assert run("a.mtx word.csv -o c.npy")[2].endswith("mend it, or choose with --columns\n")
+
+
+def test_a_name_that_does_not_match_is_quoted_as_written(run):
+    Path("a.csv").write_text("name,Flour,Sugar\ncake,1,2\n")
+    Path("b.csv").write_text("name,price\nflour,1\nSalt,2\n")
+    assert run("a.csv b.csv -o c.npy")[2].endswith("because of 'Salt'\n")

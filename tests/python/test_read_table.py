@@ -190,12 +190,22 @@ def test_doubt_and_damage_are_named(read, content, message):
         "day,Ca,Na,K",
         "day,Ca,Na,K\n,mmol/L,-,kPa",
         "day,Ca,Na,K\nunit,mg/dL,mg/dL,ppm",
+        "day,Ca,Na,K\n,-,-,-",
+        "day,Ca,Na,K\n,$,-,-",
+        "day,Ca,Na,K\n,mEq,mEq,NTU",
+        "day,Ca,Na,K\nUnits,mEq,IU,NTU",
+        "day,Ca,Na,K\nUTC,mEq,mg/L,NTU",
         "Price,Close,Close,Close\nTicker,Ca,Na,K\nDate,,,",
     ],
 )
 def test_the_row_of_names_is_found(read, top):
     table = read(top + "\n2024-01-01,0.5,1,2\n2024-01-02,3,4,5\n")
     assert (table.columns, table.values.tolist()) == (["Ca", "Na", "K"], [[0.5, 1, 2], [3, 4, 5]])
+
+
+@pytest.mark.parametrize("top", ["day,Ions,Ions\n,Mg,Ca", "when,first,second\nday,Fe,Ca"])
+def test_a_second_row_of_names_is_not_taken_for_units(read, top):
+    assert read(top + "\nMon,0.5,1\nTue,3,4\n").columns == top.split(",")[-2:]
 
 
 def test_a_fault_far_below_the_sampled_rows_is_found(read):
@@ -239,3 +249,26 @@ def test_any_text_gives_a_table_or_names_the_file(tmp_path_factory, text):
     except ValueError as error:
         outcome = str(error).startswith(str(path))
     assert outcome
+
+
+def test_accents_are_kept_unless_the_file_writes_them_both_ways(read):
+    apart, composed = "Zoe\u0308", "Zo\u00eb"
+    assert read(f"name,x\n{apart},1\nAl,2\n").row_names == [apart, "Al"]
+    assert read(f"name,x\n{apart},1\n{composed},2\n").row_names == [composed, composed]
+    assert read(f"name,x\n\u2126,1\n{composed},2\n").row_names == ["\u2126", composed]
+
+
+def test_short_lines_are_reckoned_before_they_are_split(read, monkeypatch):
+    asked = []
+    monkeypatch.setattr(lg._core, "require_memory", lambda size, *_: asked.append(size))
+    read("1\n" * 1000)
+    assert max(asked) == 2000 + 64 * 1000
+
+
+def test_only_a_table_is_sent_to_npy_for_its_size(tmp_path, monkeypatch):
+    monkeypatch.setattr(lg.io._text, "MAX_BYTES", 4)
+    (path := tmp_path / "large.csv").write_text("a,b,1\n")
+    with pytest.raises(ValueError, match=r"4 GiB; save it as \.npy"):
+        lg.io.read_table(path)
+    with pytest.raises(ValueError, match="4 GiB; use part of the file"):
+        lg.io.read_ratings(path)

@@ -8,11 +8,10 @@ from typer import Argument, Option
 from longgrain._summary import is_cut_short
 from longgrain.cli import _options as shared
 from longgrain.cli._ot import PLOT_SUFFIXES
-from longgrain.cli._output import check_output
+from longgrain.cli._output import TABLE_SUFFIXES, check_output
 from longgrain.cli._ranks import job, once
 from longgrain.cli._report import FAILED, SOLVED
 
-EDGE_SUFFIXES = (".csv", ".tsv", ".txt")
 _FLAGS = {
     'constant="isolate"': "--constant isolate",
     'form="obs"': "--form obs",
@@ -21,6 +20,7 @@ _FLAGS = {
 }
 
 
+@shared.with_groups
 def concord(
     table: Annotated[
         Path,
@@ -40,7 +40,7 @@ def concord(
     ] = None,
     l2: Annotated[float, Option("--l2", metavar="X", help="The ridge penalty.")] = 0.0,
     edges: Annotated[
-        Path | None, Option(metavar="FILE", help=f"Write the edges: {' '.join(EDGE_SUFFIXES)}")
+        Path | None, Option(metavar="FILE", help=f"Write the edges: {' '.join(TABLE_SUFFIXES)}")
     ] = None,
     plot: Annotated[
         Path | None, Option(metavar="FILE", help=f"Draw the graph: {' '.join(PLOT_SUFFIXES)}")
@@ -71,12 +71,8 @@ def concord(
     max_iter: shared.MaxIter = None,
     time_limit: shared.TimeLimit = None,
     columns: shared.Columns = None,
-    delimiter: shared.Delimiter = None,
-    decimal: shared.Decimal = None,
-    header: shared.Header = None,
-    row_names: shared.RowNames = None,
-    skip_rows: shared.SkipRows = 0,
-    encoding: shared.Encoding = None,
+    *,
+    table_form: shared.TableForm,
 ) -> int:
     """Find which variables of a table depend directly on each other.
 
@@ -101,18 +97,18 @@ def concord(
         raise ValueError("--select cv and --log-returns need samples, not a --covariance")
     if samples is not None and not covariance:
         raise ValueError("--samples applies only to a --covariance")
-    spelling = {"delimiter": delimiter, "decimal": decimal, "encoding": encoding}
-    reader = Reader({**spelling, "header": header, "row_names": row_names, "skip_rows": skip_rows})
+    reader = Reader(vars(table_form))
     options = {"l2": l2, "standardize": standardize, "constant": constant, "form": form}
     options |= {"covariance": "precomputed" if covariance else None, "progress": True}
     options |= {"threads": threads, "tol": tol, "max_iter": max_iter, "time_limit": time_limit}
     model = _estimator(l1, select, edge_count, samples, options)
 
     def read() -> Any:
-        for path, suffixes in ((edges, EDGE_SUFFIXES), (plot, PLOT_SUFFIXES)):
+        for path, suffixes in ((edges, TABLE_SUFFIXES), (plot, PLOT_SUFFIXES)):
             if path is not None:
                 check_output(path, suffixes, [table])
-        return read_variables(reader, table, columns, transpose, log_returns, covariance)
+        wanted = shared.column_names(columns)
+        return read_variables(reader, table, wanted, transpose, log_returns, covariance)
 
     def present() -> None:
         if edges is not None:

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from longgrain._arrays import is_sparse
-from longgrain.cli._sparse_file import is_npz, is_sparse_file, load_npz_matrix
+from longgrain.cli._sparse_file import is_sparse_file, load_matrix
 from longgrain.cli._tables import Reader, counts_up, require
 from longgrain.concord._inputs import NamedColumns
-from longgrain.io import Table, read_matrix_market
+from longgrain.io import Table
 
 _ENOUGH_TO_JUDGE = 8  # Rows.
 _JUDGED = 200  # Columns.
@@ -19,7 +19,7 @@ _JUDGED = 200  # Columns.
 def read_variables(
     reader: Reader,
     path: Path,
-    columns: str | None,
+    columns: list[str] | None,
     transpose: bool,
     log_returns: bool,
     covariance: bool | None,
@@ -27,13 +27,12 @@ def read_variables(
     if is_sparse_file(path):
         if columns is not None or log_returns:
             raise ValueError(f"{path}: --columns and --log-returns do not apply to a sparse matrix")
-        matrix = load_npz_matrix(path) if is_npz(path) else read_matrix_market(path)
+        matrix = load_matrix(path)
         table = Table(matrix, _positions(matrix.shape[1]), False, None, [], [])
     else:
-        wanted = None if columns is None else [name.strip() for name in columns.split(",")]
-        table = reader.table(path, wanted)
+        table = reader.table(path, columns)
         require(path, table, "a value must be finite", np.isfinite)
-        _check_borders(path, table, reader.options, chosen=wanted is not None)
+        _check_borders(path, table, reader.options, chosen=columns is not None)
     if covariance is None and _is_covariance(table.values):
         raise ValueError(
             f"{path}: this is square and symmetric, like a covariance matrix; say whether it is "

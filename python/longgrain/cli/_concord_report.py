@@ -1,16 +1,12 @@
 """What `longgrain concord` prints, and its list of edges."""
 
-import csv
-import io
 import json
-import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from longgrain._summary import Status, is_cut_short
-from longgrain.cli._output import as_text, atomic_file
-from longgrain.cli._report import printable
+from longgrain.cli._output import as_text, write_table
+from longgrain.cli._report import exit_status, print_lines, print_report, time_taken
 from longgrain.cli._tables import listed
 from longgrain.concord import ConcordCV, Edge
 
@@ -18,12 +14,8 @@ _SHOWN_EDGES = 10
 
 
 def write_edges(path: Path, edges: list[Edge]) -> None:
-    with atomic_file(path) as file:
-        text = io.TextIOWrapper(file, encoding="utf-8", newline="")
-        writer = csv.writer(text, delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
-        writer.writerow(Edge._fields)
-        writer.writerows((as_text(a), as_text(b), f"{value:.6g}") for a, b, value in edges)
-        text.detach()
+    rows = ((as_text(a), as_text(b), f"{value:.6g}") for a, b, value in edges)
+    write_table(path, Edge._fields, rows)
 
 
 def report(model: Any, names: list[str], notes: list[str], as_json: bool, ranks: int) -> None:
@@ -35,22 +27,17 @@ def report(model: Any, names: list[str], notes: list[str], as_json: bool, ranks:
     if as_json:
         print(json.dumps({"l1": l1, "choice": choice, **_fields(model, names), "notes": notes}))
     else:
-        threads = f"{summary.threads} thread{'s' * (summary.threads > 1)}"
-        used = threads if ranks == 1 else f"{ranks} ranks of {threads}"
         degree = 2 * len(model.edges_) / len(names)
-        for line in (
-            *notes,
-            f"l1         {l1:.8g}" + (f", {choice}" if choice else ""),
-            f"edges      {len(model.edges_):,}, {degree:.3g} a variable",
-            f"objective  {model.objective_:.10g}",
-            f"status     {summary.status}",
-            f"time       {summary.seconds:.3g} s ({summary.method}, {used})",
-            *_strongest(model.edges_[:_SHOWN_EDGES]),
-        ):
-            print(printable(line, sys.stdout))
-    if is_cut_short(summary):
-        limit = "--max-iter" if summary.status == Status.ITERATION_LIMIT else "--time-limit"
-        print(f"longgrain: stopped at {limit}; edges may be wrong or missing", file=sys.stderr)
+        figures = {
+            "l1": f"{l1:.8g}" + (f", {choice}" if choice else ""),
+            "edges": f"{len(model.edges_):,}, {degree:.3g} a variable",
+            "objective": f"{model.objective_:.10g}",
+            "status": summary.status,
+            "time": time_taken(summary, ranks=ranks),
+        }
+        print_report(notes, figures)
+        print_lines(_strongest(model.edges_[:_SHOWN_EDGES]))
+    exit_status(summary, "edges may be wrong or missing")
 
 
 def _choice(model: ConcordCV) -> str:

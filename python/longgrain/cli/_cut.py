@@ -1,10 +1,7 @@
 """`longgrain cut`. Its heavy imports wait until it runs, so that --help is quick."""
 
-import csv
-import io
 import json
 import re
-import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,8 +10,8 @@ from typer import Argument, Option
 
 from longgrain._summary import Status
 from longgrain.cli import _options as shared
-from longgrain.cli._output import as_text, atomic_file, check_output
-from longgrain.cli._report import FAILED, exit_status, printable
+from longgrain.cli._output import TABLE_SUFFIXES, as_text, check_output, write_table
+from longgrain.cli._report import FAILED, complain, exit_status, print_report, time_taken
 
 if TYPE_CHECKING:
     from longgrain.sgd._cut import Cut
@@ -22,6 +19,7 @@ if TYPE_CHECKING:
 _MOST_PARTS_SHOWN = 10
 
 
+@shared.with_groups
 def cut(
     graph: Annotated[
         Path, Argument(metavar="GRAPH", help="Matrix Market, or rows of two nodes and any weight.")
@@ -43,22 +41,16 @@ def cut(
         bool, Option("--add-directions", help="An edge weighs the sum of its two directions.")
     ] = False,
     epochs: Annotated[int, Option(metavar="N", help="Of SGD, before the exact methods.")] = 5,
-    schedule: Annotated[
-        str,
-        Option(metavar="NAME", help="lock_free, locked, round_robin, synchronous or repeatable."),
-    ] = "lock_free",
+    schedule: shared.Schedule = "lock_free",
     seed: Annotated[int, Option(metavar="N", help="For the order of SGD's steps.")] = 0,
     threads: shared.Threads = None,
     tol: shared.Tol = None,
     max_iter: shared.MaxIter = None,
     time_limit: shared.TimeLimit = None,
     columns: shared.Columns = None,
-    delimiter: shared.Delimiter = None,
-    decimal: shared.Decimal = None,
-    header: shared.Header = None,
-    skip_rows: shared.SkipRows = 0,
-    encoding: shared.Encoding = None,
     as_json: shared.Json = False,
+    *,
+    form: shared.TextForm,
 ) -> int:
     """Part a graph's terminals from each other, by removing the lightest edges.
 
@@ -69,19 +61,11 @@ def cut(
 
     if output is not None:
         listed = Path(terminals) if len(terminals) < 256 or "," not in terminals else None
-        check_output(output, (".csv", ".tsv", ".txt"), (graph, listed))
+        check_output(output, TABLE_SUFFIXES, (graph, listed))
     loaded = read_graph(
-        graph,
-        add_directions,
-        threads,
-        columns=None if columns is None else [name.strip() for name in columns.split(",")],
-        delimiter=delimiter,
-        decimal=decimal,
-        header=header,
-        skip_rows=skip_rows,
-        encoding=encoding,
+        graph, add_directions, threads, columns=shared.column_names(columns), **vars(form)
     )
-    parts = read_terminals(terminals, loaded, encoding)
+    parts = read_terminals(terminals, loaded, form.encoding)
     result = graph_cut(
         loaded.weights,
         list(parts.values()),
@@ -102,10 +86,9 @@ def cut(
         names = {"nodes": loaded.names(), "terminals": list(parts), "notes": notes}
         print(json.dumps(_fields(result) | names))
     else:
-        for line in (*notes, *_report(result, list(parts))):
-            print(printable(line, sys.stdout))
+        print_report(notes, _figures(result, list(parts)))
     if result.summary.status == Status.ITERATION_LIMIT and max_iter is None:
-        print("longgrain: --tol was not met; give --time-limit to search longer", file=sys.stderr)
+        complain("--tol was not met; give --time-limit to search longer")
         return FAILED
     return exit_status(result.summary, "the cut is valid but not proved")
 
@@ -114,14 +97,8 @@ def _write_parts(path: Path, nodes: list[str], parts: list[str], result: "Cut") 
     def cell(name: str) -> str:
         return name if re.fullmatch(r"-\d+", name) else as_text(name)
 
-    with atomic_file(path) as file:
-        text = io.TextIOWrapper(file, encoding="utf-8", newline="")
-        writer = csv.writer(text, delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
-        writer.writerow(("node", "part"))
-        shown = list(map(cell, parts))
-        chosen = map(shown.__getitem__, result.labels.tolist())
-        writer.writerows(zip(map(cell, nodes), chosen, strict=True))
-        text.detach()
+    chosen = map(list(map(cell, parts)).__getitem__, result.labels.tolist())
+    write_table(path, ("node", "part"), zip(map(cell, nodes), chosen, strict=True))
 
 
 def _fields(result: "Cut") -> dict[str, Any]:
@@ -138,21 +115,19 @@ def _fields(result: "Cut") -> dict[str, Any]:
     }
 
 
-def _report(result: "Cut", parts: list[str]) -> list[str]:
+def _figures(result: "Cut", parts: list[str]) -> dict[str, str]:
     import numpy as np
 
-    summary = result.summary
     sizes = [
         f"{size:,} with {part}"
         for part, size in zip(parts, np.bincount(result.labels), strict=True)
     ]
     more = ", ..." * (len(sizes) > _MOST_PARTS_SHOWN)
-    threads = f"{summary.threads} thread{'s' * (summary.threads > 1)}"
-    return [
-        f"value   {result.value:.12g}",
-        f"gap     {result.gap:.3g}",
-        f"edges   {len(result.edges):,} cut",
-        f"nodes   {', '.join(sizes[:_MOST_PARTS_SHOWN])}{more}",
-        f"status  {summary.status}",
-        f"time    {summary.seconds:.3g} s ({summary.method}, {threads})",
-    ]
+    return {
+        "value": f"{result.value:.12g}",
+        "gap": f"{result.gap:.3g}",
+        "edges": f"{len(result.edges):,} cut",
+        "nodes": f"{', '.join(sizes[:_MOST_PARTS_SHOWN])}{more}",
+        "status": result.summary.status,
+        "time": time_taken(result.summary),
+    }

@@ -14,7 +14,7 @@ from longgrain.io._edge_list import EdgeList, read_edge_list
 from longgrain.io._matrix_market import is_matrix_market, read_matrix_market
 from longgrain.io._name_rows import name_rows, without_comments
 from longgrain.io._records import Record
-from longgrain.io._text import read_lines
+from longgrain.io._text import read_lines, spellings
 
 _HEADING = re.compile(
     r"[#_ ]*((node|vertex|vertices|terminal|seed|id|name)s?[_ ]?)+", re.IGNORECASE
@@ -35,7 +35,8 @@ class Graph:
 
     def find(self, name: str) -> int | None:
         if self.edge_list is not None:
-            return self.edge_list.numbers.get(name)
+            numbers = self.edge_list.numbers
+            return next((numbers[each] for each in spellings(name) if each in numbers), None)
         number = int(name) if re.fullmatch(r"[0-9]{1,18}", name) else 0
         return number - 1 if 1 <= number <= self.weights.shape[0] else None
 

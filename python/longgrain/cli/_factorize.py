@@ -1,23 +1,32 @@
 """`longgrain factorize`."""
 
 import json
-import sys
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from longgrain._summary import Summary
 from longgrain.cli import _options as shared
 from longgrain.cli._output import check_output
-from longgrain.cli._report import exit_status, printable
+from longgrain.cli._report import exit_status, print_report, time_taken
 
 if TYPE_CHECKING:
     from longgrain.io import Ratings
     from longgrain.sgd import MatrixFactorization
 
 
+@dataclass(frozen=True)
+class _RatingsForm(shared.TextForm):
+    delimiter: Annotated[
+        str | None,
+        Option(metavar="MARK", help="::, one character, or comma, semicolon, tab or space."),
+    ] = None
+
+
+@shared.with_groups
 def factorize(
     ratings: Annotated[
         Path, Argument(metavar="RATINGS", help="A user, an item and a rating on each line.")
@@ -46,14 +55,8 @@ def factorize(
     repeats: Annotated[
         Literal["last", "mean", "keep"], Option(help="If a user rated an item more than once.")
     ] = "last",
-    delimiter: Annotated[
-        str | None,
-        Option(metavar="MARK", help="::, one character, or comma, semicolon, tab or space."),
-    ] = None,
-    decimal: shared.Decimal = None,
-    header: shared.Header = None,
-    skip_rows: shared.SkipRows = 0,
-    encoding: shared.Encoding = None,
+    *,
+    form: _RatingsForm,
 ) -> int:
     """Learn users' tastes from their ratings, and score the model on ratings held out.
 
@@ -67,14 +70,7 @@ def factorize(
 
     check_output(output, (), (ratings, test))
     read = partial(
-        read_ratings,
-        columns=None if columns is None else [name.strip() for name in columns.split(",")],
-        delimiter=delimiter,
-        decimal=decimal,
-        header=header,
-        repeats=repeats,
-        skip_rows=skip_rows,
-        encoding=encoding,
+        read_ratings, columns=shared.column_names(columns), repeats=repeats, **vars(form)
     )
     known = read(ratings)
     notes = _describe(ratings, known, repeats)
@@ -100,8 +96,7 @@ def factorize(
     if as_json:
         print(json.dumps({**fields, "notes": notes}))
     else:
-        for line in (*notes, *_lines(fields)):
-            print(printable(line, sys.stdout))
+        print_report(notes, _figures(fields, model.summary_))
     return exit_status(model.summary_, "the model is the best so far")
 
 
@@ -148,22 +143,17 @@ def _fields(
     }
 
 
-def _lines(fields: dict[str, Any]) -> list[str]:
-    summary, test = fields["summary"], fields["test"]
-    lines = [f"training  RMSE {fields['training_rmse']:.5g}"]
+def _figures(fields: dict[str, Any], summary: Summary) -> dict[str, str]:
+    figures = {"training": f"RMSE {fields['training_rmse']:.5g}"}
     if fields["n_validation"]:
-        lines.append(
-            f"held out  RMSE {fields['validation_rmse']:.5g} on {fields['n_validation']:,} "
-            f"ratings; the ratings' deviation is {fields['deviation']:.5g}"
+        figures["held out"] = (
+            f"RMSE {fields['validation_rmse']:.5g} on {fields['n_validation']:,} ratings; "
+            f"the ratings' deviation is {fields['deviation']:.5g}"
         )
-    if test is not None:
-        lines.append(
-            f"test      RMSE {test['rmse']:.5g}, MAE {test['mae']:.5g}; "
+    if (test := fields["test"]) is not None:
+        figures["test"] = (
+            f"RMSE {test['rmse']:.5g}, MAE {test['mae']:.5g}; "
             f"{test['n_unknown']:,} of {test['n_ratings']:,} have an unknown user or item"
         )
-    threads = f"{summary['threads']} thread{'s' * (summary['threads'] > 1)}"
-    return [
-        *lines,
-        f"status    {summary['status']} after {summary['iterations']} epochs",
-        f"time      {summary['seconds']:.3g} s ({summary['method']}, {threads})",
-    ]
+    status = f"{summary.status} after {summary.iterations} epochs"
+    return figures | {"status": status, "time": time_taken(summary)}

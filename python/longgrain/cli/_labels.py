@@ -12,7 +12,7 @@ from pathlib import Path
 from longgrain.cli._tables import Reader, is_npy, listed, load_npy, match_names
 from longgrain.io import Table
 from longgrain.io._numbers import is_missing, is_number
-from longgrain.io._records import SPACES, Record, records
+from longgrain.io._records import SPACES, Record, declared_delimiter, records
 from longgrain.io._sheet import open_sheet, read_delimiter
 from longgrain.io._text import read_lines
 
@@ -73,8 +73,8 @@ def read_label_file(
 def _text_rows(reader: Reader, path: Path, count: int) -> list[Record]:
     lines = read_lines(path, reader.options["encoding"])
     delimiter = read_delimiter(reader.options["delimiter"])
-    if hint := re.fullmatch(r'"?sep=(.)"?', lines[0].rstrip(" ")):
-        delimiter, lines[0] = delimiter or hint[1], ""
+    if declared := declared_delimiter(lines):
+        delimiter, lines[0] = delimiter or declared, ""
     rows = list(records(path, lines, delimiter or _find_delimiter(lines, count)))
     uncommented = [row for row in rows if not row.is_comment]
     return uncommented if len(uncommented) >= count or len(rows) < count else rows

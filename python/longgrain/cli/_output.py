@@ -1,15 +1,20 @@
 """Output files, which are written whole or not at all."""
 
+import csv
+import io
 import os
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from longgrain._atomic_file import atomic_file as atomic_file
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 
 
 def check_output(path: Path, suffixes: Collection[str], others: Iterable[Path | None]) -> None:
@@ -28,6 +33,22 @@ def check_output(path: Path, suffixes: Collection[str], others: Iterable[Path | 
         raise ValueError(f"{path}: permission denied")
     if any(other is not None and other.resolve() == target for other in others):
         raise ValueError(f"{path}: this is also an input; choose another name")
+
+
+@contextmanager
+def table_writer(file: BinaryIO, delimiter: str) -> Iterator[Any]:
+    """A `csv.writer` of UTF-8, which leaves the file open."""
+    text = io.TextIOWrapper(file, encoding="utf-8", newline="")
+    yield csv.writer(text, delimiter=delimiter)
+    text.detach()
+
+
+def write_table(path: Path, headings: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    """With tabs if the name ends in .tsv, and otherwise with commas."""
+    delimiter = "\t" if path.suffix.lower() == ".tsv" else ","
+    with atomic_file(path) as file, table_writer(file, delimiter) as writer:
+        writer.writerow(headings)
+        writer.writerows(rows)
 
 
 def as_text(name: str) -> str:

@@ -11,7 +11,7 @@ from typer import Argument, Option
 
 from longgrain.cli import _options as shared
 from longgrain.cli._output import as_text
-from longgrain.cli._report import SOLVED, printable
+from longgrain.cli._report import SOLVED, complain, printable
 
 # Wide and no-break blanks and joiners are harmless, and titles in many scripts need them.
 _TO_CHECK = re.compile(r"[^\u00a0\u00ad\u2000-\u200d\u202f\u205f\u3000]+")
@@ -34,16 +34,17 @@ def recommend(
     Example:
       longgrain recommend movies.lgm alice --top 5
     """
+    from longgrain.io._text import spellings
     from longgrain.sgd import MatrixFactorization, load
 
     model = load(model_file)
     if not isinstance(model, MatrixFactorization):
         raise ValueError(f"{model_file}: this is a {type(model).__name__}, not a model of ratings")
-    found = model.recommend(user, count, include_rated=include_rated)
+    answers = model.recommend(spellings(user), count, include_rated=include_rated)
+    found = max(answers, key=lambda answer: answer.known)
     items, ratings = found.items.tolist(), found.ratings.tolist()
     if not found.known:
-        note = f"longgrain: user {user!r} is unknown, so these are the items that others like best"
-        print(printable(note, sys.stderr), file=sys.stderr)
+        complain(f"user {user!r} is unknown, so these are the items that others like best")
     if as_json:
         print(json.dumps({"user": user, "known": found.known, "items": items, "ratings": ratings}))
         return SOLVED

@@ -1,6 +1,7 @@
 """What a command prints, and how it exits."""
 
 import sys
+from collections.abc import Iterable, Mapping
 from typing import TextIO
 
 from longgrain._summary import Status, Summary, is_cut_short
@@ -15,10 +16,40 @@ def printable(text: str, stream: TextIO) -> str:
     return shown.encode(encoding, "backslashreplace").decode(encoding)
 
 
-def exit_status(summary: Summary, if_cut_short: str) -> int:
+def print_lines(lines: Iterable[str], stream: TextIO | None = None) -> None:
+    """To standard output by default."""
+    stream = stream or sys.stdout
+    for line in lines:
+        print(printable(line, stream), file=stream)
+
+
+def print_report(notes: Iterable[str], figures: Mapping[str, object]) -> None:
+    """The notes on what was read and written, and then each figure beside its label."""
+    width = 2 + max(map(len, figures))
+    print_lines([*notes, *(f"{label:{width}}{figure}" for label, figure in figures.items())])
+
+
+def complain(message: str) -> None:
+    print_lines([f"longgrain: {message}"], sys.stderr)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def time_taken(summary: Summary, *details: str, ranks: int = 1) -> str:
+    """Such as `0.2 s (dual, 37 epochs, 2 threads)`."""
+    device = [] if summary.device == "cpu" else [summary.device]
+    threads = f"{ranks} ranks of " * (ranks > 1) + counted(summary.threads, "thread")
+    return f"{summary.seconds:.3g} s ({', '.join([summary.method, *details, *device, threads])})"
+
+
+def exit_status(summary: Summary, if_cut_short: str, instead_of_max_iter: str = "") -> int:
     """If a limit stopped the solve, this says which, and what became of the result."""
     if not is_cut_short(summary):
         return SOLVED
-    limit = "--max-iter" if summary.status == Status.ITERATION_LIMIT else "--time-limit"
-    print(f"longgrain: stopped at {limit}; {if_cut_short}", file=sys.stderr)
+    limit = "--time-limit"
+    if summary.status == Status.ITERATION_LIMIT:
+        limit = instead_of_max_iter or "--max-iter"
+    complain(f"stopped at {limit}; {if_cut_short}")
     return FAILED

@@ -37,6 +37,7 @@ def _linear_models(context: Context) -> None:
 
 
 @sgd.command()
+@shared.with_groups
 def fit(
     data: Data,
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model to write.")],
@@ -78,10 +79,7 @@ def fit(
         float | None, Option(metavar="SHARE", help="Score on this share of DATA, and fit the rest.")
     ] = None,
     solver: Annotated[str, Option(metavar="NAME", help="auto, dual, saga or hogwild.")] = "auto",
-    schedule: Annotated[
-        str,
-        Option(metavar="NAME", help="lock_free, locked, round_robin, synchronous or repeatable."),
-    ] = "lock_free",
+    schedule: shared.Schedule = "lock_free",
     step: Annotated[float | None, Option(metavar="SIZE", help="Hogwild's first step.")] = None,
     seed: Annotated[int, Option(metavar="N", min=0, help="For the order, and --holdout.")] = 0,
     as_json: shared.Json = False,
@@ -93,12 +91,8 @@ def fit(
     zero_based: ZeroBased = None,
     label_column: LabelColumn = None,
     columns: shared.Columns = None,
-    delimiter: shared.Delimiter = None,
-    decimal: shared.Decimal = None,
-    header: shared.Header = None,
-    row_names: shared.RowNames = None,
-    skip_rows: shared.SkipRows = 0,
-    encoding: shared.Encoding = None,
+    *,
+    form: shared.TableForm,
 ) -> int:
     """Fit a linear model, to the optimum of C times the sum of the losses plus the penalty.
 
@@ -127,9 +121,8 @@ def fit(
         multi_class = (multi_class or "ovr") if classifying else None
         cost = cost if classifying else 2 * cost  # Its squared loss has no half.
 
-    form = {"header": header, "row_names": row_names, "skip_rows": skip_rows}
-    tables = Reader({"delimiter": delimiter, "decimal": decimal, "encoding": encoding, **form})
-    names = None if columns is None else [name.strip() for name in columns.split(",")]
+    tables = Reader(vars(form))
+    names = shared.column_names(columns)
     reader = SampleReader(tables, classifying, is_table, label_column, zero_based, threads, names)
     train, held = split(reader, reader.training(data, may_be_numbers), data, test, holdout, seed)
     assert train.y is not None
@@ -164,6 +157,7 @@ def fit(
 
 
 @sgd.command()
+@shared.with_groups
 def predict(
     model_file: Annotated[
         Path, Argument(metavar="MODEL", help="From sgd fit, Python's save, or LIBLINEAR.")
@@ -180,12 +174,8 @@ def predict(
     is_table: IsTable = None,
     zero_based: ZeroBased = None,
     label_column: LabelColumn = None,
-    delimiter: shared.Delimiter = None,
-    decimal: shared.Decimal = None,
-    header: shared.Header = None,
-    row_names: shared.RowNames = None,
-    skip_rows: shared.SkipRows = 0,
-    encoding: shared.Encoding = None,
+    *,
+    form: shared.TableForm,
 ) -> int:
     """Write a prediction for each sample, and score them if the samples have labels.
 
@@ -202,8 +192,7 @@ def predict(
     model = load_linear(model_file)
     if probabilities and not hasattr(model, "predict_proba"):
         raise ValueError(f"{model_file}: --probabilities needs a model with logistic loss")
-    form = {"header": header, "row_names": row_names, "skip_rows": skip_rows}
-    tables = Reader({"delimiter": delimiter, "decimal": decimal, "encoding": encoding, **form})
+    tables = Reader(vars(form), has_columns_flag=False)
     classifying = hasattr(model, "classes_")
     reader = SampleReader(tables, classifying, is_table, label_column, zero_based, threads)
     samples = reader.like(data, model.n_features_in_, vars(model))

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from longgrain.cli._report import counted
 from longgrain.cli._sgd_table import read_labelled_table
 from longgrain.cli._tables import Reader, is_npy, listed
 from longgrain.io._numbers import is_number
@@ -73,7 +74,7 @@ class SampleReader:
         rows, features = file.X.shape
         if rows == 0 or features == 0:
             raise ValueError(f"{path}: there are no {'features' if rows else 'samples'}")
-        note = f"{path}: {rows:,} sample{'s' * (rows > 1)} of {features:,} features, counted from "
+        note = f"{path}: {counted(rows, 'sample')} of {features:,} features, counted from "
         note += f"{int(not file.zero_based)}, with {file.X.nnz:,} entries"
         if file.ignored_entries:
             note += f"; unseen features ignored: {file.ignored_features:,}"

@@ -13,7 +13,15 @@ import numpy as np
 
 from longgrain import sgd
 from longgrain._atomic_file import atomic_file
-from longgrain.cli._report import SOLVED, exit_status, printable
+from longgrain.cli._report import (
+    SOLVED,
+    counted,
+    exit_status,
+    print_lines,
+    print_report,
+    printable,
+    time_taken,
+)
 from longgrain.cli._sgd_data import SampleReader, Samples
 from longgrain.cli._sgd_scores import describe, prediction_lines, scores
 from longgrain.io._text import open_text
@@ -86,19 +94,14 @@ def report_fit(
         }
         print(json.dumps({**fields, **found, "notes": list(notes)}))
     else:
-        used = (
-            f"{summary.iterations:,} epochs, {summary.threads} thread{'s' * (summary.threads > 1)}"
-        )
-        for line in (
-            *notes,
-            f"objective  {model.objective_:.10g}",
-            f"gap        {model.gap_:.3g}",
-            f"status     {summary.status}",
-            f"time       {summary.seconds:.3g} s ({summary.method}, {used})",
-            *(f"{name:11}{describe(score)}" for name, score in found.items() if score),
-        ):
-            print(printable(line, sys.stdout))
-    return exit_status(summary, "the model is saved but not optimal")
+        figures = {
+            "objective": f"{model.objective_:.10g}",
+            "gap": f"{model.gap_:.3g}",
+            "status": summary.status,
+            "time": time_taken(summary, counted(summary.iterations, "epoch")),
+        }
+        print_report(notes, figures | {name: describe(s) for name, s in found.items() if s})
+    return exit_status(summary, "the model is saved but not optimal", model._standstill)
 
 
 def load_linear(path: Path) -> Any:
@@ -145,8 +148,7 @@ def report_predictions(
         lines = (printable(line, sys.stdout) for line in block.split("\n"))
         sys.stdout.write(block if is_plain else "\n".join(lines))
     stream = sys.stderr if output is None else sys.stdout
-    for line in (*notes, *([describe(found)] if found else [])):
-        print(printable(line, stream), file=stream)
+    print_lines([*notes, *([describe(found)] if found else [])], stream)
     return SOLVED
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from longgrain.cli._labels import label_cells, spelt_alike
+from longgrain.cli._report import counted
 from longgrain.cli._tables import Reader, is_npy, listed, load_npy, require, select
 from longgrain.io._sheet import open_sheet
 
@@ -63,8 +64,7 @@ def read_labelled_table(
             y = _classes(spelt_alike(path, label_cells(reader, path, table, label + 1)[1]))
         else:
             y, table = table.values[:, -1], select(table, list(range(len(features))))
-    rows = len(table.values)
-    reader.note(path, f"{rows:,} sample{'s' * (rows > 1)}", table, how)
+    reader.note(path, counted(len(table.values), "sample"), table, how)
     heading = found.names[label] if found.has_header and label is not None else None
     layout = {"width": len(found.names), "features": features, "label": label, "heading": heading}
     origin = {"_table": layout}

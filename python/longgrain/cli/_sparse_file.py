@@ -1,4 +1,4 @@
-"""A matrix of costs that `scipy.sparse.save_npz` wrote, or one in Matrix Market."""
+"""A matrix that `scipy.sparse.save_npz` wrote, or one in Matrix Market."""
 
 import zlib
 from pathlib import Path
@@ -16,11 +16,16 @@ def is_npz(path: Path) -> bool:
 
 
 def is_sparse_file(path: Path) -> bool:
-    return is_npz(path) or (".mtx" in path.name.lower() and has_market_banner(path))
+    return is_npz(path) or has_market_banner(path)
+
+
+def load_matrix(path: Path) -> Any:
+    """A sparse matrix, or an array if that is what a Matrix Market file holds."""
+    return _load_npz(path) if is_npz(path) else read_matrix_market(path)
 
 
 def load_sparse_costs(path: Path) -> Any:
-    matrix = load_npz_matrix(path) if is_npz(path) else _load_market(path)
+    matrix = _as_sparse_costs(load_matrix(path))
     if matrix.ndim != 2 or 0 in matrix.shape:
         raise ValueError(f"{path}: the array has shape {matrix.shape}, but must be a matrix")
     entries = matrix.tocoo()
@@ -32,7 +37,7 @@ def load_sparse_costs(path: Path) -> Any:
     return matrix
 
 
-def load_npz_matrix(path: Path) -> Any:
+def _load_npz(path: Path) -> Any:
     from scipy.sparse import load_npz
 
     damage = (ValueError, TypeError, KeyError, AttributeError, NotImplementedError, EOFError)
@@ -50,10 +55,9 @@ def load_npz_matrix(path: Path) -> Any:
     return matrix
 
 
-def _load_market(path: Path) -> Any:
+def _as_sparse_costs(matrix: Any) -> Any:
     from scipy.sparse import csr_array
 
-    matrix = read_matrix_market(path)
     if not isinstance(matrix, np.ndarray):
         return matrix
     every_pair = csr_array(np.ones(matrix.shape, bool))  # An array's zeros are costs too.

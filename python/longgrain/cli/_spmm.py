@@ -1,7 +1,6 @@
 """`longgrain spmm`."""
 
 import json
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -12,9 +11,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from longgrain.cli import _options as shared
-from longgrain.cli._output import check_output
+from longgrain.cli._output import TABLE_SUFFIXES, check_output
 from longgrain.cli._ranks import job
-from longgrain.cli._report import SOLVED, printable
+from longgrain.cli._report import SOLVED, counted, print_lines
 
 if TYPE_CHECKING:
     from longgrain._comm import World
@@ -23,10 +22,11 @@ if TYPE_CHECKING:
 
     Read = Callable[[], tuple[Any, Any, Outline]]
 
-FORMATS = (".npy", ".mtx", ".csv", ".tsv", ".txt")
+FORMATS = (".npy", ".mtx", *TABLE_SUFFIXES)
 _UNITS = {"": 1, "k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40}
 
 
+@shared.with_groups
 def spmm(
     left: Annotated[Path, Argument(metavar="A", help="Matrix Market, .npz, .npy or a table.")],
     right: Annotated[Path, Argument(metavar="B", help="The same. It is made dense.")],
@@ -45,12 +45,8 @@ def spmm(
     as_json: shared.Json = False,
     threads: shared.Threads = None,
     columns: shared.Columns = None,
-    delimiter: shared.Delimiter = None,
-    decimal: shared.Decimal = None,
-    header: shared.Header = None,
-    row_names: shared.RowNames = None,
-    skip_rows: shared.SkipRows = 0,
-    encoding: shared.Encoding = None,
+    *,
+    form: shared.TableForm,
 ) -> int:
     """Multiply a sparse matrix by a dense one, alone or under mpirun.
 
@@ -63,16 +59,7 @@ def spmm(
     from longgrain.cli._tables import Reader
     from longgrain.spmm._plan import checked_choice
 
-    reader = Reader(
-        {
-            "delimiter": delimiter,
-            "decimal": decimal,
-            "header": header,
-            "row_names": row_names,
-            "skip_rows": skip_rows,
-            "encoding": encoding,
-        }
-    )
+    reader = Reader(vars(form))
     options: dict[str, Any] = {
         "algorithm": algorithm,
         "replication": replication,
@@ -82,8 +69,7 @@ def spmm(
 
     def read() -> tuple[Any, Any, "Outline"]:
         check_output(output, FORMATS, (left, right))
-        wanted = None if columns is None else [name.strip() for name in columns.split(",")]
-        return read_factors(reader, left, right, wanted)
+        return read_factors(reader, left, right, shared.column_names(columns))
 
     with job() as world:
         checked_choice(algorithm, replication, 1 if world is None else world.size)
@@ -159,7 +145,7 @@ def _print(report: "Report", shape: tuple[int, ...], notes: list[str], as_json: 
         fields = {**asdict(report), "total": asdict(report.total), "shape": shape, "notes": notes}
         print(json.dumps(fields))
         return
-    used = f"{report.threads} thread{'s' * (report.threads > 1)}"
+    used = counted(report.threads, "thread")
     if report.ranks == 1:
         lines = [f"time    {report.total.seconds:.3g} s ({used})"]
     else:
@@ -172,5 +158,4 @@ def _print(report: "Report", shape: tuple[int, ...], notes: list[str], as_json: 
             lines.append(
                 f"{name:<10}{phase.seconds:>14.3g}{phase.messages_sent:>14,}{phase.bytes_sent:>18,}"
             )
-    for line in (*notes, *lines):
-        print(printable(line, sys.stdout))
+    print_lines([*notes, *lines])

@@ -1,9 +1,7 @@
 """The files of `longgrain spmm`."""
 
-import csv
-import io
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -12,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from longgrain._arrays import is_sparse, real_array
-from longgrain.cli._output import as_text, atomic_file
-from longgrain.cli._sparse_file import is_npz, load_npz_matrix
+from longgrain.cli._output import as_text, atomic_file, table_writer
+from longgrain.cli._sparse_file import is_npz, load_matrix
 from longgrain.cli._tables import Reader, is_npy, match_names, require
-from longgrain.io import Table, read_matrix_market
+from longgrain.io import Table
 from longgrain.io._matrix_market import is_matrix_market
 from longgrain.spmm._factors import left_factor, product_dtype
 
@@ -36,7 +34,7 @@ def read_factors(
     reader: Reader, left: Path, right: Path, columns: list[str] | None
 ) -> tuple[Any, NDArray[Any], Outline]:
     """A, B and the outline of their product. `columns` chooses among those of B."""
-    a, a_table = _read(reader, left, None)
+    a, a_table = _read(replace(reader, has_columns_flag=False), left, None)
     b, b_table = _read(reader, right, columns)
     if a.shape[1] != b.shape[0]:
         hint = (
@@ -64,14 +62,14 @@ def _read(reader: Reader, path: Path, columns: list[str] | None) -> tuple[Any, T
     elif is_npz(path) or is_matrix_market(path):
         if columns is not None:
             raise ValueError(f"{path}: --columns is for tables and .npy files")
-        values = left_factor(load_npz_matrix(path) if is_npz(path) else read_matrix_market(path))
+        values = left_factor(load_matrix(path))
     else:
         table = reader.table(path, columns)
         require(path, table, "must be a number", lambda block: ~np.isnan(block))
         if columns is None and table._holes:
+            way_out = "choose with --columns" if reader.has_columns_flag else "remove it"
             raise ValueError(
-                f"{path}: column {table._holes[0]} holds no numbers; fill it, or choose the "
-                "columns of B with --columns"
+                f"{path}: column {table._holes[0]} holds no numbers; fill it, or {way_out}"
             )
         reader.note(path, f"{_size(table.values)} numbers", table)
         return table.values, table
@@ -126,11 +124,9 @@ def _write_matrix_market(file: BinaryIO, outline: Outline, bands: Iterable[NDArr
 def _write_table(
     file: BinaryIO, outline: Outline, bands: Iterable[NDArray[Any]], delimiter: str
 ) -> None:
-    text = io.TextIOWrapper(file, encoding="utf-8", newline="")
-    writer = csv.writer(text, delimiter=delimiter)
     names = outline.row_names
-    if outline.headings is not None:
-        writer.writerow([*(["name"] if names else []), *map(as_text, outline.headings)])
-    for at, row in enumerate(chain.from_iterable(bands)):
-        writer.writerow([as_text(names[at]), *row.tolist()] if names else row.tolist())
-    text.detach()
+    with table_writer(file, delimiter) as writer:
+        if outline.headings is not None:
+            writer.writerow([*(["name"] if names else []), *map(as_text, outline.headings)])
+        for at, row in enumerate(chain.from_iterable(bands)):
+            writer.writerow([as_text(names[at]), *row.tolist()] if names else row.tolist())

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from longgrain._arrays import real_array
 from longgrain.io import Table, read_table
+from longgrain.io._table import WordAmongNumbers
 
 
 @dataclass
@@ -19,6 +20,7 @@ class Reader:
 
     options: dict[str, Any]  # Of `read_table`, as given for the main tables.
     notes: list[str] = field(default_factory=list)
+    has_columns_flag: bool = True  # Whether an error may suggest --columns.
 
     @property
     def spelling(self) -> dict[str, Any]:
@@ -27,7 +29,7 @@ class Reader:
 
     def table(self, path: Path, columns: Sequence[str | int] | None = None) -> Table:
         if not is_npy(path):
-            return read_table(path, columns=columns, **self.options)
+            return self._text_table(path, columns)
         values = load_npy(path)
         headings = [str(column + 1) for column in range(values.shape[1])]
         if columns is not None:
@@ -45,6 +47,14 @@ class Reader:
         if table.lines and not table.has_header and first_row[0] == 0 and counts_up(first_row):
             note += f"; line {table.lines[0]} is read as data (if it is pandas' header: --header)"
         self.notes.append(note)
+
+    def _text_table(self, path: Path, columns: Sequence[str | int] | None) -> Table:
+        try:
+            return read_table(path, columns=columns, **self.options)
+        except WordAmongNumbers as error:
+            if self.has_columns_flag:
+                raise
+            raise ValueError(*error.args) from None
 
 
 def is_npy(path: Path) -> bool:
@@ -87,6 +97,7 @@ def match_names(
     """The order in which to take a file's entries, if not its own, and a remark for the note."""
     if names is None or wanted is None:
         return None, ""
+    written = [*names, *wanted]
     if sorted(names) != sorted(wanted):
         names, wanted = _folded(names), _folded(wanted)
     if names == wanted:
@@ -95,8 +106,9 @@ def match_names(
         return None, ", in file order since no name matches"
     place = {name: at for at, name in enumerate(names)}
     if sorted(names) != sorted(wanted) or len(place) != len(names):
-        odd = min(set(names) ^ set(wanted), default="a repeated name")
-        raise ValueError(f"{path}: the names do not match those of {owner}, because of {odd!r}")
+        odd = min(set(names) ^ set(wanted), default=None)
+        cause = "a repeated name" if odd is None else repr(written[[*names, *wanted].index(odd)])
+        raise ValueError(f"{path}: the names do not match those of {owner}, because of {cause}")
     return [place[name] for name in wanted], ", matched by name"
 
 

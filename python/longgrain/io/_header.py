@@ -10,8 +10,9 @@ from longgrain.io._records import SPACES, Record
 
 _UNIT = re.compile(
     r"(?i)|-|\(.*\)|\[.*\]|[%\u00b0].?|[kcm\u00b5un]?([mgsl]|mol)(/\S+)?|[khm]?(pa|hz)|pp[mb]"
-    r"|px|deg|rad|ft|usd|eur|min|days|years"
+    r"|px|deg ?[cf]?|rad|ft|usd|eur|[$\u00a3\u00a5\u20ac]|min|days|years"
 )
+_HEADS_UNITS = re.compile(r"(?i)(units?)?")
 
 
 @dataclass(frozen=True)
@@ -64,10 +65,23 @@ class HeaderFinder:
         if not cells:  # Below several rows of names, pandas gives the index's name a row.
             is_name = not any(map(str.isdecimal, "".join(titles[-1].cells)))
             return not (is_name and len(titles) > 2 and all(map(self._names_each, titles[-3:-1])))
-        if _are_units(cells):
+        if self._gives_units(titles[-1], above):
             return False
         repeats = _has_repeats(cells) and not _has_repeats(self._filled(above))
         return repeats or not all(map(_is_word, cells))
+
+    def _gives_units(self, row: Record, names: Record) -> bool:
+        """Unknown units show by a known one beside them, or by the row's lack of a name."""
+        cells = self._filled(row)
+        if _are_units(cells):
+            return True
+        if _has_repeats(self._filled(names)) or not all(c == "-" or _is_word(c) for c in cells):
+            return False
+        beside = [
+            row.cells[c] for c in range(self.width) if c not in self.numeric and names.cells[c]
+        ]
+        is_nameless = bool(beside) and all(map(_HEADS_UNITS.fullmatch, beside))
+        return is_nameless or (len(cells) > 1 and any(_are_units([cell]) for cell in cells))
 
     def _filled(self, row: Record) -> list[str]:
         return [row.cells[column] for column in self.numeric if row.cells[column]]
@@ -80,9 +94,9 @@ class HeaderFinder:
 
     def _header_among(self, titles: list[Record], has_header: bool | None) -> Record | None:
         if len(titles) > 1 and self._names_each(titles[-2]) and len(titles[-1].cells) == self.width:
-            cells = self._filled(titles[-1])
-            if not cells or _are_units(cells):
-                return titles[-2]
+            names, below = titles[-2:]
+            if not self._filled(below) or self._gives_units(below, names):
+                return names
         if not titles or not self._fits(titles[-1], has_header):
             return None
         has_units = len(titles) > 1 and _are_units(titles[-1].cells)

@@ -7,6 +7,7 @@ from typing import Any
 from longgrain import _core
 from longgrain._controls import controls
 from longgrain.io._source import PathLike, Source, as_csr_array
+from longgrain.io._text import open_text
 
 
 def read_matrix_market(path: PathLike, *, threads: int | None = None) -> Any:
@@ -40,8 +41,6 @@ def has_market_banner(path: PathLike) -> bool:
     """False for a pipe, which can be read only once."""
     if not Path(path).is_file():
         return False
-    head = bytearray(256)
-    with closing(Source(path, "text")) as source:
-        source.read(memoryview(head))
-    start = head.removeprefix(b"\xef\xbb\xbf").lstrip()
-    return start.startswith(b"%") and start.lstrip(b"% ").lower().startswith(b"matrixmarket")
+    with open_text(Path(path)) as file:
+        start = file.read(256).lstrip()
+    return start.startswith("%") and start.lstrip("% ").lower().startswith("matrixmarket")

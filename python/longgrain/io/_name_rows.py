@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from longgrain.io._numbers import is_number
-from longgrain.io._records import SPACES, Record, records
+from longgrain.io._records import SPACES, Record, declared_delimiter, records
 
 _COMMENT = re.compile(r"\s*([#%]+(\s|$)|#[A-Za-z]*:|//\s|%%|[#%]?[-=]{3,})")
 _SAMPLE_LINES = 1000
@@ -20,9 +20,9 @@ def without_comments(lines: list[str], skip_rows: int = 0) -> list[str]:
 
 def name_rows(path: Path, lines: list[str], delimiter: str | None = None) -> Iterator[Record]:
     """The rows, without any empty cells at their ends."""
-    hint = re.fullmatch(r'"?sep=(.)"?', lines[0].rstrip(" "))
-    delimiter = delimiter or (hint[1] if hint else _find_delimiter(lines))
-    start, quoted = int(bool(hint)), any('"' in line or "```" in line for line in lines)
+    declared = declared_delimiter(lines)
+    delimiter = delimiter or declared or _find_delimiter(lines)
+    start, quoted = int(bool(declared)), any('"' in line or "```" in line for line in lines)
     rows = records(path, lines, delimiter, start) if quoted else _split(lines, delimiter, start)
     for row in rows:
         while row.cells and not row.cells[-1]:

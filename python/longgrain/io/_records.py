@@ -58,10 +58,15 @@ def _hides_rows(cell: str, delimiter: str, width: int) -> bool:
     return sum(is_number(piece.strip()) for piece in pieces) >= max(width - 1, 2)
 
 
+def declared_delimiter(lines: Sequence[str]) -> str | None:
+    """That of a first line such as `sep=;`, which Excel heeds."""
+    found = re.fullmatch(r'"?sep=(.)"?', lines[0].rstrip(" ")) if lines else None
+    return found[1] if found else None
+
+
 def find_delimiter(path: Path, lines: Sequence[str], decimal: str | None) -> str:
-    for line in lines[:1]:
-        if hint := re.fullmatch(r'"?sep=(.)"?', line.rstrip(" ")):
-            return hint[1]
+    if declared := declared_delimiter(lines):
+        return declared
     # Titles are at the top, so the end shows the table best.
     with_digits = (line for line in reversed(lines) if re.search(r"\d", line))
     sample = [

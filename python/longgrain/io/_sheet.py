@@ -52,7 +52,7 @@ def open_sheet(
     """The options are those of `read_table`."""
     delimiter = read_delimiter(delimiter)
     check_table_options(decimal, skip_rows)
-    lines = read_lines(path, encoding)
+    lines = read_lines(path, encoding, "save it as .npy, which is read in place")
     lines[:skip_rows] = [""] * min(skip_rows, len(lines))
     delimiter = delimiter or find_delimiter(path, lines, decimal)
     layout = find_layout(

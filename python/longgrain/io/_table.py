@@ -19,6 +19,13 @@ _SUMMARY_ROW = re.compile(r"(?i)(grand |sub)?(totals?|sum|summe|gesamt|mean|aver
 _PLAIN = {".": re.compile(r"[-+.eE0-9inf]*"), ",": re.compile(r"[-+,eE0-9inf]*")}
 
 
+class WordAmongNumbers(ValueError):
+    """Its argument names the cell, and its text adds the ways out."""
+
+    def __str__(self) -> str:
+        return f"{self.args[0]}; mend it, or choose with --columns"
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """The numbers in a file, and what surrounded them.
@@ -206,7 +213,5 @@ def _numbers(
                 raise ValueError(f"{place}: the value is missing ({cell!r})")
             if is_number(cell):
                 raise ValueError(f"{place}: {cell!r} does not have {decimal!r} as its decimal mark")
-            raise ValueError(
-                f"{place}: {cell[:40]!r} is not a number; mend it, or choose with --columns"
-            )
+            raise WordAmongNumbers(f"{place}: {cell[:40]!r} is not a number")
     return [to_number(cell, decimal) for cell in cells]

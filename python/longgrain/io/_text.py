@@ -4,6 +4,7 @@ import codecs
 import importlib
 import io
 import re
+import unicodedata
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,9 @@ from typing import Any, TextIO
 from longgrain import _core
 
 MAX_BYTES = 2**32
+_LINE_BYTES = 64  # A str object and its place in a list, beside its characters.
+_USE_LESS = "use part of the file"
+_LOOSE_ACCENT = re.compile("[\u0300-\u036f\u1160-\u11ff\u3099\u309a]")  # Hangul and kana too.
 # By the module that unpacks each. Some builds of Python lack one, so they are imported on need.
 _PACKINGS = {"gzip": rb"\x1f\x8b", "bz2": rb"BZh[1-9](1AY&SY|\x17rE8P)", "lzma": rb"\xfd7zXZ\x00"}
 _BYTE_ORDER_MARKS = (
@@ -33,21 +37,35 @@ OTHER_FORMATS = {
 }
 
 
-def read_lines(path: Path, encoding: str | None) -> list[str]:
-    return read_text(path, encoding).split("\n")
+def read_lines(path: Path, encoding: str | None, way_out: str = _USE_LESS) -> list[str]:
+    text = read_text(path, encoding, way_out)
+    _core.require_memory(len(text) + _LINE_BYTES * text.count("\n"), f"reading {path}", way_out)
+    return text.split("\n")
 
 
-def read_text(path: Path, encoding: str | None) -> str:
-    """Its lines end in LF."""
-    data = _read_bytes(path)
+def read_text(path: Path, encoding: str | None, way_out: str = _USE_LESS) -> str:
+    """Its lines end in LF. `way_out` is the advice for a file that is too large."""
+    data = _read_bytes(path, way_out)
     for magic, kind in OTHER_FORMATS.items():
         if data.startswith(magic):
             raise ValueError(f"{path}: this is {kind}, not a text table; save it as CSV")
     text = _decode(path, data, encoding).removeprefix("\ufeff").rstrip("\x00\x1a")
     if len(re.findall(r"[\x00-\x08\x0e-\x19]", text[:4096])) > 8:
         raise ValueError(f"{path}: this is binary data, not a text table")
-    text = text.replace("\x00", "\ufffd")
+    text = _in_one_spelling(text.replace("\x00", "\ufffd"))
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def spellings(name: str) -> list[str]:
+    """The name, and then the same with its accents composed, and apart as macOS writes them."""
+    return [name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)]
+
+
+def _in_one_spelling(text: str) -> str:
+    """A file that writes accents in both ways would have two names that look like one."""
+    if text.isascii() or not _LOOSE_ACCENT.search(text) or unicodedata.is_normalized("NFD", text):
+        return text
+    return unicodedata.normalize("NFC", text)
 
 
 @contextmanager
@@ -81,20 +99,20 @@ def open_text(path: Path) -> Iterator[TextIO]:
             yield text
 
 
-def _read_bytes(path: Path) -> bytes:
+def _read_bytes(path: Path, way_out: str) -> bytes:
     blocks: list[bytes] = []
     with open_unpacked(path) as (stream, size):
-        _require_room(path, size)
+        _require_room(path, size, way_out)
         while block := stream.read(max(size, 2**26)):  # A plain file is one block, never copied.
             blocks.append(block)
-            _require_room(path, sum(map(len, blocks)))
+            _require_room(path, sum(map(len, blocks)), way_out)
     return b"".join(blocks)
 
 
-def _require_room(path: Path, size: int) -> None:
+def _require_room(path: Path, size: int, way_out: str) -> None:
     if size > MAX_BYTES:
-        raise ValueError(f"{path}: a text table may hold at most 4 GiB; save it as .npy")
-    _core.require_memory(4.0 * size, f"reading {path}", "an .npy file is read in place")
+        raise ValueError(f"{path}: a text table may hold at most 4 GiB; {way_out}")
+    _core.require_memory(4.0 * size, f"reading {path}", way_out)
 
 
 def _decode(path: Path, data: bytes, encoding: str | None) -> str:
