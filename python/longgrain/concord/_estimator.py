@@ -64,12 +64,8 @@ class Concord(GraphModel):
     ) -> None:
         self.l1, self.l2, self.weights = l1, l2, weights
         self.standardize, self.covariance, self.constant = standardize, covariance, constant
-        self.form, self.warm_start, self.threads, self.progress = (
-            form,
-            warm_start,
-            threads,
-            progress,
-        )
+        self.form, self.warm_start = form, warm_start
+        self.threads, self.progress = threads, progress
         self.tol, self.max_iter, self.time_limit = tol, max_iter, time_limit
 
     def fit(

@@ -69,9 +69,10 @@ class ConcordCV(GraphModel):
         sharded: bool = False,
         timeout: float = TIMEOUT,
     ) -> "ConcordCV":
-        """`y` and `groups` go only to the splitter, and are sharded as X is.
+        """Chooses the penalty, and finds its graph.
 
-        The other arguments are those of `Concord.fit`.
+        `y` and `groups` go only to the splitter, and are sharded as X is. The other arguments are
+        those of `Concord.fit`.
         """
 
         def prepare(given: Given) -> Any:

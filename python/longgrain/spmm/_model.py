@@ -42,7 +42,7 @@ class Machine:
 
     @classmethod
     def from_profile(cls, profile: Profile) -> "Machine":
-        """For the profile's own ranks, which may be described and not at hand."""
+        """The constants for a profile's own ranks, which may be described and not at hand."""
         return cls(*_core.spmm_machine_from(core_profile(instance(profile, "profile", Profile))))
 
 

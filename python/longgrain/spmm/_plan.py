@@ -101,11 +101,12 @@ class Plan:
 
     @property
     def algorithm(self) -> str:
-        """The one in use, or the one asked for until A is placed."""
+        """The algorithm in use, or the one asked for until A is placed."""
         return self._options.algorithm if self.setup is None else self.setup.algorithm
 
     @property
     def replication(self) -> int | None:
+        """The number of copies in use, or the one asked for until A is placed."""
         return self._options.replication if self.setup is None else self.setup.replication
 
     def multiply(self, B: Any) -> Dense:

@@ -8,7 +8,10 @@ PHASES = ("replicate", "propagate", "compute", "imbalance", "collect")
 
 @dataclass(frozen=True)
 class Phase:
-    """Messages and bytes are those of the matrices, without the few by which ranks agree."""
+    """The time and the traffic of one phase of a product.
+
+    Messages and bytes are those of the matrices, without the few by which ranks agree.
+    """
 
     seconds: float = 0.0
     messages_sent: int = 0
@@ -41,6 +44,7 @@ class Report:
 
     @property
     def total(self) -> Phase:
+        """The sum of the five phases."""
         return add_phases(getattr(self, name) for name in PHASES)
 
 
