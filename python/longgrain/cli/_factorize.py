@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import asdict, dataclass
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -69,14 +68,12 @@ def factorize(
     from longgrain.sgd import MatrixFactorization
 
     check_output(output, (), (ratings, test))
-    read = partial(
-        read_ratings, columns=shared.column_names(columns), repeats=repeats, **vars(form)
-    )
-    known = read(ratings)
+    options = {"columns": shared.column_names(columns), "repeats": repeats, **vars(form)}
+    known = read_ratings(ratings, **options)
     notes = _describe(ratings, known, repeats)
     unseen = None
     if test is not None:
-        unseen = read(test)
+        unseen = read_ratings(test, **options)
         notes += _describe(test, unseen, repeats)
     model = MatrixFactorization(
         rank,

@@ -101,7 +101,9 @@ class LinearEstimator(Storable, BaseEstimator):  # type: ignore[misc]
 
     def _keep_options(self, arguments: dict[str, Any]) -> None:
         """Stores the `locals()` of `__init__` unchecked, as scikit-learn asks."""
-        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+        for name, value in arguments.items():
+            if name != "self":
+                setattr(self, name, value)
 
     def _as_liblinear(self) -> LiblinearModel:
         raise NotImplementedError

@@ -18,6 +18,7 @@ make_b = lambda rows, columns: B[rows, columns]
 """
 CHECK = """
 assert (B_rows == B[own]).all() and (C_block == (A @ B)[in_c]).all()
+assert choice.seconds > 0
 """
 
 
@@ -25,8 +26,8 @@ def follow(page):
     a, b = sparse.csr_array(np.triu(np.ones((6, 6)))), np.arange(0.5, 18).reshape(6, 3)
     assert (page.python("All cores", A=a, B=b)["C"] == a @ b).all()
 
-    rest = page.code("multiply_block") + CHECK + page.code("Machine.measure")
-    assert len(page.python_on_ranks("range(100)", SET_UP, rest).split()) == 2 * 3 * 5
+    rest = page.code("multiply_block") + page.code("Machine.measure") + CHECK
+    page.python_on_ranks("range(100)", SET_UP, rest)
 
     for name in ("graph.mtx", "A.mtx"):
         io.mmwrite(name, a)
