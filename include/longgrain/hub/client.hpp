@@ -16,6 +16,7 @@
 
 namespace longgrain::hub {
 
+/// One array of parameters, or only its size.
 template <class T>
 struct Tensor {
   std::int64_t size = 0;
@@ -25,9 +26,11 @@ struct Tensor {
   int group = 0;  ///< Which of a step's rules updates it.
 };
 
+/// What `Client::reduce` makes of the workers' gradients.
 enum class Reduction : std::uint8_t { kSum, kMean };
 
-/// T is float or double. Use a client from one thread at a time, and not in a forked child.
+/// A worker of synchronous training. T is float or double. Use a client from one thread at a time,
+/// and not in a forked child.
 ///
 /// Bad arguments throw std::invalid_argument and change nothing. A worker that cannot go on with
 /// the job throws comm::NetworkError, from then on, and its parameters are those of a whole step.
@@ -54,34 +57,36 @@ class Client {
   void begin(std::span<const train::Rule> rules);
   void begin(Reduction reduction);
 
-  /// Copies a gradient and starts to send it. At most once for each tensor in a step.
+  /// Copies a gradient and starts to send it. At most once for each tensor in a step. Throws
+  /// OutOfMemory, and sends nothing, if the step would not fit.
   void push(int tensor, std::span<const T> gradient);
   /// Takes back all that was pushed in this step. The others' transfers start again, so it is slow.
   void discard();
 
-  /// Collective. Updates each tensor by the rule of its group from the workers' mean gradient, in
-  /// which one that was not pushed counts as zero. A tensor that no worker pushed is left alone.
+  /// Updates each tensor by the rule of its group from the workers' mean gradient, in which one
+  /// that was not pushed counts as zero. Collective. A tensor that no worker pushed is left alone.
   /// Where the workers' rules differ, the eldest's hold.
   StepReport step(std::span<const train::Rule> rules);
-  /// Collective. Ends the step by writing each tensor's reduced gradient to `out`, alike on all
-  /// workers. Null pointers, and tensors that no worker pushed, are passed over.
+  /// Ends the step by writing each tensor's reduced gradient to `out`, alike on all workers.
+  /// Collective. Null pointers, and tensors that no worker pushed, are passed over.
   StepReport reduce(std::span<T* const> out, Reduction reduction);
 
-  /// Collective, between steps: every worker's bytes, by rank.
+  /// Every worker's bytes, by rank. Collective, between steps.
   [[nodiscard]] std::map<int, std::string> gather(std::string bytes);
 
-  /// Between steps. Fetches the optimizer state from the servers; other workers need not take part.
+  /// Fetches the optimizer state from the servers, between steps. Other workers need not take part.
   [[nodiscard]] State<T> state();
-  /// Collective, between steps. The job takes the state of the eldest worker that gives one.
-  /// Returns its attachment.
+  /// Gives the job the state of the eldest worker that offers one, and returns its attachment.
+  /// Collective, between steps.
   std::string restore(const State<T>* state);
 
   /// Writes state() to a file, from which lost optimizer state is then recovered if no replica has
   /// it. Other workers need not take part.
   void save(const std::filesystem::path& path, std::string attachment = {});
-  /// Collective: restore() from a file, which one worker must be able to read.
+  /// Restores from a file, which one worker must be able to read. Collective.
   std::string load(const std::filesystem::path& path);
 
+  /// The job's steps and members, and this worker's traffic.
   [[nodiscard]] Status status() const;
 
   /// Hands this worker's chunks over and leaves. The destructor does so too.

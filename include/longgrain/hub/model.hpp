@@ -22,6 +22,7 @@ struct Workload {
 /// What an exchange waits for. The first three are the links of `machine::Network`.
 enum class Bottleneck : std::uint8_t { kWithinNode, kBetweenNodes, kUplink, kMemory };
 
+/// A step's predicted time, traffic and bottleneck.
 struct Prediction {
   double step_seconds = 0;
   double wait_seconds = 0;  ///< Of a step, beyond the compute.
@@ -32,9 +33,10 @@ struct Prediction {
   double all_reduce_seconds = 0;
 };
 
-/// The profile's network has a place for each of the job's workers, and then for each of its
-/// servers. If the job probes, it is taken to find the racks wherever their hosts can overload the
-/// uplink. There are no stragglers. Bad arguments throw std::invalid_argument.
+/// Predicts a step of a job on a machine. The profile's network has a place for each of the job's
+/// workers, and then for each of its servers. If the job probes, it is taken to find the racks
+/// wherever their hosts can overload the uplink. There are no stragglers. Bad arguments throw
+/// std::invalid_argument.
 [[nodiscard]] Prediction predict(const Workload& workload, const JobOptions& job,
                                  const machine::Profile& profile);
 

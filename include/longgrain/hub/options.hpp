@@ -12,6 +12,7 @@
 
 namespace longgrain::hub {
 
+/// The limits of a job. Its members are its workers and servers together.
 inline constexpr int kMaxMembers = 256;
 inline constexpr int kMaxTensors = 100'000;
 inline constexpr int kMaxThreads = 64;
@@ -40,6 +41,7 @@ struct MemberOptions {
   std::function<void(const Event&)> log;
 };
 
+/// The type in which gradients, and the changes to the parameters, travel.
 enum class Wire : std::uint8_t { kExact, kBfloat16 };
 
 /// What all workers must agree on. Servers learn it from them.
@@ -60,6 +62,7 @@ struct JobOptions {
   bool operator==(const JobOptions&) const = default;
 };
 
+/// All of a worker's options.
 struct ClientOptions {
   int rank = 0;
   MemberOptions member;

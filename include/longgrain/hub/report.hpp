@@ -7,6 +7,7 @@
 
 namespace longgrain::hub {
 
+/// Something that happened to the job, for `MemberOptions::log`.
 struct Event {
   enum class Kind : std::uint8_t {
     kStarted,
@@ -22,6 +23,7 @@ struct Event {
   std::string text;  ///< One line.
 };
 
+/// A worker or a dedicated server, as `Status` lists it.
 struct Member {
   bool worker = true;  ///< If not, a dedicated server.
   int rank = 0;        ///< Workers and servers are numbered apart.
@@ -32,6 +34,7 @@ struct Member {
   double late_seconds = 0;
 };
 
+/// The job, as one member sees it.
 struct Status {
   std::int64_t steps = 0;
   std::int64_t epoch = 0;       ///< Goes up whenever the members or their duties change.
@@ -40,6 +43,7 @@ struct Status {
   std::int64_t bytes_received = 0;
 };
 
+/// How a step ended.
 struct StepReport {
   std::int64_t steps = 0;     ///< Those that the job has taken, with this one.
   std::vector<int> ranks;     ///< The workers whose gradients counted.

@@ -8,6 +8,7 @@
 
 namespace longgrain::hub {
 
+/// A member that sums and updates chunks, and computes no gradients.
 class Server {
  public:
   /// Waits until the job starts, or joins it if it runs. From then on it serves on its own threads.
@@ -22,6 +23,7 @@ class Server {
   /// leaves. Throws comm::NetworkError if this server cannot go on.
   bool wait(double seconds);
 
+  /// The job's steps and members, and this server's traffic.
   [[nodiscard]] Status status() const;
 
   /// Hands this server's chunks over and leaves. The destructor does so too.

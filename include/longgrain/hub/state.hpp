@@ -9,8 +9,8 @@
 
 namespace longgrain::hub {
 
-/// The moments are those of train::Slice. One that the optimizer does not keep is empty, and so
-/// are all after it.
+/// One tensor's parameters and optimizer state. The moments are those of train::Slice. One that the
+/// optimizer does not keep is empty, and so are all after it.
 template <class T>
 struct TensorState {
   std::vector<T> values;
@@ -22,6 +22,7 @@ struct TensorState {
   bool operator==(const TensorState&) const = default;
 };
 
+/// A job's parameters, optimizer state and count of steps.
 template <class T>
 struct State {
   std::int64_t steps = 0;
@@ -31,11 +32,12 @@ struct State {
   bool operator==(const State&) const = default;
 };
 
-/// Replaces the file in one step, once the new one is whole and on disk.
+/// Writes a state, and replaces the old file only once the new one is whole and on disk.
 void write_checkpoint(const std::filesystem::path& path, const State<float>& state);
 void write_checkpoint(const std::filesystem::path& path, const State<double>& state);
 
-/// A file that is missing, damaged or from a later release throws std::invalid_argument.
+/// Reads what `write_checkpoint` wrote. A file that is missing, damaged or from a later release
+/// throws std::invalid_argument.
 [[nodiscard]] std::variant<State<float>, State<double>> read_checkpoint(
     const std::filesystem::path& path);
 

@@ -28,10 +28,10 @@ class Store {
   [[nodiscard]] virtual std::string host() const { return {}; }
 };
 
-/// In a folder that all hosts share. What it writes, only its owner may read.
+/// A store in a folder that all hosts share. What it writes, only its owner may read.
 [[nodiscard]] std::shared_ptr<Store> folder_store(const std::filesystem::path& folder);
 
-/// For members that are threads of one process. They talk over loopback.
+/// A store for members that are threads of one process. They talk over loopback.
 [[nodiscard]] std::shared_ptr<Store> memory_store();
 
 }  // namespace longgrain::hub

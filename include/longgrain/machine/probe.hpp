@@ -9,9 +9,9 @@ namespace longgrain::machine {
 /// one, after which a forked child cannot use CUDA.
 [[nodiscard]] Profile probe();
 
-/// Collective: measures the machines and the network of a job, and gives every rank the same
-/// answer. A link that no two ranks use keeps its default. Racks show only where an uplink holds
-/// traffic back.
+/// Measures the machines and the network of a job. Collective: every rank gets the same answer. A
+/// link that no two ranks use keeps its default. Racks show only where an uplink holds traffic
+/// back.
 [[nodiscard]] Profile probe(comm::Communicator& communicator);
 
 }  // namespace longgrain::machine

@@ -8,8 +8,8 @@
 
 namespace longgrain::machine {
 
-/// A message of n bytes takes latency + n / bandwidth. Links are full duplex, so each direction has
-/// the whole bandwidth. The default link costs nothing.
+/// A latency and a bandwidth. A message of n bytes takes latency + n / bandwidth. Links are full
+/// duplex, so each direction has the whole bandwidth. The default link costs nothing.
 struct Link {
   double latency = 0;                                          ///< Seconds, one way.
   double bandwidth = std::numeric_limits<double>::infinity();  ///< Bytes per second.
@@ -25,6 +25,7 @@ struct Place {
   bool operator==(const Place&) const = default;
 };
 
+/// Where the ranks run, and the links between them.
 struct Network {
   std::vector<Place> places;  ///< One for each rank.
   Link within_node;           ///< Between two ranks of a node.
@@ -61,6 +62,7 @@ struct Host {
   std::optional<Gpu> gpu;
 };
 
+/// A machine or a cluster, measured or described.
 struct Profile {
   Host host;  ///< Where the ranks differ, the least of each figure.
   Network network;

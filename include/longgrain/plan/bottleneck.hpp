@@ -16,7 +16,8 @@ enum class Bottleneck : std::uint8_t {
   kUplink,
 };
 
-/// "compute", "stragglers", "memory", "latency", "within_node", "between_nodes" or "uplink".
+/// A bottleneck's name: "compute", "stragglers", "memory", "latency", "within_node",
+/// "between_nodes" or "uplink".
 [[nodiscard]] std::string_view to_string(Bottleneck bottleneck);
 
 }  // namespace longgrain::plan

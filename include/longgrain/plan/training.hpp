@@ -25,6 +25,7 @@ struct TrainingJob {
   train::Stragglers stragglers;
 };
 
+/// The methods' settings, and the prices, that `training` goes by.
 struct TrainingOptions {
   bool bfloat16 = false;              ///< Every method sends half as many bytes.
   double bucket_bytes = 25 * 0x1p20;  ///< All-reduce's. The default is DDP's.
@@ -39,14 +40,16 @@ struct TrainingOptions {
   Controls controls;                   ///< Only its callbacks are used.
 };
 
+/// How the workers share what they learn.
 enum class Method : std::uint8_t { kAllReduce, kHub, kGossip };
 
-/// "all-reduce", "hub" or "gossip".
+/// A method's name: "all-reduce", "hub" or "gossip".
 [[nodiscard]] std::string_view to_string(Method method);
 
 /// The multiples of the network's bandwidth at which each choice is predicted again.
 inline constexpr std::array kBandwidthFactors{0.125, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0};
 
+/// One method with its settings, and its predicted step.
 struct TrainingChoice {
   Method method = Method::kAllReduce;
   std::optional<train::TopologyKind> topology;
@@ -72,6 +75,7 @@ struct TrainingChoice {
   std::string caveat;  ///< Why this is never recommended. Usually empty.
 };
 
+/// Every way to train, and the one that is recommended.
 struct TrainingPlan {
   std::vector<TrainingChoice> choices;  ///< The simplest first.
   /// The first of `choices` within the slack of the best, where of the topologies only the one that
@@ -86,8 +90,9 @@ struct TrainingPlan {
   std::vector<std::string> notes;  ///< What was left out, for people to read.
 };
 
-/// Each of the profile's ranks is a worker. A dedicated server is one more node, with a node's
-/// interface and a rank's memory bandwidth. Bad arguments throw std::invalid_argument.
+/// Compares all-reduce, the hub and each gossip topology. Each of the profile's ranks is a worker.
+/// A dedicated server is one more node, with a node's interface and a rank's memory bandwidth. Bad
+/// arguments throw std::invalid_argument.
 [[nodiscard]] TrainingPlan training(const TrainingJob& job, const machine::Profile& profile,
                                     const TrainingOptions& options = {});
 

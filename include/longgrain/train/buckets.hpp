@@ -6,6 +6,7 @@
 
 namespace longgrain::train {
 
+/// What `make_buckets` needs to know of a tensor.
 struct TensorSize {
   std::int64_t elements = 0;
   int element_bytes = 4;
@@ -28,6 +29,7 @@ struct Bucket {
   std::vector<Piece> pieces;
 };
 
+/// The most that `make_buckets` makes.
 constexpr std::int64_t kMaxBuckets = std::int64_t{1} << 20;
 
 /// Packs tensors into buckets of at most `limit_bytes`. Only a tensor above the limit is cut, and

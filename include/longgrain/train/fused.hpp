@@ -14,9 +14,11 @@ struct Bfloat16 {
   std::uint16_t bits = 0;
 };
 
+/// The rule that takes no optimizer's step.
 struct MixOnly {};
 
-/// As torch.optim.SGD. With momentum, `Slice::first` is its buffer, and step 1 only writes it.
+/// Stochastic gradient descent, as torch.optim.SGD. With momentum, `Slice::first` is its buffer,
+/// and step 1 only writes it.
 struct Sgd {
   double lr = 1e-3;
   double momentum = 0;
@@ -26,8 +28,8 @@ struct Sgd {
   bool maximize = false;
 };
 
-/// As torch.optim.AdamW, or Adam if the decay is not `decoupled`. A `window` above 1 makes it
-/// AccumAdam, whose stored moments advance once in that many steps, from their mean gradient.
+/// Adam, as torch.optim.AdamW, or as Adam if the decay is not `decoupled`. A `window` above 1 makes
+/// it AccumAdam, whose stored moments advance once in that many steps, from their mean gradient.
 struct Adam {
   double lr = 1e-3;
   double beta1 = 0.9;
@@ -39,6 +41,7 @@ struct Adam {
   std::int64_t window = 1;
 };
 
+/// An optimizer, with its settings for one step.
 using Rule = std::variant<MixOnly, Sgd, Adam>;
 
 /// A parameter or a piece of one, with its optimizer state. Slices must not overlap.
@@ -58,9 +61,11 @@ struct Slice {
 template <class T>
 using Incoming = std::variant<const T*, const Bfloat16*>;
 
+/// Where the next such copy is written.
 template <class T>
 using Outgoing = std::variant<T*, Bfloat16*>;
 
+/// A copy that was received, with its weight in the mix.
 template <class T>
 struct Peer {
   Incoming<T> values;
@@ -68,6 +73,8 @@ struct Peer {
   double scale = 1;  ///< For the sum over a group of g: weight 1 and scale 1 / g.
 };
 
+/// The copies that a step mixes in, and where it writes its own.
+///
 /// x += sum_j weight_j (scale_j values_j - sent). Since only differences of the copies that
 /// travelled are added, rounding those copies neither rounds x nor moves the workers' mean.
 template <class T>
@@ -77,13 +84,15 @@ struct Mix {
   Outgoing<T> outgoing;  ///< If not null, gets the new x. It may be `sent`, or a peer's buffer.
 };
 
+/// The options of `fused_step`.
 struct StepOptions {
   double gradient_scale = 1;  ///< Gradients are divided by this as they are read.
   std::optional<int> threads;
 };
 
-/// Returns the squared distance that the mix moved the parameters. No result depends on the number
-/// of threads. Bad arguments throw std::invalid_argument before anything is written.
+/// Mixes, updates and copies out the slices, in one pass. Returns the squared distance that the mix
+/// moved the parameters. No result depends on the number of threads. Bad arguments throw
+/// std::invalid_argument before anything is written.
 double fused_step(std::span<const Slice<float>> slices, const Rule& rule,
                   const Mix<float>& mix = {}, const StepOptions& options = {});
 double fused_step(std::span<const Slice<double>> slices, const Rule& rule,

@@ -18,6 +18,7 @@
 
 namespace longgrain::train {
 
+/// The options of `Gossip`.
 struct GossipOptions {
   std::int64_t bucket_bytes = std::int64_t{4} << 20;  ///< The most that travels as one message.
   std::optional<int> threads;  ///< For the update. By default, this rank's share of its node.
@@ -30,8 +31,9 @@ struct GossipStats {
   comm::Traffic traffic;    ///< Of the steps' exchanges, with the one under way so far.
 };
 
-/// All ranks take the same number of steps. If a peer is lost, or is later than the communicator's
-/// timeout, a step throws comm::NetworkError, perhaps half done, and so do all later steps.
+/// Decentralized training of one flat array of parameters. All ranks take the same number of steps.
+/// If a peer is lost, or is later than the communicator's timeout, a step throws
+/// comm::NetworkError, perhaps half done, and so do all later steps.
 template <std::floating_point T>
 class Gossip {
  public:

@@ -23,10 +23,10 @@ struct UnitModel {
   double gossip = 1;  ///< omega, a bucket's gossip as a fraction of its all-reduce.
 };
 
-/// b / N + b theta + max(2 b / N + gamma, 2 / N + b gamma)
+/// A step with all-reduce: b / N + b theta + max(2 b / N + gamma, 2 / N + b gamma).
 double all_reduce_time(const UnitModel& model);
 
-/// max(3 b / N + b theta, b omega gamma)
+/// A step with gossip: max(3 b / N + b theta, b omega gamma).
 double gossip_time(const UnitModel& model);
 
 /// How a group of g > 2 forms its mean. Either way each rank sends 2 (g - 1) / g models.
@@ -48,18 +48,20 @@ struct Workload {
   std::optional<int> all_reduce_buckets;  ///< By default one for each 25 MiB, as in DDP.
 };
 
+/// A step's predicted time and traffic.
 struct Prediction {
   double step_seconds = 0;
   double wait_seconds = 0;  ///< Of a step, for the average rank.
   double bytes_sent = 0;    ///< In a step, by the average rank.
 };
 
-/// In closed form, with no stragglers. Gossip's is a mean over the period for the slowest rank, and
-/// leaves out how the ranks hold each other up where their links differ.
+/// Predicts a step in closed form, with no stragglers. Gossip's is a mean over the period for the
+/// slowest rank, and leaves out how the ranks hold each other up where their links differ.
 Prediction predict_gossip(const Topology& topology, const Workload& workload,
                           const machine::Network& network);
 Prediction predict_all_reduce(const Workload& workload, const machine::Network& network);
 
+/// Every worker's compute takes the same time in every step.
 struct NoStragglers {};
 
 /// Each worker's compute takes longer by an exponential variable, drawn anew in each step.
@@ -78,8 +80,10 @@ struct MeasuredTimes {
   std::vector<std::vector<double>> seconds;  ///< One list for all ranks, or one for each.
 };
 
+/// How the workers' compute times vary.
 using Stragglers = std::variant<NoStragglers, ExponentialDelay, OccasionalDelay, MeasuredTimes>;
 
+/// The stragglers, length and seed of a simulation.
 struct SimulationOptions {
   Stragglers stragglers;
   std::optional<int> steps;  ///< From 128 to 4,096 by default: more, the fewer ranks there are.
@@ -87,14 +91,17 @@ struct SimulationOptions {
   Controls controls;  ///< Only its callbacks are used.
 };
 
-/// A rank waits for what its peers sent in their last step.
+/// Follows every rank through steps of gossip. A rank waits for what its peers sent in their last
+/// step.
 Prediction simulate_gossip(const Topology& topology, const Workload& workload,
                            const machine::Network& network, const SimulationOptions& options = {});
 
-/// A rank waits for this step of every other, except for the `backups` slowest.
+/// Follows every rank through steps of all-reduce. A rank waits for this step of every other,
+/// except for the `backups` slowest.
 Prediction simulate_all_reduce(const Workload& workload, const machine::Network& network,
                                const SimulationOptions& options = {}, int backups = 0);
 
+/// A topology that `choose_topology` tried.
 struct Candidate {
   TopologyKind kind = TopologyKind::kComplete;
   Prediction prediction;
@@ -103,6 +110,7 @@ struct Candidate {
   double spread = 0;
 };
 
+/// What `choose_topology` chose, and why.
 struct Choice {
   TopologyKind kind = TopologyKind::kComplete;
   std::string reason;  ///< For people to read.
@@ -113,8 +121,8 @@ struct Choice {
 /// A named topology that takes the network's nodes rack by rack.
 Topology topology_on(TopologyKind kind, const machine::Network& network);
 
-/// Simulates `topology_on` of each kind. Of those whose step is within `slack` of the fastest,
-/// takes the one that keeps the workers closest together.
+/// Chooses among the named topologies, by simulating `topology_on` of each. Of those whose step is
+/// within `slack` of the fastest, it takes the one that keeps the workers closest together.
 Choice choose_topology(const Workload& workload, const machine::Network& network,
                        const SimulationOptions& options = {}, double slack = 0.05);
 

@@ -12,6 +12,7 @@
 
 namespace longgrain::train {
 
+/// The named topologies, and the kind of any other.
 enum class TopologyKind : std::uint8_t {
   kComplete,     ///< Everyone, in every step.
   kRing,         ///< {2k, 2k+1}, then {2k-1, 2k}.
@@ -20,10 +21,10 @@ enum class TopologyKind : std::uint8_t {
   kMatrices,     ///< The caller's own.
 };
 
-/// "complete", "ring", "exponential", "aer" or "matrices".
+/// A kind's name: "complete", "ring", "exponential", "aer" or "matrices".
 std::string_view to_string(TopologyKind kind);
 
-/// The inverse, for the first four. Throws std::invalid_argument for any other name.
+/// The kind that has this name. Throws std::invalid_argument for all but the four named ones.
 TopologyKind parse_topology(std::string_view name);
 
 /// One rank's part in one step. The lists leave out the rank itself, except for `group`.
