@@ -1,18 +1,14 @@
 #include "base/vec.hpp"
 #include "train/kernels/kernels.hpp"
+#include "train/kernels/lanes.hpp"
 
 namespace longgrain::LONGGRAIN_ISA {
 namespace {
 
 using std::int64_t;
-using std::uint16_t;
 using std::uint32_t;
 using train::Pass;
 using train::Update;
-
-// A vector of U with as many lanes as Vec<T>.
-template <class U, class T>
-using Beside = typename VectorOf<U, kLanes<T> * sizeof(U)>::Type;
 
 // Writes an aligned vector without first reading its line into the cache.
 template <class T>
@@ -43,39 +39,11 @@ inline bool moments_pass_cache(const Pass<T>& pass) {
   return pass.before.first != pass.first && starts % 64 == 0;
 }
 
-// The elements that one round of the loop takes: a whole vector, or what is left at the end.
 template <class T, bool kWhole>
-struct Lanes {
-  int64_t at;
-  int64_t count;
-
-  template <class U>
-  [[nodiscard]] Beside<U, T> get(const U* array) const {
-    Beside<U, T> vector{};
-    __builtin_memcpy(&vector, array + at, kWhole ? sizeof(vector) : count * sizeof(U));
-    return vector;
-  }
-
-  template <class U>
-  void put(U* array, Beside<U, T> vector) const {
-    __builtin_memcpy(array + at, &vector, kWhole ? sizeof(vector) : count * sizeof(U));
-  }
-
-  [[nodiscard]] Vec<T> get(const train::Copy<T>& copy) const {
-    if (copy.exact) return get(copy.exact);
-    const auto bits = __builtin_convertvector(get(copy.rounded), Beside<uint32_t, T>) << 16U;
-    return __builtin_convertvector(__builtin_bit_cast(Beside<float, T>, bits), Vec<T>);
-  }
-
-  void put_rounded(uint16_t* array, Vec<T> vector) const {
-    using Bits = Beside<uint32_t, T>;
-    const auto bits = __builtin_bit_cast(Bits, __builtin_convertvector(vector, Beside<float, T>));
-    const Bits nearest = (bits + 0x7fffU + ((bits >> 16U) & 1U)) >> 16U;
-    const auto is_nan =
-        __builtin_bit_cast(Beside<std::int32_t, T>, bits & 0x7fffffffU) > 0x7f800000;
-    put(array, __builtin_convertvector(is_nan ? Bits{} + 0x7fc0U : nearest, Beside<uint16_t, T>));
-  }
-};
+inline Vec<T> get(const Lanes<T, kWhole>& wire, const train::Copy<T>& copy) {
+  if (copy.exact) return wire.get(copy.exact);
+  return wire.get(copy.rounded);
+}
 
 template <class T, bool kWhole>
 inline Vec<T> after_sgd(const Pass<T>& pass, Lanes<T, kWhole> lanes, Vec<T> x, Vec<T> g) {
@@ -122,10 +90,10 @@ template <Update kUpdate, class T, bool kWhole>
   Vec<T> x = lanes.get(pass.before.parameter);
   Vec<T> d{};
   if (pass.source_count > 0) {
-    const Vec<T> sent = pass.sent.exact || pass.sent.rounded ? wire.get(pass.sent) : x;
+    const Vec<T> sent = pass.sent.exact || pass.sent.rounded ? get(wire, pass.sent) : x;
     for (int64_t j = 0; j < pass.source_count; ++j) {
       const auto& source = pass.sources[j];
-      d += source.weight * ((source.scale * wire.get(source.values)) - sent);
+      d += source.weight * ((source.scale * get(wire, source.values)) - sent);
     }
     x += d;
   }
@@ -140,7 +108,10 @@ template <Update kUpdate, class T, bool kWhole>
   }
   lanes.put(pass.parameter, x);
   if (pass.outgoing) wire.put(pass.outgoing, x);
-  if (pass.outgoing_rounded) wire.put_rounded(pass.outgoing_rounded, x);
+  if (pass.outgoing_rounded) {
+    const auto narrow = __builtin_convertvector(x, Beside<float, T>);
+    wire.put_rounded(pass.outgoing_rounded, __builtin_bit_cast(Beside<uint32_t, T>, narrow));
+  }
   return d * d;
 }
 

@@ -1,17 +1,13 @@
 #include "base/vec.hpp"
 #include "hub/numeric/kernels/kernels.hpp"
+#include "train/kernels/lanes.hpp"
 
 namespace longgrain::LONGGRAIN_ISA {
 namespace {
 
-using std::int32_t;
 using std::int64_t;
 using std::uint16_t;
 using std::uint32_t;
-
-// A vector of U with as many lanes as Vec<T>.
-template <class U, class T>
-using Beside = typename VectorOf<U, kLanes<T> * sizeof(U)>::Type;
 
 // The bits of floats. A double is rounded to odd, which keeps it off the ties of a second rounding.
 template <class T>
@@ -27,42 +23,15 @@ inline Beside<uint32_t, T> float_bits(Vec<T> vector) {
   return bits;
 }
 
-// The elements that one round of a loop takes: a whole vector, or what is left at the end.
 template <class T, bool kWhole>
-struct Lanes {
-  int64_t at;
-  int64_t count;
+inline void put(Lanes<T, kWhole> lanes, T* array, Vec<T> vector) {
+  lanes.put(array, vector);
+}
 
-  template <class U>
-  [[nodiscard]] Beside<U, T> raw(const U* array) const {
-    Beside<U, T> vector{};
-    __builtin_memcpy(&vector, array + at, kWhole ? sizeof(vector) : count * sizeof(U));
-    return vector;
-  }
-
-  template <class U>
-  void put_raw(U* array, Beside<U, T> vector) const {
-    __builtin_memcpy(array + at, &vector, kWhole ? sizeof(vector) : count * sizeof(U));
-  }
-
-  [[nodiscard]] Vec<T> get(const T* array) const { return raw(array); }
-
-  [[nodiscard]] Vec<T> get(const uint16_t* array) const {
-    const auto bits = __builtin_convertvector(raw(array), Beside<uint32_t, T>) << 16U;
-    return __builtin_convertvector(__builtin_bit_cast(Beside<float, T>, bits), Vec<T>);
-  }
-
-  void put(T* array, Vec<T> vector) const { put_raw(array, vector); }
-
-  void put(uint16_t* array, Vec<T> vector) const {
-    using Bits = Beside<uint32_t, T>;
-    const Bits bits = float_bits<T>(vector);
-    const Bits nearest = (bits + 0x7fffU + ((bits >> 16U) & 1U)) >> 16U;
-    const auto is_nan = __builtin_bit_cast(Beside<int32_t, T>, bits & 0x7fffffffU) > 0x7f800000;
-    const Bits rounded = is_nan ? Bits{} + 0x7fc0U : nearest;
-    put_raw(array, __builtin_convertvector(rounded, Beside<uint16_t, T>));
-  }
-};
+template <class T, bool kWhole>
+inline void put(Lanes<T, kWhole> lanes, uint16_t* array, Vec<T> vector) {
+  lanes.put_rounded(array, float_bits<T>(vector));
+}
 
 template <class T, class Step>
 [[gnu::flatten]] inline void sweep(int64_t count, Step step) {
@@ -108,9 +77,9 @@ void add_up(const hub::Sum<T>& sum) {
 template <class T, class Out>
 void divide(int64_t count, const T* in, T divisor, Out* out) {
   if (divisor == 1) {
-    sweep<T>(count, [=](auto lanes) { lanes.put(out, lanes.get(in)); });
+    sweep<T>(count, [=](auto lanes) { put(lanes, out, lanes.get(in)); });
   } else {
-    sweep<T>(count, [=](auto lanes) { lanes.put(out, lanes.get(in) / divisor); });
+    sweep<T>(count, [=](auto lanes) { put(lanes, out, lanes.get(in) / divisor); });
   }
 }
 
@@ -119,7 +88,7 @@ void round_change(int64_t count, const T* before, const T* after, uint16_t* chan
   sweep<T>(count, [=](auto lanes) {
     const Vec<T> from = lanes.get(before);
     const Vec<T> to = lanes.get(after);
-    lanes.put(change, to == from ? Vec<T>{} : to - from);
+    put(lanes, change, to == from ? Vec<T>{} : to - from);
   });
 }
 
