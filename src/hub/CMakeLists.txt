@@ -19,6 +19,7 @@ target_sources(longgrain PRIVATE
   desk.cpp
   epoch.cpp
   file.cpp
+  footprint.cpp
   job.cpp
   lane/aggregation.cpp
   lane/fallback.cpp

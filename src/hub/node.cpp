@@ -1,6 +1,7 @@
 #include "hub/node.hpp"
 
 #include <algorithm>
+#include <new>
 #include <stdexcept>
 #include <utility>
 
@@ -29,6 +30,9 @@ std::exception_ptr as_failure(const std::exception_ptr& error) {
     std::rethrow_exception(error);
   } catch (const std::invalid_argument&) {
     return error;
+  } catch (const std::bad_alloc&) {
+    return std::make_exception_ptr(
+        comm::NetworkError("this member has left the job, since it ran out of memory"));
   } catch (const std::exception& other) {
     return std::make_exception_ptr(comm::NetworkError(other.what()));
   }
@@ -110,7 +114,6 @@ struct Node::Threads {
 
 Node::Node(MemberOptions options, const std::optional<Job>& job, int rank)
     : options_(std::move(options)) {
-  if (job) check_job(*job);
   check_member(options_);
   if (rank < 0) reject("rank is ", rank, ", which is negative");
   join(job, rank);
@@ -184,6 +187,7 @@ void Node::tell(std::function<void(Control&)> task) {
 
 bool Node::await(const Awaited& has_come, double seconds) {
   try {
+    poll();  // Otherwise a run of short waits would never ask.
     if (!watch([&](const Tray& tray) { return tray.ended || has_come(tray); }, seconds))
       return false;
   } catch (...) {
@@ -204,13 +208,16 @@ bool Node::watch(const Awaited& has_come, double seconds) {
     const bool come = desk_.open(has_come);
     pass_events();
     if (come) return true;
-    if (options_.cancelled && now() - polled_at_ >= kPoll) {
-      polled_at_ = now();
-      cancelled_ = options_.cancelled();
-      if (cancelled_) throw Cancelled();
-    }
+    poll();
     if (now() >= deadline) return false;
   }
+}
+
+void Node::poll() {
+  if (!options_.cancelled || now() - polled_at_ < kPoll) return;
+  polled_at_ = now();
+  cancelled_ = options_.cancelled();
+  if (cancelled_) throw Cancelled();
 }
 
 void Node::pass_events() {

@@ -18,7 +18,8 @@ class Node {
  public:
   using Awaited = std::function<bool(const Tray&)>;
 
-  // Returns once the member is in the job, with the Welcome on its desk. A server gives no job.
+  // Returns once the member is in the job, with the Welcome on its desk. A server gives no job, and
+  // a worker one that it has checked.
   Node(MemberOptions options, const std::optional<Job>& job, int rank);
   Node(const Node&) = delete;
   Node(Node&&) = delete;
@@ -44,6 +45,7 @@ class Node {
   void join(const std::optional<Job>& job, int rank);
   [[noreturn]] void give_up(const std::optional<Job>& job, const std::string& store_error);
   bool watch(const Awaited& has_come, double seconds);
+  void poll();  // Throws Cancelled if the user asks for it.
   void pass_events();
   void stop();
 

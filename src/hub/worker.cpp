@@ -11,14 +11,19 @@
 namespace longgrain::hub {
 namespace {
 
-constexpr std::size_t kPushBatch =
-    16;  // Chunks. The first are on the wire while the rest are copied.
+// Chunks. The first are on the wire while the rest are copied.
+constexpr std::size_t kPushBatch = 16;
 
 Bytes checked_bytes(std::string bytes, const char* what) {
   if (std::ssize(bytes) > kMaxAttachmentBytes) {
     reject(what, " has ", bytes.size(), " bytes, but the limit is ", kMaxAttachmentBytes);
   }
   return std::make_shared<const std::string>(std::move(bytes));
+}
+
+const Job& checked(const Job& job) {
+  check_job(job);
+  return job;
 }
 
 Welcome take_welcome(Node& node) {
@@ -31,6 +36,7 @@ Welcome take_welcome(Node& node) {
 Worker::Worker(const Job& job, std::vector<std::byte*> parameters, ClientOptions options)
     : rank_(options.rank),
       make_snapshot_(options.snapshot ? std::move(options.snapshot) : [] { return std::string(); }),
+      footprint_(checked(job)),
       node_(std::move(options.member), job, options.rank),
       welcome_(take_welcome(node_)),
       mirror_(welcome_.blueprint, std::move(parameters)),
@@ -60,6 +66,7 @@ Status Worker::status() {
 void Worker::begin(Call call) {
   require_between_steps("begin");
   check_call(call, blueprint().job);
+  footprint_.add_call(call, steps_ == 0);
   node_.tell([notice = Ready{round_, std::move(call)}](Control& control) {
     control.rounds().announce(notice);
   });
@@ -77,6 +84,7 @@ void Worker::push(int tensor, const std::byte* gradient, std::size_t size) {
   }
   if (pushed_[tensor]) reject("tensor ", tensor, " was already pushed in this step");
 
+  footprint_.add_gradient(static_cast<double>(size * element_bytes(all.job.precision)));
   pushed_[tensor] = stepping_ = true;
   std::vector<Piece> batch;
   try {
@@ -96,6 +104,7 @@ void Worker::push(int tensor, const std::byte* gradient, std::size_t size) {
 void Worker::discard() {
   node_.check();
   node_.tell([](Control& control) { control.rounds().discard(); });
+  footprint_.discard();
   pushed_.assign(pushed_.size(), false);
   stepping_ = false;
 }
@@ -104,6 +113,7 @@ StepReport Worker::end_step(Call call, Mirror::Arrays out) {
   node_.check();
   const Blueprint& all = blueprint();
   check_call(call, all.job);
+  footprint_.add_call(call, steps_ == 0);
   Request request{{round_, std::move(call), skipped_}};
   if (node_.desk().open([](const Tray& tray) { return tray.snapshot_wanted; })) {
     request.snapshot = checked_bytes(make_snapshot_(), "the snapshot");
@@ -115,6 +125,7 @@ StepReport Worker::end_step(Call call, Mirror::Arrays out) {
   send(std::move(absent));
 
   Outcome outcome = take_part(std::move(request), out);
+  footprint_.end_step();
   pushed_.assign(pushed_.size(), false);
   stepping_ = false;
   skipped_ += outcome.skipped;

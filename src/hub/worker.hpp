@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "hub/footprint.hpp"
 #include "hub/mirror.hpp"
 #include "hub/node.hpp"
 
@@ -60,6 +61,7 @@ class Worker {
 
   int rank_;
   std::function<std::string()> make_snapshot_;
+  Footprint footprint_;
   Node node_;
   Welcome welcome_;
   Mirror mirror_;

@@ -1,13 +1,15 @@
-"""Threads, signals, forks and exits."""
+"""Threads, signals, forks, exits and memory."""
 
 import copy
 import gc
+import itertools
 import logging
 import os
 import signal
 import subprocess
 import sys
 import threading
+import time
 import weakref
 
 import numpy as np
@@ -75,6 +77,69 @@ def test_ctrl_c_in_a_step_leaves_the_job_to_the_rest():
         first.close()
         assert 1 in step(second).ranks
         assert step(second).ranks == (1,)
+
+
+def test_ctrl_c_at_any_point_of_a_call_leaves_the_client_usable():
+    def interrupts(client, point):
+        points = itertools.count()
+
+        def strike(frame, event, argument):
+            if event in ("call", "c_return") and next(points) == point:  # Where Python checks.
+                raise KeyboardInterrupt
+
+        try:
+            sys.setprofile(strike)
+            client.status()
+        except KeyboardInterrupt:
+            return True
+        finally:
+            sys.setprofile(None)
+        return False
+
+    with alone([np.zeros(100)]) as client:
+        for point in itertools.takewhile(lambda at: interrupts(client, at), itertools.count()):
+            assert step(client).steps == point + 1
+        assert point > 5
+
+
+def test_steps_that_never_wait_long_can_be_cancelled():
+    with alone([np.zeros(100)]) as client:
+        step(client)
+        client._membership._ticket.member.cancel()
+        time.sleep(0.06)  # A member asks at most 20 times a second.
+        with pytest.raises(SystemExit):
+            step(client)
+
+
+def test_what_cannot_fit_is_refused_with_its_size(tmp_path):
+    program = """
+import resource
+from pathlib import Path
+def leave_room(size):
+    used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_AS, (used + size, resource.RLIM_INFINITY))
+def refusal(call):
+    try:
+        call()
+    except MemoryError as error:
+        print(error, file=sys.stderr)
+model = [np.zeros(2**23), weights]
+make = lambda: lg.hub.Client(model, rendezvous=lg.hub.MemoryStore(), threads=1)
+with make() as client:
+    leave_room(2**24)
+    refusal(make)
+    leave_room(2**27)
+    refusal(lambda: client.step(lg.hub.AdamW(), model))
+    client.step(lg.hub.SGD(1), [None, np.ones(100)])  # What is frozen takes no more.
+assert set(weights) == {-1}
+"""
+    with start(program, tmp_path) as process:
+        errors = process.communicate(timeout=DEADLINE)[1]
+    assert process.returncode == 0, errors
+    assert [error.partition(", but")[0] for error in errors.splitlines()] == [
+        "the hub's copy of the parameters needs 0.06 GiB",
+        "a step of the hub with every gradient needs 0.38 GiB",
+    ]
 
 
 @pytest.mark.parametrize("calls_before", [0, 2])

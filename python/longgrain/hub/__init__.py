@@ -1,4 +1,4 @@
-"""Synchronous training through a parameter hub, for any array library. See docs/hub.md."""
+"""Synchronous training through a parameter hub, for any array library."""
 
 from longgrain._errors import PeerError
 from longgrain.hub._client import Client

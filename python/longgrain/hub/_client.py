@@ -20,7 +20,7 @@ from longgrain.hub._checks import (
     require_hub,
     whole,
 )
-from longgrain.hub._membership import MemberOptions, Membership, start_seconds
+from longgrain.hub._membership import MemberOptions, Membership, exclusive, start_seconds
 from longgrain.hub._parameters import Array, Arrays, Key, Parameters, Target
 from longgrain.hub._rendezvous import Rendezvous
 from longgrain.hub._reports import Status, StepReport, status_report, step_report
@@ -33,7 +33,9 @@ DEFAULT_TIMEOUT = 60.0
 
 
 class Client:
-    """Waits until the job starts, or joins it if it runs. The parameters then are the job's.
+    """A worker of synchronous training, for arrays of any library.
+
+    Making it waits until the job starts, or joins it if it runs. The parameters then are the job's.
 
     Use a client from one thread at a time, and not in a forked child. A bad argument raises
     ValueError and changes nothing. A worker that cannot go on with the job raises `PeerError`, from
@@ -136,27 +138,28 @@ class Client:
             options.meet(rendezvous, self.rank, workers, servers),
             lambda member: kind(rows, self.rank, member, agreed, self._weak_snapshot()),
         )
-        with self._membership as core:
-            self.joined_late = core.joined_late()
-            self._parameters.write_back()
+        self.joined_late = self._membership.core.joined_late()
+        self._parameters.write_back()
 
+    @exclusive
     def take_snapshot(self) -> bytes:
         """What `snapshot` gave on the eldest worker. It is handed over once."""
-        with self._membership as core:
-            return core.take_snapshot()
+        return self._membership.core.take_snapshot()
 
+    @exclusive
     def begin(self, ending: Rules | Reduction) -> None:
         """Says how the step will end, so that servers can work on chunks as they arrive.
 
         Optional, before the first `push`. If the step ends otherwise it is still right, and such
         notice is ignored from then on.
         """
-        with self._membership as core:
-            if isinstance(ending, str):
-                core.begin_reduce(_is_mean(ending))
-            else:
-                core.begin_step(core_rules(ending, self._groups))
+        core = self._membership.core
+        if isinstance(ending, str):
+            core.begin_reduce(_is_mean(ending))
+        else:
+            core.begin_step(core_rules(ending, self._groups))
 
+    @exclusive
     def push(self, parameter: Key, gradient: Any) -> None:
         """Copies a gradient and starts to send it. At most once for each parameter in a step.
 
@@ -164,16 +167,16 @@ class Client:
         """
         index = self._parameters.index(parameter, "parameter")
         array = self._parameters.readable(index, gradient, "gradient")
-        with self._membership as core:
-            core.push([(index, array)])
+        self._membership.core.push([(index, array)])
 
+    @exclusive
     def discard(self) -> None:
         """Takes back all that was pushed in this step. The others' transfers start again."""
-        with self._membership as core:
-            core.discard()
+        self._membership.core.discard()
 
+    @exclusive
     def step(self, rules: Rules, gradients: Arrays | None = None) -> StepReport:
-        """Collective. Updates the parameters from the workers' mean gradient.
+        """Updates the parameters from the workers' mean gradient. Collective.
 
         A gradient that a worker did not push counts as zero, and a parameter for which none did is
         left alone. Where the workers' rules differ, the eldest's hold.
@@ -184,75 +187,77 @@ class Client:
         """
         checked = core_rules(rules, self._groups)
         arrays = [] if gradients is None else self._gradients(gradients)
-        with self._membership as core:
-            if gradients is not None:
-                core.begin_step(checked)
-                core.push(arrays)
-            try:
-                return step_report(core.step(checked))
-            finally:
-                self._parameters.write_back()
+        core = self._membership.core
+        if gradients is not None:
+            core.begin_step(checked)
+            core.push(arrays)
+        try:
+            return step_report(core.step(checked))
+        finally:
+            self._parameters.write_back()
 
+    @exclusive
     def reduce(self, out: Arrays, *, reduction: Reduction = "mean") -> StepReport:
-        """Collective. Ends the step by writing the reduced gradients, alike on all workers.
+        """Ends the step by writing the reduced gradients, alike on all workers. Collective.
 
         `out` is a list or a dict of arrays. None, and what no worker pushed, is passed over.
         """
         targets = self._parameters.outputs(out, "out")
-        with self._membership as core:
-            return self._reduce(core, targets, _is_mean(reduction))
+        return self._reduce(targets, _is_mean(reduction))
 
+    @exclusive
     def all_reduce(self, arrays: Arrays, *, reduction: Reduction = "mean") -> StepReport:
-        """Collective. `begin`, `push` and `reduce` in one, in place."""
+        """Reduces arrays in place: `begin`, `push` and `reduce` in one. Collective."""
         targets, mean = self._parameters.outputs(arrays, "arrays"), _is_mean(reduction)
-        with self._membership as core:
-            core.begin_reduce(mean)
-            core.push([(index, target.memory) for index, target in targets.items()])
-            return self._reduce(core, targets, mean)
+        core = self._membership.core
+        core.begin_reduce(mean)
+        core.push([(index, target.memory) for index, target in targets.items()])
+        return self._reduce(targets, mean)
 
+    @exclusive
     def gather(self, data: Bytes) -> dict[int, bytes]:
-        """Collective, between steps: every worker's bytes, by rank."""
-        with self._membership as core:
-            return core.gather(byte_view(data, "data"))
+        """Every worker's bytes, by rank. Collective, between steps."""
+        return self._membership.core.gather(byte_view(data, "data"))
 
+    @exclusive
     def state(self) -> State:
-        """Between steps. Fetches the optimizer's state; other workers need not take part."""
-        with self._membership as core:
-            return _state.from_core(core.state(), self._parameters.shapes)
+        """Fetches the job's state, between steps. Other workers need not take part."""
+        return _state.from_core(self._membership.core.state(), self._parameters.shapes)
 
+    @exclusive
     def restore(self, state: State | None) -> bytes:
-        """Collective, between steps. The job takes the state of the eldest worker that gives one.
+        """Gives the job the state of the eldest worker that offers one. Collective, between steps.
 
         This is the only way to change the parameters from outside. Returns the state's attachment.
         """
         fields = None if state is None else _state.to_core(state, self._parameters)
-        with self._membership as core:
-            attachment = core.restore(fields)
-            self._parameters.write_back()
+        attachment = self._membership.core.restore(fields)
+        self._parameters.write_back()
         return attachment
 
+    @exclusive
     def save(self, path: FilePath, *, attachment: Bytes = b"") -> None:
         """Writes `state()` to a file, whole or not at all. Other workers need not take part.
 
         Lost optimizer state that no replica has is then recovered from this file.
         """
-        with self._membership as core:
-            core.save(file_name(path), byte_view(attachment, "attachment"))
+        self._membership.core.save(file_name(path), byte_view(attachment, "attachment"))
 
+    @exclusive
     def load(self, path: FilePath) -> bytes:
-        """Collective: `restore` from a file, which one worker must be able to read."""
-        with self._membership as core:
-            attachment = core.load(file_name(path))
-            self._parameters.write_back()
+        """Restores from a file, which one worker must be able to read. Collective."""
+        attachment = self._membership.core.load(file_name(path))
+        self._parameters.write_back()
         return attachment
 
+    @exclusive
     def status(self) -> Status:
         """The job's steps and members, and this worker's traffic."""
-        with self._membership as core:
-            return status_report(core.status())
+        return status_report(self._membership.core.status())
 
     @property
     def closed(self) -> bool:
+        """Whether `close` has been called."""
         return self._membership.closed
 
     def close(self) -> None:
@@ -272,12 +277,10 @@ class Client:
             for index, gradient in known.matched(gradients, "gradients")
         ]
 
-    def _reduce(
-        self, core: "_core.HubClient32", targets: dict[int, Target], mean: bool
-    ) -> StepReport:
+    def _reduce(self, targets: dict[int, Target], mean: bool) -> StepReport:
         places = range(len(self._parameters.shapes))
         out = [targets[index].memory if index in targets else None for index in places]
-        report = step_report(core.reduce(out, mean))
+        report = step_report(self._membership.core.reduce(out, mean))
         for index, target in targets.items():
             if report.touched[index]:
                 target.write_back()
@@ -304,6 +307,5 @@ def _place(rank: int | None, workers: int | None) -> tuple[int, int]:
         raise ValueError(f"workers is {workers}, so rank must be given, or RANK be set")
     if workers is None and rank not in (None, 0):
         raise ValueError(f"rank is {rank}, so workers must be given, or WORLD_SIZE be set")
-    return whole(0 if rank is None else rank, "rank"), whole(
-        1 if workers is None else workers, "workers"
-    )
+    rank, workers = 0 if rank is None else rank, 1 if workers is None else workers
+    return whole(rank, "rank"), whole(workers, "workers")

@@ -1,6 +1,7 @@
 """A member's life: how it enters a job, who may use it, and how it leaves."""
 
 import contextlib
+import functools
 import math
 import os
 import threading
@@ -8,7 +9,7 @@ import time
 import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Generic, NoReturn, Protocol, TypeVar
+from typing import Any, Generic, NoReturn, Protocol, TypeVar, cast
 
 from longgrain import _core
 from longgrain._errors import PeerError
@@ -27,6 +28,7 @@ class _Closable(Protocol):
 
 
 _Core = TypeVar("_Core", bound=_Closable)
+_Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
 def start_seconds(start_timeout: float | None, timeout: float | None) -> float:
@@ -101,7 +103,7 @@ class MemberOptions:
 
 
 class Membership(Generic[_Core]):
-    """Holds the C++ member. `with` lends it to one thread at a time.
+    """Holds the C++ member, which its owner uses from methods that are `exclusive`.
 
     The member leaves when its owner is closed or collected, or when Python exits.
     """
@@ -128,37 +130,42 @@ class Membership(Generic[_Core]):
                 ticket.name.release(failed=True)
                 raise
 
-    def __enter__(self) -> _Core:
-        self._acquire()
+    @property
+    def core(self) -> _Core:
         if self._core is None:
-            self._busy.release()
             raise RuntimeError(f"this hub {self._noun} is closed")
         return self._core
 
-    def __exit__(self, kind: object, error: object, traceback: object) -> None:
-        if isinstance(error, PeerError) and self._ticket is not None:
-            self._ticket.name.release(failed=True)
-        self._busy.release()
+    def call(self, method: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+        with self._idle_lock():
+            try:
+                return method(*arguments, **keywords)
+            except PeerError:
+                if self._ticket is not None:
+                    self._ticket.name.release(failed=True)
+                raise
 
     def close(self) -> None:
         if os.getpid() == self._process:
-            self._acquire()
-            self._finalizer.detach()
-            self._leave_and_release()
+            with self._idle_lock():
+                self._finalizer.detach()
+                self._leave()
 
     def __reduce__(self) -> NoReturn:
         raise TypeError(f"a hub {self._noun} cannot be copied or pickled; save its state() instead")
 
-    def _acquire(self) -> None:
+    def _idle_lock(self) -> "threading.Lock":
+        """For `with`. Ctrl-C could strike inside an __exit__ of our own, and leave it held."""
         if os.getpid() != self._process:
             raise RuntimeError(f"a forked child cannot use its parent's hub {self._noun}")
-        if not self._busy.acquire(blocking=False):
+        if self._busy.locked():
             raise RuntimeError(
                 f"this hub {self._noun} is in the middle of another call; use it from one thread "
                 "at a time, and not from its own callbacks"
             )
+        return self._busy
 
-    def _leave_and_release(self) -> None:
+    def _leave(self) -> None:
         core, ticket, self._core, self._ticket = self._core, self._ticket, None, None
         try:
             if core is not None:
@@ -166,7 +173,6 @@ class Membership(Generic[_Core]):
         finally:
             if ticket is not None:
                 ticket.name.release(failed=False)
-            self._busy.release()
 
     def _finalize(self) -> None:
         if os.getpid() != self._process or self._ticket is None:
@@ -181,5 +187,18 @@ class Membership(Generic[_Core]):
         if ticket is not None and self._busy.locked():  # Python exits under a daemon thread's call.
             ticket.member.cancel()
         if self._busy.acquire(timeout=_SECONDS_TO_UNWIND):
-            with contextlib.suppress(PeerError):
-                self._leave_and_release()
+            try:
+                with contextlib.suppress(PeerError):
+                    self._leave()
+            finally:
+                self._busy.release()
+
+
+def exclusive(method: _Method) -> _Method:
+    """For a method of a membership's owner. It refuses a second thread, and a forked child."""
+
+    @functools.wraps(method)
+    def guarded(self: Any, *arguments: Any, **keywords: Any) -> Any:
+        return self._membership.call(method, self, *arguments, **keywords)
+
+    return cast(_Method, guarded)

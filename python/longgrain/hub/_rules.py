@@ -12,7 +12,7 @@ CoreRule: TypeAlias = _core.SgdRule | _core.AdamRule
 
 @dataclass(frozen=True)
 class SGD:
-    """As `torch.optim.SGD`."""
+    """The rule of `torch.optim.SGD`, for one step."""
 
     lr: float = 1e-3
     _: KW_ONLY
@@ -35,7 +35,7 @@ class SGD:
 
 @dataclass(frozen=True)
 class Adam:
-    """As `torch.optim.Adam`. With a `window`, its moments advance once in that many steps."""
+    """The rule of `torch.optim.Adam`. Its moments advance once in `window` steps."""
 
     lr: float = 1e-3
     _: KW_ONLY
@@ -64,7 +64,7 @@ class Adam:
 
 @dataclass(frozen=True, kw_only=True)
 class AdamW(Adam):
-    """As `torch.optim.AdamW`, or with a `window` as `longgrain.train.AccumAdamW`."""
+    """The rule of `torch.optim.AdamW`, or with a `window` of `longgrain.train.AccumAdamW`."""
 
     weight_decay: float = 0.01
 

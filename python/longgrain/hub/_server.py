@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from longgrain import _core
 from longgrain.hub._checks import real, require_hub
-from longgrain.hub._membership import MemberOptions, Membership, start_seconds
+from longgrain.hub._membership import MemberOptions, Membership, exclusive, start_seconds
 from longgrain.hub._rendezvous import Rendezvous
 from longgrain.hub._reports import Status, status_report
 
@@ -12,8 +12,9 @@ _LONGEST_WAIT = 3600.0
 
 
 class Server:
-    """Waits until the job starts, or joins it if it runs. It then serves on its own threads.
+    """A dedicated server, which sums and updates chunks and computes no gradients.
 
+    Making it waits until the job starts, or joins it if it runs. It then serves on its own threads.
     The options are those of `Client`, and it learns the rest from the workers. By default it pins
     its threads to cores. Events are logged from within `wait`.
     """
@@ -37,6 +38,7 @@ class Server:
         self._membership: Membership[_core.HubServer] = Membership(self, "server")
         self._membership.enter(options.meet(rendezvous), _core.HubServer)
 
+    @exclusive
     def wait(self, seconds: float | None = None) -> bool:
         """Says whether the job has ended in that time, as it does when its last worker leaves.
 
@@ -46,15 +48,15 @@ class Server:
         left = float("inf") if seconds is None else real(seconds, "seconds")
         if not left >= 0:
             raise ValueError(f"seconds is {seconds}, but must be at least 0")
-        with self._membership as core:
-            while not (ended := core.wait(min(left, _LONGEST_WAIT))) and left > _LONGEST_WAIT:
-                left -= _LONGEST_WAIT
+        core = self._membership.core
+        while not (ended := core.wait(min(left, _LONGEST_WAIT))) and left > _LONGEST_WAIT:
+            left -= _LONGEST_WAIT
         return ended
 
+    @exclusive
     def status(self) -> Status:
         """The job's steps and members, and this server's traffic."""
-        with self._membership as core:
-            return status_report(core.status())
+        return status_report(self._membership.core.status())
 
     def close(self) -> None:
         """Hands this server's chunks over and leaves, as it also does when Python exits."""

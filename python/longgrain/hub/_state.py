@@ -15,7 +15,7 @@ _ARRAYS = ("values", "first", "second", "window_mean")
 
 @dataclass(frozen=True, eq=False)
 class TensorState:
-    """One parameter. What its optimizer does not keep is None.
+    """One parameter and its optimizer state. What its optimizer does not keep is None.
 
     Attributes:
         first: SGD's momentum, or Adam's first moment.
@@ -33,7 +33,10 @@ class TensorState:
 
 @dataclass(frozen=True, eq=False)
 class State:
-    """`tensors` are in the order of the parameters, and there are none if the hub only sums."""
+    """A job's count of steps, its parameters with their optimizer state, and the user's bytes.
+
+    `tensors` are in the order of the parameters, and there are none if the hub only sums.
+    """
 
     steps: int
     tensors: Sequence[TensorState]
@@ -41,7 +44,7 @@ class State:
 
 
 def read_checkpoint(path: FilePath) -> State:
-    """What `Client.save` wrote, with flat arrays. It needs no job.
+    """Reads what `Client.save` wrote, with flat arrays. It needs no job.
 
     Raises:
         ValueError: The file is missing, damaged or from a later release.

@@ -24,7 +24,8 @@ class Store(Protocol):
     def get(self, key: str) -> bytes | None:
         """The value, or None if there is none. It does not wait for one."""
 
-    def set(self, key: str, value: bytes) -> None: ...
+    def set(self, key: str, value: bytes) -> None:
+        """Sets the key, in place of any value that it has."""
 
     def claim(self, key: str, value: bytes) -> bytes:
         """Sets the key unless it is set, in one atomic step, and returns what it then holds."""
@@ -39,12 +40,15 @@ class MemoryStore:
         self._values: dict[str, bytes] = {}
 
     def get(self, key: str) -> bytes | None:
+        """The value, or None if there is none."""
         return self._values.get(key)
 
     def set(self, key: str, value: bytes) -> None:
+        """Sets the key."""
         self._values[key] = value
 
     def claim(self, key: str, value: bytes) -> bytes:
+        """Sets the key unless it is set, and returns what it then holds."""
         return self._values.setdefault(key, value)
 
 

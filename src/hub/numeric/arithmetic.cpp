@@ -19,16 +19,11 @@ void require_bytes(const Block& block, std::size_t bytes, const char* what) {
   if (block.size() != bytes) reject(what, " has ", block.size(), " bytes, but must have ", bytes);
 }
 
-Index arrays_needed(const train::Rule& rule) {
-  if (const auto* sgd = std::get_if<train::Sgd>(&rule)) return sgd->momentum == 0 ? 0 : 1;
-  return std::get<train::Adam>(rule).window == 1 ? 2 : 3;
-}
-
 // Gives the pass its rule and its moments, and returns those that it will leave.
 template <class T>
 Moments prepare(train::Pass<T>& pass, const Moments& old, const train::Rule& rule, int workers) {
   const Index size = pass.count;
-  const Index needed = arrays_needed(rule);
+  const Index needed = count_moments(rule);
   Index kept = std::min<Index>(needed, old.arrays.size() / (size * sizeof(T)));
   Moments next{needed == 0 ? old.arrays : Block(needed * size * sizeof(T)), old.updates + 1};
   const bool adam = std::holds_alternative<train::Adam>(rule);
@@ -66,6 +61,11 @@ void move_by(const KernelsOf<T>& kernels, const Block& values, const Block& chan
 }
 
 }  // namespace
+
+int count_moments(const train::Rule& rule) {
+  if (const auto* sgd = std::get_if<train::Sgd>(&rule)) return sgd->momentum == 0 ? 0 : 1;
+  return std::get<train::Adam>(rule).window == 1 ? 2 : 3;
+}
 
 void check_rule(const train::Rule& rule) {
   if (std::holds_alternative<train::MixOnly>(rule)) {

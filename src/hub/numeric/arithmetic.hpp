@@ -29,6 +29,8 @@ struct Update {
 
 // Throws std::invalid_argument for what train::fused_step would refuse, and for MixOnly.
 void check_rule(const train::Rule& rule);
+// The arrays of `Moments` that a rule which has passed that check keeps.
+int count_moments(const train::Rule& rule);
 
 // Safe to share between threads.
 class Arithmetic {
