@@ -154,6 +154,11 @@ def with_collectives(model, optimizer, rank, step, kept):
                 pass
 
 
+def past_zero(model, optimizer, rank, step, kept):
+    optimizer.param_groups[0]["lr"] = 0.005 * (4 - step)
+    plain_step(model, optimizer, rank, step, kept)
+
+
 def directed(count):
     shift = np.roll(np.eye(count), 1, axis=1)
     return [0.6 * np.eye(count) + 0.4 * shift, 0.5 * np.eye(count) + 0.3 * shift.T + 0.2 * shift]
@@ -174,6 +179,7 @@ LOOPS = {
     "bfloat16 parameters": Case(dtype=torch.bfloat16, tolerance=0.02),
     "bfloat16 in a group": Case(dtype=torch.bfloat16, topology="complete", tolerance=0.02),
     "bfloat16 wire": Case(**ROUNDED),
+    "a schedule past zero": Case(optimizer=adamw, step=past_zero),
     "groups": Case(optimizer=two_groups),
     "odd parameters": Case(Odd, adamw, sometimes_rare),
     "channels last": Case(channels_last, adamw),

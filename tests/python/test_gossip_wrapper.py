@@ -96,7 +96,7 @@ def tiny_steps(rank):
         model = nn.Linear(50, 1, bias=False)
         nn.init.constant_(model.weight, 1 + 2**-12)
         inner = torch.optim.SGD(model.parameters(), lr=2**-18)
-        optimizer = lg.train.Gossip(model, inner, topology=topology, wire_dtype=torch.bfloat16)
+        optimizer = lg.train.Gossip(model, inner, topology=topology, wire_dtype="bfloat16")
         for _ in range(8):
             model.weight.grad = torch.full_like(model.weight, rank + 1)
             optimizer.step()

@@ -309,3 +309,39 @@ def test_a_hook_on_the_wrapped_optimizer_runs():
         return train(model, optimizer, 2, *ranks)
 
     assert_equals_one_process(script)
+
+
+@BOTH_MODES
+def test_clearing_the_state_resets_the_optimizer(make):
+    def script(wrap, *ranks):
+        model = make_model()
+        optimizer = wrap(model, make(model.parameters()))
+        assert optimizer.state_dict()["state"] == {}
+        train(model, optimizer, 2, *ranks)
+        optimizer.state.clear()
+        return train(model, optimizer, 2, *ranks)
+
+    assert_equals_one_process(script)
+
+
+def test_a_schedule_may_run_past_zero_as_in_torch():
+    def script(wrap, *ranks):
+        model = make_model()
+        optimizer = wrap(model, ADAMW(model.parameters()))
+        schedule = optim.lr_scheduler.LambdaLR(optimizer, lambda step: 1 - step / 3)
+        return train(model, optimizer, 6, *ranks, after=schedule.step)
+
+    assert_equals_one_process(script)
+
+
+def test_a_buffer_may_be_broadcast(tmp_path):
+    def script(wrap, *ranks):
+        model = make_model()
+        model.register_buffer("mask", torch.ones(3).expand(4, 3))
+        optimizer = wrap(model, ADAMW(model.parameters()))
+        if isinstance(optimizer, lg.train.Hub):
+            optimizer.save(tmp_path)
+            optimizer.load(tmp_path)
+        return train(model, optimizer, 2, *ranks)
+
+    assert_equals_one_process(script)

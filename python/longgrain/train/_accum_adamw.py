@@ -37,6 +37,7 @@ class AccumAdamW(torch.optim.Optimizer):  # type: ignore[misc]
         super().__init__(params, defaults | {"window": window, "maximize": maximize})
 
     def add_param_group(self, param_group: Group) -> None:
+        """Checks a group's options, and adds it."""
         _check(self.defaults | param_group)
         super().add_param_group(param_group)
 
@@ -46,6 +47,7 @@ class AccumAdamW(torch.optim.Optimizer):  # type: ignore[misc]
             group.setdefault("window", 1)  # AdamW's checkpoint carries on as AdamW.
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
+        """Updates the parameters that have gradients."""
         loss = None
         if closure is not None:
             with torch.enable_grad():

@@ -16,7 +16,7 @@ def ddp_hook(
     rendezvous: Rendezvous = None,
     **options: Any,
 ) -> Client:
-    """Collective. Registers a communication hook that takes the place of DDP's all-reduce.
+    """Registers a communication hook that takes the place of DDP's all-reduce. Collective.
 
     Args:
         model: Wrapped in DDP, whose process group gives the ranks.

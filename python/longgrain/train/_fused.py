@@ -32,6 +32,8 @@ def rule_of(optimizer: torch.optim.Optimizer, group: Group) -> Rule | None:
     kind = type(optimizer)
     if group.get("amsgrad") or group.get("differentiable") or group.get("capturable"):
         return None
+    if kind in (torch.optim.SGD, torch.optim.Adam, torch.optim.AdamW) and group["lr"] < 0:
+        return None  # A schedule has run past its end, which torch allows.
     if kind is torch.optim.SGD:
         numbers = (float(group[key]) for key in ("lr", "momentum", "dampening", "weight_decay"))
         lr, momentum, dampening, decay = numbers

@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import torch
 
@@ -30,13 +30,22 @@ _LONGEST_TIMEOUT = 7 * 24 * 3600
 
 @dataclass(frozen=True)
 class GossipStats:
-    """One rank's figures. All but `steps` count from when the optimizer was made."""
+    """One rank's figures. All but `steps` count from when the optimizer was made.
 
-    steps: int  # Calls of step(), those before a loaded checkpoint included.
-    idle_steps: int  # Mixes made for ranks that had more batches.
-    wait_seconds: float  # In step(), for the peers' parameters.
-    bytes_sent: int  # Of parameters, for mixing.
-    distance: float  # Euclidean, from the mean model.
+    Attributes:
+        steps: Calls of step(), those before a loaded checkpoint included.
+        idle_steps: Mixes made for ranks that had more batches.
+        wait_seconds: In step(), for the peers' parameters.
+        bytes_sent: Of parameters, for mixing.
+        distance: Euclidean, from the mean model.
+        topology: The one in use.
+    """
+
+    steps: int
+    idle_steps: int
+    wait_seconds: float
+    bytes_sent: int
+    distance: float
     topology: str
 
 
@@ -53,7 +62,8 @@ class Gossip(Wrapper):
             stochastic matrices, of which step t uses number t modulo their count.
         group: The process group whose ranks train together; by default all.
         timeout: Seconds within which a dead, cut-off or stuck rank raises `PeerError`.
-        wire_dtype: `torch.bfloat16` halves float32 messages. The local weights stay exact.
+        wire_dtype: `torch.bfloat16`, or its name, halves float32 messages. The local weights stay
+            exact.
         profile: A machine profile or its path, from which "auto" takes the links and racks at the
             start. By default LONGGRAIN_PROFILE, and without that they are measured.
     """
@@ -66,18 +76,18 @@ class Gossip(Wrapper):
         topology: Any = "auto",
         group: Any = None,
         timeout: float = 60,
-        wire_dtype: torch.dtype | None = None,
+        wire_dtype: torch.dtype | Literal["bfloat16"] | None = None,
         profile: ProfileLike | None = None,
     ) -> None:
         check_pair(model, optimizer, "Gossip")
         choice = read_topology(topology)
         if not isinstance(timeout, int | float) or not 0 < timeout <= _LONGEST_TIMEOUT:
             raise ValueError(f"timeout must be seconds, above 0 and up to a week, not {timeout!r}")
-        if wire_dtype not in (None, torch.bfloat16):
+        if wire_dtype not in (None, torch.bfloat16, "bfloat16"):
             raise ValueError(f"wire_dtype must be None or torch.bfloat16, not {wire_dtype!r}")
         profile = None if profile is None else given(profile)
         super().__init__(optimizer)
-        self._wire_dtype = wire_dtype
+        self._wire_dtype = wire_dtype = None if wire_dtype is None else torch.bfloat16
         self._replica = replica = Replica(model, optimizer)
         replica.lay_out()
         settings = {
@@ -130,7 +140,7 @@ class Gossip(Wrapper):
 
     @contextlib.contextmanager
     def averaged(self) -> Iterator[None]:
-        """Collective. Within it the model is the mean of all ranks', to evaluate or export.
+        """A block in which the model is the mean of all ranks', to evaluate or export. Collective.
 
         That includes parameters that this optimizer does not train, and floating-point buffers.
         Other buffers are the first rank's. Afterwards each rank has its own values back.
@@ -163,7 +173,7 @@ class Gossip(Wrapper):
         )
 
     def save(self, folder: str | os.PathLike[str], *, extra: Any = None) -> None:
-        """Collective. Replaces the checkpoint in `folder`, wholly or not at all.
+        """Replaces the checkpoint in `folder`, wholly or not at all. Collective.
 
         It holds every rank's model, optimizer, exchange and torch random state. `extra` may add
         this rank's tensors, numbers and strings, in lists and dicts: a scheduler's state, say.
@@ -173,7 +183,7 @@ class Gossip(Wrapper):
             _checkpoint.save(Path(folder), self._session, self._replica, self._rounds, own)
 
     def load(self, folder: str | os.PathLike[str]) -> Any:
-        """Collective. Resumes from a checkpoint, and returns the `extra` that was saved in it.
+        """Resumes from a checkpoint, and returns the `extra` that was saved in it. Collective.
 
         With another number of workers, all start from the mean model, and rank r takes the
         optimizer state and `extra` of the old rank r modulo the old number.

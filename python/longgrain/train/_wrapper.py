@@ -18,6 +18,7 @@ def _forwarded(name: str) -> Any:
     return property(
         lambda self: getattr(self.optimizer, name),
         lambda self, value: setattr(self.optimizer, name, value),
+        doc=f"The wrapped optimizer's {name}.",
     )
 
 
@@ -40,9 +41,11 @@ class Wrapper(torch.optim.Optimizer):  # type: ignore[misc]
         self._patch_step_function()
 
     def zero_grad(self, *args: Any, **kwargs: Any) -> None:
+        """Resets the gradients."""
         self.optimizer.zero_grad(*args, **kwargs)
 
     def add_param_group(self, param_group: dict[str, Any]) -> None:
+        """Adds a group to the wrapped optimizer. Every rank must do so."""
         self.optimizer.add_param_group(param_group)
 
     def state_dict(self) -> Any:
@@ -50,6 +53,7 @@ class Wrapper(torch.optim.Optimizer):  # type: ignore[misc]
         return self.optimizer.state_dict()
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """Sets the wrapped optimizer's state, on this rank."""
         self.optimizer.load_state_dict(state_dict)
 
     def __getstate__(self) -> Any:

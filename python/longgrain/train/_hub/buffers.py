@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import torch
 
 from longgrain.hub import Client
+from longgrain.train._hub.tensors import assign
 from longgrain.train._hub.together import everyones
 from longgrain.train._mean_model import is_inexact
 from longgrain.train._replica import Replica
@@ -23,11 +24,11 @@ def lend_means(client: Client, replica: Replica) -> Iterator[None]:
         for name, buffer in buffers.items():
             copies = [theirs.get(name) for theirs in workers]
             if all(copy is not None and copy.shape == buffer.shape for copy in copies):
-                _set(buffer, _mean(copies))
+                assign(buffer, _mean(copies))
         yield
     finally:
         for name, buffer in buffers.items():
-            _set(buffer, own[name])
+            assign(buffer, own[name])
 
 
 def _mean(copies: list[torch.Tensor]) -> torch.Tensor:
@@ -36,10 +37,3 @@ def _mean(copies: list[torch.Tensor]) -> torch.Tensor:
         return first
     wide = torch.promote_types(first.dtype, torch.float64)
     return torch.stack([copy.to(wide) for copy in copies]).mean(0)
-
-
-def _set(buffer: torch.Tensor, value: torch.Tensor) -> None:
-    """A buffer that is broadcast takes no copy, and needs none."""
-    value = value.to(buffer.device, buffer.dtype)
-    if buffer.shape == value.shape and not torch.equal(buffer, value):
-        buffer.detach().copy_(value)

@@ -81,16 +81,17 @@ class Hub(Wrapper):
 
     @property
     def steps(self) -> int:
-        """Those that the job has taken. Go by it: a late or slow worker has not seen them all."""
+        """The steps that the job has taken. Go by it: a late or slow worker has missed some."""
         return self._worker.progress.steps
 
     @property
     def rank(self) -> int:
+        """This worker's rank."""
         return self._worker.client.rank
 
     @property
     def ranks(self) -> tuple[int, ...]:
-        """Of the workers that are in the job now, in rising order."""
+        """The ranks of the workers that are in the job now, in rising order."""
         return self.status().ranks
 
     @property
@@ -108,21 +109,23 @@ class Hub(Wrapper):
         return self._worker.client.status()
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
-        """Collective. Updates the model from the workers' mean gradient."""
+        """Updates the model from the workers' mean gradient. Collective."""
         self._refuse_in_averaged("step()")
         loss = self._worker.step(self, closure)
         self._note_step()
         return loss
 
     def zero_grad(self, *args: Any, **kwargs: Any) -> None:
+        """Resets the gradients, and takes back any that were sent without a step."""
         self._worker.sender.drop()
         super().zero_grad(*args, **kwargs)
 
     def no_sync(self) -> contextlib.AbstractContextManager[None]:
-        """Within it backward sends nothing, so that gradients can accumulate."""
+        """A block in which backward sends nothing, so that gradients can accumulate."""
         return self._worker.sender.paused()
 
     def add_param_group(self, param_group: dict[str, Any]) -> None:
+        """Refuses, since a hub's parameters are fixed."""
         raise RuntimeError(FIXED_PARAMETERS)
 
     def keep(self, **objects: Any) -> None:
@@ -132,18 +135,20 @@ class Hub(Wrapper):
         self._worker.progress.keep(objects)
 
     def state_dict(self) -> Any:
-        """The wrapped optimizer's, fetched from the servers. Other workers need not take part."""
+        """The optimizer's state, fetched from the servers. Other workers need not take part."""
         return self._worker.state_dict()
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        """All workers must call it before the same step, at which the servers get the state."""
+        """Sets the optimizer's state. All workers must do so before the same step."""
         if not self._passed_over("load_state_dict()"):
             super().load_state_dict(state_dict)
 
     @contextlib.contextmanager
     def averaged(self) -> Iterator[None]:
-        """Collective. Within it floating-point buffers are the mean of all workers', and other
-        buffers are the first one's. The parameters are alike in any case."""
+        """A block in which floating-point buffers are the mean of all workers'. Collective.
+
+        Other buffers are the first worker's. The parameters are alike in any case.
+        """
         worker = self._worker
         with contextlib.ExitStack() as loans:
             if self._meet("averaged()"):
@@ -156,7 +161,7 @@ class Hub(Wrapper):
                 self._averaging = False
 
     def save(self, folder: str | os.PathLike[str], *, extra: Any = None) -> None:
-        """Collective. Replaces the checkpoint in `folder`, wholly or not at all.
+        """Replaces the checkpoint in `folder`, wholly or not at all. Collective.
 
         It holds the model, the optimizer, a GradScaler's state, and each worker's buffers, torch
         random state and kept objects. `extra` may add this worker's tensors, numbers and strings,
@@ -168,7 +173,7 @@ class Hub(Wrapper):
             checkpoint.save(path, worker.client, worker.progress, extra)
 
     def load(self, folder: str | os.PathLike[str]) -> Any:
-        """Collective. Resumes from a checkpoint that one worker can read, and returns its `extra`.
+        """Resumes from a checkpoint that one worker can read, and returns its `extra`. Collective.
 
         A rank that was not there takes the first one's buffers and `extra`. A worker that has just
         joined a running job loads nothing, and gets the job's last `extra`.

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from longgrain.train._hub.tensors import Tensors
+from longgrain.train._hub.tensors import Tensors, assign
 from longgrain.train._plain import encode, is_plain
 from longgrain.train._replica import Replica
 from longgrain.train._world import plain_tensors
@@ -71,10 +71,11 @@ class Progress:
     def apply(self, shared: Content, own: Content) -> None:
         replica, optimizer = self.replica, self.replica.optimizer
         with plain_tensors():
-            held = replica.parameters() | replica.buffers()
-            for name, value in (shared["parameters"] | own["buffers"]).items():
-                if name in held and held[name].shape == value.shape:  # A cache may have grown.
-                    held[name].copy_(value)
+            parameters, buffers = replica.parameters(), replica.buffers()
+            for name, value in shared["parameters"].items():
+                parameters[name].copy_(value)
+            for name in buffers.keys() & own["buffers"].keys():
+                assign(buffers[name], own["buffers"][name])
             for name, module in self._modules_with_state().items():
                 module.set_extra_state(own["modules"][name])
             saved = shared["optimizer"]

@@ -26,8 +26,9 @@ class Watch:
         return self._marks() != self._accepted
 
     def state_is_here(self) -> bool:
-        """load_state_dict() makes a new dict, which may be empty."""
-        return self._optimizer.state is not self._state or any(self._state.values())
+        """As after load_state_dict(), which makes a new dict, or after state.clear()."""
+        state = self._optimizer.state
+        return state is not self._state or not state or any(state.values())
 
     def accept_parameters(self) -> None:
         self._accepted = self._marks()
@@ -41,8 +42,10 @@ class Watch:
         self.accept_parameters()
 
     def forget_state(self) -> None:
+        """The servers have it. Empty entries stay, by which a reset of the state shows."""
         self._state = self._optimizer.state
         self._state.clear()
+        self._state.update({parameter: {} for parameter in self._parameters})
 
     def _marks(self) -> list[tuple[int, int]]:
         return [(parameter._version, parameter.data_ptr()) for parameter in self._parameters]

@@ -16,6 +16,16 @@ def as_real(tensor: torch.Tensor) -> torch.Tensor:
     return torch.view_as_real(tensor.resolve_conj()) if tensor.is_complex() else tensor
 
 
+def assign(tensor: torch.Tensor, value: torch.Tensor) -> None:
+    """Writes only what differs, since a buffer that is broadcast takes no copy and needs none.
+
+    One that has changed its shape, as a cache may, is left as it is.
+    """
+    value = value.to(tensor.device, tensor.dtype)
+    if tensor.shape == value.shape and not torch.equal(tensor, value):
+        tensor.detach().copy_(value)
+
+
 def summing_dtype(parameters: list[torch.Tensor]) -> torch.dtype:
     wide = any(p.dtype in (torch.float64, torch.complex128) for p in parameters)
     return torch.float64 if wide else torch.float32

@@ -168,7 +168,9 @@ class Worker:
 
     def _fetch_state(self) -> None:
         self.sender.take_back()
-        servers.fill_state(self._optimizer, self.tensors, self.client.state().tensors)
+        rows = self.client.state().tensors
+        self._optimizer.state.clear()
+        servers.fill_state(self._optimizer, self.tensors, rows)
 
     def _step_on_servers(self) -> int:
         if self.arriving:
