@@ -20,9 +20,8 @@ WORKERS, STEPS, BATCH = 4, 300, 32
 def run(figure: Figure) -> dict[str, Any]:
     if importlib.util.find_spec("torch") is None:
         raise RuntimeError("this demo needs PyTorch; pip install 'longgrain[torch]'")
-    spawn = multiprocessing.get_context("spawn")
-    with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(WORKERS, spawn) as pool:
-        curves = np.array(list(pool.map(_train, range(WORKERS), [Path(folder)] * WORKERS)))
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as launcher:
+        curves = np.array(launcher.submit(_launch).result())
     for way, axes in enumerate(figure.subplots(1, 2, sharey=True)):
         for rank in range(WORKERS):
             digits = ", ".join(map(str, range(rank, 10, WORKERS)))
@@ -32,6 +31,14 @@ def run(figure: Figure) -> dict[str, Any]:
     axes.legend()
     alone, together = curves[:, :, -1].mean(axis=0).tolist()
     return {"workers": WORKERS, "accuracy_alone": alone, "accuracy_with_gossip": together}
+
+
+def _launch() -> list[list[list[float]]]:
+    """Importing PyTorch takes longer than the training, so a fresh process does it for all four."""
+    importlib.import_module("torch._dynamo")  # As any optimizer would.
+    start = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(WORKERS, start) as pool:
+        return list(pool.map(_train, range(WORKERS), [Path(folder)] * WORKERS))
 
 
 def _train(rank: int, folder: Path) -> list[list[float]]:
