@@ -144,7 +144,9 @@ class Planner {
     steady.servers = servers;
     const StepWithout step = [&](int backups) { return hub_step(servers, awaited(backups)); };
     add(steady, step(0));
-    add_with_backups(steady, step);
+    if (add_with_backups(steady, step) && options_->sum_only) {
+      plan_.choices.back().caveat = "Hub has no backup workers where it only sums";
+    }
   }
 
   // Returns the one that mixes best, of those that are nearly the fastest.

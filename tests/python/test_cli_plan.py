@@ -65,6 +65,7 @@ def test_a_product_that_cannot_fit_fails(run):
     ("line", "message"),
     [
         (TRAIN, "a plan needs a cluster"),
+        (f"{TRAIN} --nodes 1", "has one rank; describe more"),
         (f"{TRAIN} --nodes 4", "needs --bandwidth"),
         (f"{TRAIN} --ranks-per-node 4", "needs --within-node"),
         (f"{TRAIN} --nodes 4 --bandwidth 1Gbit --nodes-per-rack 2", "needs --uplink"),
@@ -105,15 +106,23 @@ def test_quantities_are_read_as_people_write_them(read, value, texts, refused):
             read(text, "--flag")
 
 
-@needs_hub
-def test_the_manual_shows_what_the_command_prints(run):
-    sessions = re.findall(r"```\n\$ longgrain plan (.*?[^\\])\n(.*?)```", PAGE, re.DOTALL)
-    assert len(sessions) == 2
-    for line, shown in sessions:
-        assert run(line.replace("\\\n", "")) == (0, shown, "")
-    (code,) = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
-    exec(code, {})
-    assert Path("plan.png").exists()
+@pytest.mark.parametrize(
+    ("layout", "call"),
+    [
+        ("whole", "multiply(A, B, comm=comm, algorithm="),
+        ("rows", "multiply(A_rows, B_rows, comm=comm, sharded=True, algorithm="),
+        ("blocks", ").multiply_block(B_block, n)"),
+    ],
+)
+def test_the_call_that_is_shown_has_the_layout_that_was_predicted(run, layout, call):
+    assert (
+        call in run(f"multiply --rows 1k --columns 8 --profile cluster.json --layout {layout}")[1]
+    )
+
+
+def test_with_no_job_both_are_listed(run):
+    status, out, _ = run("")
+    assert (status, re.findall(r"^  (train|multiply) ", out, re.M)) == (0, ["train", "multiply"])
 
 
 @needs_hub

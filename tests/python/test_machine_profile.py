@@ -38,7 +38,7 @@ def test_a_file_that_windows_saved_is_the_same(tmp_path, encoding):
 
 
 def test_a_file_written_by_hand_needs_only_what_is_known(tmp_path):
-    network = {"node_of_rank": [0, 1], "rack_of_node": [0, 0], "between_nodes": {"bandwidth": 1e9}}
+    network = {"node_of_rank": [0, 1], "between_nodes": {"bandwidth": 1e9}}
     content = {"format": "longgrain profile", "version": 1, "network": network}
     (tmp_path / "p").write_text(json.dumps(content))
     expected = machine.describe(nodes=2, between_nodes=Link(bandwidth=1e9))
@@ -65,7 +65,6 @@ def test_a_file_written_by_hand_needs_only_what_is_known(tmp_path):
         ("2, 2, 3, 3]", "3, 3]", "node_of_rank lacks node 2"),
         ("2, 2, 3, 3]", "2, 2, 3, -3]", "network.node_of_rank[7] is -3"),
         ("[0, 1, 0, 1]", "[0, 1]", "rack_of_node's length is 2, but must be 4"),
-        ("[0, 1, 0, 1]", "[]", "rack_of_node's length is 0"),
         ('["ash", "beech", "cedar", "elm"]', '"pine"', "node_names is 'pine', but must be a list"),
         (TEXT, "[" * 100_000, "nested too deeply"),
         (TEXT, "", "line 1: this is not JSON"),

@@ -98,6 +98,23 @@ def test_backup_workers_follow_the_order_statistics():
     assert "hub, 1 backup" in train(cluster(16), delay=0.3, backups=1)[1]
 
 
+@needs_hub
+def test_a_hub_that_only_sums_is_not_advised_to_have_backups():
+    plan, by_name = train(cluster(16, 1e14), delay=0.3, servers=0, backups=3, sum_only=True)
+    assert by_name["hub, 3 backups"].batches_per_second > by_name["hub"].batches_per_second
+    assert plan.recommended_exact.backups == 0
+
+
+@needs_hub
+def test_the_settings_send_bfloat16_if_the_plan_does():
+    gossip, _ = train(cluster(rate=SIZE / 0.6), bfloat16=True)
+    assert gossip.settings == {"topology": "exponential", "wire_dtype": "bfloat16"}
+    hub, _ = train(cluster(16, 1e14), delay=3, servers=0, bfloat16=True)
+    assert (hub.recommended.method, hub.settings["wire"]) == ("hub", "bfloat16")
+    ddp, _ = train(cluster(rate=1e12), bfloat16=True)
+    assert "DDP sends bfloat16 only with its bf16_compress_hook" in ddp.notes
+
+
 def test_fixed_delays_and_samples_are_the_same_stragglers():
     fixed = train(cluster(rate=1e14), delay=0.2, delay_probability=0.25)[0]
     drawn = train(cluster(rate=1e14), compute_samples=[0.5, 0.3, 0.3, 0.3])[0]

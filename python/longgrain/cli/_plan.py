@@ -1,13 +1,14 @@
 """`longgrain plan`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option, Typer
+from typer import Context, Option, Typer
 
 from longgrain.cli import _options as shared
-from longgrain.cli import _plan_cluster as cluster
 from longgrain.cli._output import check_output, save_figure
+from longgrain.cli._plan_cluster import Cluster, takes_cluster
 from longgrain.cli._report import FAILED, SOLVED
 from longgrain.cli._units import read_count, read_size, read_time
 
@@ -16,15 +17,21 @@ PLOT_FORMATS = (".png", ".jpg", ".jpeg", ".svg", ".pdf")
 Plot = Annotated[Path | None, Option(metavar="FILE", help="Draw a chart: .png .jpg .svg .pdf")]
 Price = Annotated[float | None, Option(metavar="PRICE", help="Of a node, for an hour.")]
 
-plan = Typer(
-    add_completion=False,
-    rich_markup_mode=None,
-    help="Predict each way to run a job on a cluster, and recommend one.\n\n"
-    "Example: longgrain plan train --nodes 8 --bandwidth 25Gbit --parameters 65M --compute 60ms",
-)
+plan = Typer(rich_markup_mode=None)
+
+
+@plan.callback(invoke_without_command=True)
+def _planning(context: Context) -> None:
+    """Predict each way to run a job on a cluster, and recommend one.
+
+    Example: longgrain plan train --nodes 8 --bandwidth 25Gbit --parameters 65M --compute 60ms
+    """
+    if context.invoked_subcommand is None:
+        print(context.get_help())
 
 
 @plan.command()
+@takes_cluster
 def train(
     compute: Annotated[
         str, Option(metavar="TIME", help="A worker's forward and backward pass, such as 60ms.")
@@ -57,15 +64,8 @@ def train(
     server_price: Annotated[
         float | None, Option(metavar="PRICE", help="Of a server. By default a node's.")
     ] = None,
-    profile: cluster.ProfilePath = None,
-    nodes: cluster.Nodes = None,
-    ranks_per_node: cluster.RanksPerNode = None,
-    nodes_per_rack: cluster.NodesPerRack = None,
-    bandwidth: cluster.Bandwidth = None,
-    latency: cluster.Latency = None,
-    uplink: cluster.Uplink = None,
-    within_node: cluster.WithinNode = None,
-    memory_bandwidth: cluster.MemoryBandwidth = None,
+    *,
+    cluster: Cluster,
     plot: Plot = None,
     as_json: shared.Json = False,
 ) -> int:
@@ -87,10 +87,12 @@ def train(
     else:
         raise ValueError("give one of --parameters and --model-size")
     if plot is not None:
-        check_output(plot, PLOT_FORMATS, (profile,))
-    links = cluster.Links(bandwidth, latency, uplink, within_node)
-    machine = cluster.read(profile, nodes, ranks_per_node, nodes_per_rack, links)
-    machine = cluster.with_host(machine, memory_bandwidth=memory_bandwidth)
+        check_output(plot, PLOT_FORMATS, (cluster.profile,))
+    machine = cluster.read()
+    if machine.network.ranks == 1:
+        raise ValueError(
+            "the cluster has one rank; describe more, as with --nodes 8 --bandwidth 25Gbit"
+        )
     found = training(
         machine,
         model_bytes=model_bytes,
@@ -115,6 +117,7 @@ def train(
 
 
 @plan.command()
+@takes_cluster
 def multiply(
     rows: Annotated[str, Option(metavar="N", help="Of A, such as 1M.")],
     columns: Annotated[str, Option(metavar="N", help="Of B.")],
@@ -133,16 +136,11 @@ def multiply(
         str | None, Option(metavar="SIZE", help="For each rank's buffers, such as 4GiB.")
     ] = None,
     node_price: Price = None,
-    profile: cluster.ProfilePath = None,
-    nodes: cluster.Nodes = None,
-    ranks_per_node: cluster.RanksPerNode = None,
-    nodes_per_rack: cluster.NodesPerRack = None,
-    bandwidth: cluster.Bandwidth = None,
-    latency: cluster.Latency = None,
-    uplink: cluster.Uplink = None,
-    within_node: cluster.WithinNode = None,
-    memory_bandwidth: cluster.MemoryBandwidth = None,
-    flop_rate: cluster.FlopRate = None,
+    *,
+    cluster: Cluster,
+    flop_rate: Annotated[
+        str | None, Option(metavar="N", help="A rank's peak in float64, each second, such as 50G.")
+    ] = None,
     plot: Plot = None,
     as_json: shared.Json = False,
 ) -> int:
@@ -158,10 +156,11 @@ def multiply(
     from longgrain.cli._plan_report import report_multiply
 
     if plot is not None:
-        check_output(plot, PLOT_FORMATS, (profile,))
-    links = cluster.Links(bandwidth, latency, uplink, within_node)
-    machine = cluster.read(profile, nodes, ranks_per_node, nodes_per_rack, links)
-    machine = cluster.with_host(machine, memory_bandwidth=memory_bandwidth, flop_rate=flop_rate)
+        check_output(plot, PLOT_FORMATS, (cluster.profile,))
+    machine = cluster.read()
+    if flop_rate is not None:
+        host = replace(machine.host, flop_rate=read_count(flop_rate, "--flop-rate"))
+        machine = replace(machine, host=host)
     found = longgrain.plan.multiply(
         machine,
         shape=(read_count(rows, "--rows"), read_count(depth or rows, "--depth")),
@@ -175,5 +174,5 @@ def multiply(
     )
     if plot is not None:
         save_figure(found.plot(), plot)
-    report_multiply(found, machine, as_json)
+    report_multiply(found, machine, layout, as_json)
     return FAILED if found.recommended is None else SOLVED

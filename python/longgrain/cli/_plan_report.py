@@ -5,7 +5,7 @@ import sys
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from longgrain.cli._probe import network_rows, print_rows
+from longgrain.cli._profile_report import network_rows, print_rows
 from longgrain.cli._units import counted, show_rate, show_size, show_time
 
 if TYPE_CHECKING:
@@ -16,6 +16,12 @@ _CALLS = {
     "all-reduce": "DistributedDataParallel(model, {})",
     "hub": "lg.train.Hub(model, optimizer, {})",
     "gossip": "lg.train.Gossip(model, optimizer, {})",
+}
+# A prediction holds only for the layout that it was made for.
+_PRODUCTS = {
+    "whole": "lg.spmm.multiply(A, B, comm=comm, {})",
+    "rows": "lg.spmm.multiply(A_rows, B_rows, comm=comm, sharded=True, {})",
+    "blocks": "lg.spmm.Plan(A_rows, comm=comm, sharded=True, {}).multiply_block(B_block, n)",
 }
 
 
@@ -66,7 +72,7 @@ def _gain(choice: "TrainingChoice", plan: "TrainingPlan") -> str:
     return f"{choice.name}: {_figure(gain)} times all-reduce's batches {unit}"
 
 
-def report_multiply(plan: "MultiplyPlan", profile: "Profile", as_json: bool) -> None:
+def report_multiply(plan: "MultiplyPlan", profile: "Profile", layout: str, as_json: bool) -> None:
     if as_json:
         print(json.dumps(asdict(plan)))
     else:
@@ -76,7 +82,7 @@ def report_multiply(plan: "MultiplyPlan", profile: "Profile", as_json: bool) -> 
         if plan.memory_limit is not None:
             rows.insert(0, ("memory limit", f"{show_size(plan.memory_limit)} for each rank"))
         if plan.recommended is not None:
-            call = f"lg.spmm.multiply(A, B, comm=comm, {_arguments(plan.settings)})"
+            call = _PRODUCTS[layout].format(_arguments(plan.settings))
             rows[:0] = [("recommended", plan.recommended.name), ("", call)]
         print_rows(rows)
     if plan.recommended is None:

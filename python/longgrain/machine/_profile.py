@@ -20,10 +20,15 @@ def _settle(part: object, **checked: object) -> None:
 
 @dataclass(frozen=True, kw_only=True)
 class Link:
-    """A message of n bytes takes latency + n / bandwidth, in each direction at once."""
+    """A link, over which n bytes take latency + n / bandwidth, in each direction at once.
 
-    latency: float = 0.0  # Seconds, one way.
-    bandwidth: float  # Bytes per second.
+    Attributes:
+        latency: Seconds, one way.
+        bandwidth: Bytes per second.
+    """
+
+    latency: float = 0.0
+    bandwidth: float
 
     def __post_init__(self) -> None:
         _settle(
@@ -56,15 +61,23 @@ class Gpu:
 
 @dataclass(frozen=True, kw_only=True)
 class Host:
-    """What one rank computes with. Where ranks differ, it holds the least of each figure."""
+    """What one rank computes with. Where ranks differ, it holds the least of each figure.
+
+    Attributes:
+        cache_bytes: Of a core's data caches, nearest first.
+        memory_bytes: The rank's share of what is free.
+        memory_bandwidth: Bytes per second, read plus written.
+        flop_rate: Float64 operations per second, at the peak.
+        crowding: How many times faster a rank computes while the others idle.
+    """
 
     cores: int = 1
     instruction_set: str = ""
-    cache_bytes: tuple[float, ...] = ()  # Of a core's data caches, nearest first.
-    memory_bytes: float | None = None  # The rank's share of what is free.
-    memory_bandwidth: float | None = None  # Bytes per second, read plus written.
-    flop_rate: float | None = None  # Float64 operations per second, at the peak.
-    crowding: float = 1.0  # How many times faster a rank computes while the others idle.
+    cache_bytes: tuple[float, ...] = ()
+    memory_bytes: float | None = None
+    memory_bandwidth: float | None = None
+    flop_rate: float | None = None
+    crowding: float = 1.0
     gpu: Gpu | None = None
 
     def __post_init__(self) -> None:
@@ -83,48 +96,62 @@ class Host:
 
 @dataclass(frozen=True, kw_only=True)
 class Network:
-    """Nodes and racks are numbered from 0, with no gaps. A link that is None costs nothing."""
+    """Where the ranks run, and the links between them. A link that is None costs nothing.
 
-    within_node: Link | None = None  # Between two ranks of a node.
-    between_nodes: Link | None = None  # A node's interface, which its ranks share.
-    uplink: Link | None = None  # A rack's, shared by all that leaves it. Its latency is extra.
+    Attributes:
+        within_node: Between two ranks of a node.
+        between_nodes: A node's interface, which its ranks share.
+        uplink: A rack's, shared by all that leaves it. Its latency is extra.
+        node_of_rank: Nodes are numbered from 0, with no gaps.
+        rack_of_node: Likewise. By default there is one rack.
+        node_names: Empty if the cluster was described.
+    """
+
+    within_node: Link | None = None
+    between_nodes: Link | None = None
+    uplink: Link | None = None
     node_of_rank: tuple[int, ...] = field(default=(0,), repr=False)
-    rack_of_node: tuple[int, ...] = field(default=(0,), repr=False)
-    node_names: tuple[str, ...] = field(default=(), repr=False)  # Empty if described.
+    rack_of_node: tuple[int, ...] = field(default=(), repr=False)
+    node_names: tuple[str, ...] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         for name in LINKS:
             if (link := getattr(self, name)) is not None:
                 instance(link, name, Link)
+        node_of_rank = _numbering(self.node_of_rank, "node_of_rank", "node")
+        nodes = max(node_of_rank) + 1
+        racks = each(self.rack_of_node, "rack_of_node", whole) or (0,) * nodes
         _settle(
             self,
-            node_of_rank=_numbering(self.node_of_rank, "node_of_rank", "node"),
-            rack_of_node=_numbering(self.rack_of_node, "rack_of_node", "rack"),
+            node_of_rank=node_of_rank,
+            rack_of_node=_numbering(racks, "rack_of_node", "rack"),
             node_names=each(self.node_names, "node_names", text),
         )
-        nodes = max(self.node_of_rank) + 1
         for name in ("rack_of_node", "node_names"):
             if (length := len(getattr(self, name))) not in (0, nodes):
                 refuse(length, f"{name}'s length", f"{nodes}, the nodes in node_of_rank")
 
     @property
     def ranks(self) -> int:
+        """The number of ranks."""
         return len(self.node_of_rank)
 
     @property
     def nodes(self) -> int:
+        """The number of nodes."""
         return len(self.rack_of_node)
 
     @property
     def racks(self) -> int:
+        """The number of racks."""
         return max(self.rack_of_node) + 1
 
     def rack_of(self, host: str) -> int | None:
-        """By a machine's name. None if the profile does not know it."""
+        """The rack of the machine that has this name. None if the profile does not know it."""
         return self.rack_of_node[self.node_names.index(host)] if host in self.node_names else None
 
     def unknown_links(self) -> list[str]:
-        """Those that some two ranks use, but that have no figures."""
+        """The names of the links that some two ranks use, but that have no figures."""
         used = self.ranks > self.nodes, self.nodes > 1, self.racks > 1
         pairs = zip(LINKS, used, strict=True)
         return [name for name, is_used in pairs if is_used and getattr(self, name) is None]
@@ -140,6 +167,8 @@ def _numbering(values: object, name: str, unit: str) -> tuple[int, ...]:
 
 @dataclass(frozen=True, kw_only=True)
 class Profile:
+    """A machine or a cluster, measured or described."""
+
     host: Host = field(default_factory=Host)
     network: Network = field(default_factory=Network)
 

@@ -1,6 +1,6 @@
 """The algorithm and the replication of a sparse x dense product."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import DTypeLike
@@ -19,21 +19,42 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class MultiplyChoice(Prediction):
-    communication_seconds: float  # Of `seconds`.
+    """One algorithm at one replication: a `longgrain.spmm.Prediction`, and what limits it.
+
+    Attributes:
+        communication_seconds: The part of `seconds` that the links take.
+        bottleneck: "compute", "memory", "latency", or the name of a link.
+        fits: Whether `memory` is within the plan's limit.
+        products_per_dollar: None without a price.
+    """
+
+    communication_seconds: float
     bottleneck: str
-    fits: bool  # Whether `memory` is within the plan's limit.
+    fits: bool
     products_per_dollar: float | None
 
     @property
     def name(self) -> str:
+        """The algorithm and its replication in words, such as "cola, c = 4"."""
         return f"{self.algorithm}, c = {self.replication:,}"
 
 
 @dataclass(frozen=True)
 class MultiplyPlan:
-    choices: tuple[MultiplyChoice, ...]  # Every algorithm at every replication, fastest first.
-    recommended: MultiplyChoice | None  # The first that fits.
-    settings: dict[str, Any]  # Its keyword arguments for `spmm.multiply`.
+    """Every way to form a product on a cluster, and the one that is recommended.
+
+    Attributes:
+        choices: Every algorithm at every replication, fastest first.
+        recommended: The first that fits, if any does.
+        settings: Its keyword arguments for `longgrain.spmm.multiply` or `Plan`.
+        ranks: The cluster's.
+        memory_limit: Bytes for each rank, if any limit is known.
+        notes: What was assumed.
+    """
+
+    choices: tuple[MultiplyChoice, ...] = field(repr=False)
+    recommended: MultiplyChoice | None
+    settings: dict[str, Any]
     ranks: int
     memory_limit: float | None
     notes: tuple[str, ...]
@@ -46,7 +67,7 @@ class MultiplyPlan:
         return list(best.values())
 
     def plot(self) -> "Figure":
-        """Each algorithm's time, and how it changes with the replication."""
+        """Draws each algorithm's time, and how it changes with the replication."""
         from longgrain.plan._charts import multiply_chart
 
         return multiply_chart(self)

@@ -1,7 +1,7 @@
 """All-reduce against gossip against the hub."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from longgrain import _core
@@ -16,24 +16,45 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class TrainingChoice:
-    method: str  # "all-reduce", "hub" or "gossip".
+    """One way to train, with its predicted step.
+
+    Attributes:
+        method: "all-reduce", "hub" or "gossip".
+        topology: Gossip's.
+        servers: The hub's dedicated ones.
+        backups: The slowest workers, whose batches a step leaves out.
+        step_seconds: The sum of the next three.
+        compute_seconds: While a worker is busy.
+        communication_seconds: What the compute does not hide.
+        straggler_seconds: The wait for slow workers.
+        bottleneck: "compute", "stragglers", "memory", "latency", or the name of a link.
+        batches_per_second: Of all workers whose gradients count.
+        batches_per_dollar: None without prices.
+        spread: How far apart the workers' models stay. It is 0 if they are equal.
+        hiding_bandwidth: The least that hides communication, if any does.
+        seconds_by_bandwidth: A steady step, at each of the plan's `bandwidth_factors`.
+        caveat: Why this is never recommended. Usually empty.
+    """
+
+    method: str
     topology: str | None
-    servers: int  # The hub's dedicated ones.
-    backups: int  # The slowest workers, whose batches a step leaves out.
-    step_seconds: float  # The sum of the next three.
+    servers: int
+    backups: int
+    step_seconds: float
     compute_seconds: float
-    communication_seconds: float  # What the compute does not hide.
+    communication_seconds: float
     straggler_seconds: float
     bottleneck: str
-    batches_per_second: float  # Of all workers whose gradients count.
+    batches_per_second: float
     batches_per_dollar: float | None
-    spread: float  # How far apart the workers' models stay. It is 0 if they are equal.
-    hiding_bandwidth: float | None  # The least that hides communication, if any does.
-    seconds_by_bandwidth: tuple[float, ...]  # A steady step, at the plan's `bandwidth_factors`.
-    caveat: str  # Why this is never recommended. Usually empty.
+    spread: float
+    hiding_bandwidth: float | None
+    seconds_by_bandwidth: tuple[float, ...] = field(repr=False)
+    caveat: str
 
     @property
     def name(self) -> str:
+        """The method and its settings in words, such as "hub, 9 servers"."""
         counts = (self.servers, "server"), (self.backups, "backup")
         details = (f"{count:,} {noun}{'s' * (count > 1)}" for count, noun in counts if count)
         return ", ".join(filter(None, (self.method, self.topology, *details)))
@@ -41,19 +62,33 @@ class TrainingChoice:
 
 @dataclass(frozen=True)
 class TrainingPlan:
+    """Every way to train on a cluster, and the one that is recommended.
+
+    Attributes:
+        choices: The simplest first.
+        recommended: The first that is nearly the best.
+        recommended_exact: The same, of those that keep all workers' models equal.
+        settings: Keyword arguments for what is recommended: Gossip, Hub or DDP.
+        workers: The cluster's ranks.
+        bandwidth: Of a node's interface, or on a single node of the links within it.
+        hiding_servers: The fewest that hide the hub's communication, if any do.
+        notes: What was assumed or left out.
+        bandwidth_factors: The multiples of `bandwidth` at which each choice is predicted again.
+    """
+
     bandwidth_factors: ClassVar[tuple[float, ...]] = _core.BANDWIDTH_FACTORS
 
-    choices: tuple[TrainingChoice, ...]  # The simplest first.
+    choices: tuple[TrainingChoice, ...] = field(repr=False)
     recommended: TrainingChoice
-    recommended_exact: TrainingChoice  # Of those that keep all workers' models equal.
-    settings: dict[str, Any]  # Keyword arguments for what is recommended: Gossip, Hub or DDP.
+    recommended_exact: TrainingChoice
+    settings: dict[str, Any]
     workers: int
-    bandwidth: float  # Of a node's interface, or on a single node of the links within it.
-    hiding_servers: int | None  # The fewest that hide the hub's communication, if any do.
+    bandwidth: float
+    hiding_servers: int | None
     notes: tuple[str, ...]
 
     def plot(self) -> "Figure":
-        """Each choice's step, and how it changes with the bandwidth."""
+        """Draws each choice's step, and how it changes with the bandwidth."""
         from longgrain.plan._charts import training_chart
 
         return training_chart(self)
@@ -133,11 +168,19 @@ def training(
     choices = tuple(TrainingChoice(*row) for row in rows)
     if found.host.memory_bandwidth is None and any(one.method == "hub" for one in choices):
         notes.append("the hub's passes through memory are taken to cost nothing")
+    if bfloat16 and "all-reduce" in (choices[best].method, choices[exact].method):
+        notes.append("DDP sends bfloat16 only with its bf16_compress_hook")
     return TrainingPlan(
         choices,
         choices[best],
         choices[exact],
-        _settings(choices[best], bucket_bytes, replicate=bool(replicate), sum_only=bool(sum_only)),
+        _settings(
+            choices[best],
+            bucket_bytes,
+            bfloat16,
+            replicate=bool(replicate),
+            sum_only=bool(sum_only),
+        ),
         found.network.ranks,
         bandwidth,
         hiding_servers,
@@ -145,9 +188,12 @@ def training(
     )
 
 
-def _settings(choice: TrainingChoice, bucket_bytes: float, **of_hub: bool) -> dict[str, Any]:
+def _settings(
+    choice: TrainingChoice, bucket_bytes: float, bfloat16: bool, **of_hub: bool
+) -> dict[str, Any]:
     if choice.method == "gossip":
-        return {"topology": choice.topology}
+        return {"topology": choice.topology} | ({"wire_dtype": "bfloat16"} if bfloat16 else {})
     if choice.method == "hub":
-        return {"servers": choice.servers, "backup_workers": choice.backups, **of_hub}
+        settings = {"servers": choice.servers, "backup_workers": choice.backups, **of_hub}
+        return settings | ({"wire": "bfloat16"} if bfloat16 else {})
     return {"bucket_cap_mb": float(bucket_bytes) / 2**20}
