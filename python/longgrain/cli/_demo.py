@@ -2,7 +2,6 @@
 
 import importlib
 import json
-import sys
 import time
 from pathlib import Path
 from typing import Annotated
@@ -10,8 +9,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from longgrain.cli import _options as shared
+from longgrain.cli._ot import PLOT_SUFFIXES
 from longgrain.cli._output import check_output, save_figure
-from longgrain.cli._report import SOLVED, printable
+from longgrain.cli._report import SOLVED, print_lines, print_report
 
 # Each is a module of _demos, whose run(figure) draws and returns what it found.
 DEMOS = {
@@ -24,7 +24,6 @@ DEMOS = {
     "gossip": "train on four processes that talk in pairs (needs PyTorch)",
     "hub": "train while a worker leaves and comes back",
 }
-_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 
 
 def demo(
@@ -50,7 +49,7 @@ def demo(
     if name not in DEMOS:
         raise ValueError(f"there is no demo {name!r}; there are {', '.join(DEMOS)}")
     picture = output or Path(f"longgrain-{name}.png")
-    check_output(picture, _SUFFIXES, ())
+    check_output(picture, PLOT_SUFFIXES, ())
     from matplotlib.figure import Figure
 
     figure, began = Figure(figsize=(11, 4.2), dpi=110, layout="constrained"), time.perf_counter()
@@ -60,8 +59,10 @@ def demo(
     if as_json:
         print(json.dumps({"name": name, **found, "picture": str(picture), "seconds": seconds}))
         return SOLVED
-    for key, value in found.items():
-        shown = f"{value:.4g}" if isinstance(value, float) else value
-        print(f"{key.replace('_', ' '):<24}{shown}")
-    print(printable(f"{picture}: the picture, after {seconds:.1f} s in all", sys.stdout))
+    figures = {
+        key.replace("_", " "): f"{value:.4g}" if isinstance(value, float) else value
+        for key, value in found.items()
+    }
+    print_report((), figures)
+    print_lines([f"{picture}: the picture, after {seconds:.1f} s in all"])
     return SOLVED

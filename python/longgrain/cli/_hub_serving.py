@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 
-from longgrain.cli._report import SOLVED, printable
+from longgrain.cli._report import SOLVED, print_lines, print_report
 from longgrain.hub import Server, Status
 from longgrain.hub._reports import log
 
@@ -85,17 +85,17 @@ def _report(outcome: str, status: Status, seconds: float, as_json: bool) -> None
     if as_json:
         print(json.dumps({"status": outcome, "seconds": seconds, **asdict(status)}))
         return
-    print(f"status  {outcome}")
-    print(f"steps   {status.steps}")
-    print(f"moved   {status.bytes_received / 1e6:.1f} MB in, {status.bytes_sent / 1e6:.1f} MB out")
-    print(f"time    {seconds:.1f} s")
+    moved = f"{status.bytes_received / 1e6:.1f} MB in, {status.bytes_sent / 1e6:.1f} MB out"
+    print_report(
+        (), {"status": outcome, "steps": status.steps, "moved": moved, "time": f"{seconds:.1f} s"}
+    )
 
 
 class _Lines(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(record.created))
         try:
-            print(printable(f"{when} {record.getMessage()}", sys.stderr), file=sys.stderr)
+            print_lines([f"{when} {record.getMessage()}"], sys.stderr)
         except OSError:  # The job still needs this server when the log's reader has left.
             self.handleError(record)
 

@@ -7,14 +7,15 @@ from typing import Annotated
 from typer import Context, Option, Typer
 
 from longgrain.cli import _options as shared
+from longgrain.cli._ot import PLOT_SUFFIXES
 from longgrain.cli._output import check_output, save_figure
-from longgrain.cli._plan_cluster import Cluster, takes_cluster
+from longgrain.cli._plan_cluster import Cluster
 from longgrain.cli._report import FAILED, SOLVED
 from longgrain.cli._units import read_count, read_size, read_time
 
-PLOT_FORMATS = (".png", ".jpg", ".jpeg", ".svg", ".pdf")
-
-Plot = Annotated[Path | None, Option(metavar="FILE", help="Draw a chart: .png .jpg .svg .pdf")]
+Plot = Annotated[
+    Path | None, Option(metavar="FILE", help=f"Draw a chart: {' '.join(PLOT_SUFFIXES)}")
+]
 Price = Annotated[float | None, Option(metavar="PRICE", help="Of a node, for an hour.")]
 
 plan = Typer(rich_markup_mode=None)
@@ -31,7 +32,7 @@ def _planning(context: Context) -> None:
 
 
 @plan.command()
-@takes_cluster
+@shared.with_groups
 def train(
     compute: Annotated[
         str, Option(metavar="TIME", help="A worker's forward and backward pass, such as 60ms.")
@@ -64,10 +65,10 @@ def train(
     server_price: Annotated[
         float | None, Option(metavar="PRICE", help="Of a server. By default a node's.")
     ] = None,
-    *,
-    cluster: Cluster,
     plot: Plot = None,
     as_json: shared.Json = False,
+    *,
+    cluster: Cluster,
 ) -> int:
     """Compare all-reduce, the hub and each gossip topology.
 
@@ -87,7 +88,7 @@ def train(
     else:
         raise ValueError("give one of --parameters and --model-size")
     if plot is not None:
-        check_output(plot, PLOT_FORMATS, (cluster.profile,))
+        check_output(plot, PLOT_SUFFIXES, (cluster.profile,))
     machine = cluster.read()
     if machine.network.ranks == 1:
         raise ValueError(
@@ -117,7 +118,7 @@ def train(
 
 
 @plan.command()
-@takes_cluster
+@shared.with_groups
 def multiply(
     rows: Annotated[str, Option(metavar="N", help="Of A, such as 1M.")],
     columns: Annotated[str, Option(metavar="N", help="Of B.")],
@@ -136,13 +137,13 @@ def multiply(
         str | None, Option(metavar="SIZE", help="For each rank's buffers, such as 4GiB.")
     ] = None,
     node_price: Price = None,
-    *,
-    cluster: Cluster,
     flop_rate: Annotated[
         str | None, Option(metavar="N", help="A rank's peak in float64, each second, such as 50G.")
     ] = None,
     plot: Plot = None,
     as_json: shared.Json = False,
+    *,
+    cluster: Cluster,
 ) -> int:
     """Compare the algorithms and replications of a sparse x dense product.
 
@@ -156,7 +157,7 @@ def multiply(
     from longgrain.cli._plan_report import report_multiply
 
     if plot is not None:
-        check_output(plot, PLOT_FORMATS, (cluster.profile,))
+        check_output(plot, PLOT_SUFFIXES, (cluster.profile,))
     machine = cluster.read()
     if flop_rate is not None:
         host = replace(machine.host, flop_rate=read_count(flop_rate, "--flop-rate"))

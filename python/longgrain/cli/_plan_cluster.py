@@ -1,11 +1,8 @@
 """The options of `longgrain plan` that name, describe or amend a cluster."""
 
-import functools
-import inspect
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -82,23 +79,6 @@ class Cluster:
             between_nodes=between,
             uplink=_link(old.uplink, self.uplink, "--uplink"),
         )
-
-
-def takes_cluster(command: Callable[..., int]) -> Callable[..., int]:
-    """Shows Typer the fields of `Cluster` in place of the command's parameter `cluster`."""
-    fields = inspect.signature(Cluster).parameters
-
-    @functools.wraps(command)
-    def run(**options: Any) -> int:
-        return command(cluster=Cluster(**{name: options.pop(name) for name in fields}), **options)
-
-    shown = [
-        parameter.replace(kind=parameter.KEYWORD_ONLY)
-        for own in inspect.signature(command).parameters.values()
-        for parameter in (fields.values() if own.name == "cluster" else [own])
-    ]
-    vars(run)["__signature__"] = inspect.Signature(shown)
-    return run
 
 
 def _link(old: "Link | None", rate: str | None, flag: str, latency: float = 0) -> "Link | None":

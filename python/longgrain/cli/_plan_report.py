@@ -1,12 +1,12 @@
 """What `longgrain plan` prints."""
 
 import json
-import sys
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from longgrain.cli._profile_report import network_rows, print_rows
-from longgrain.cli._units import counted, show_rate, show_size, show_time
+from longgrain.cli._report import complain, counted
+from longgrain.cli._units import show_rate, show_size, show_time
 
 if TYPE_CHECKING:
     from longgrain.machine import Profile
@@ -86,8 +86,7 @@ def report_multiply(plan: "MultiplyPlan", profile: "Profile", layout: str, as_js
             rows[:0] = [("recommended", plan.recommended.name), ("", call)]
         print_rows(rows)
     if plan.recommended is None:
-        way_out = "use more ranks, or fewer columns of B at a time"
-        print(f"longgrain: no choice fits in memory; {way_out}", file=sys.stderr)
+        complain("no choice fits in memory; use more ranks, or fewer columns of B at a time")
 
 
 def _multiply_rows(plan: "MultiplyPlan") -> list[dict[str, str]]:

@@ -1,11 +1,10 @@
 """A machine profile in rows of text, as `longgrain probe` and `longgrain plan` print it."""
 
-import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from longgrain.cli._report import printable
-from longgrain.cli._units import counted, show_bandwidth, show_rate, show_size, show_time
+from longgrain.cli._report import counted, print_lines
+from longgrain.cli._units import show_bandwidth, show_rate, show_size, show_time
 
 if TYPE_CHECKING:
     from longgrain.machine import Host, Network
@@ -14,8 +13,7 @@ _MOST_RACKS_SHOWN = _MOST_NAMES_SHOWN = 8
 
 
 def print_rows(rows: list[tuple[str, str]]) -> None:
-    for label, text in rows:
-        print(printable(f"{label:<15}{text}", sys.stdout))
+    print_lines(f"{label:<15}{text}" for label, text in rows)
 
 
 def host_rows(host: "Host", ranks: int) -> Iterator[tuple[str, str]]:

@@ -78,7 +78,3 @@ def show_time(seconds: float) -> str:
     if seconds >= 1 or seconds == 0:
         return f"{seconds:g} s"
     return f"{1e3 * seconds:.3g} ms" if seconds >= 1e-3 else f"{1e6 * seconds:.3g} us"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
