@@ -10,7 +10,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 CPP_FILES = $(shell find include src python/bindings tests benchmarks examples -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: help demo test test-cpp test-python test-full sanitize fuzz spills gpu-check lint lint-quick lint-tools lint-tidy format bench install clean
+.PHONY: help demo test test-cpp test-python test-full sanitize fuzz spills gpu-check lint lint-quick lint-tools lint-tidy format reference bench install clean
 .NOTPARALLEL:
 
 help:
@@ -21,6 +21,7 @@ help:
 	@echo "make fuzz        the parsers of files and of the hub's frames under libFuzzer (needs clang-19)"
 	@echo "make gpu-check   on a machine with a GPU: build, test and time the CUDA back end, offline"
 	@echo "make lint        clang-format, clang-tidy, ruff and mypy (make format mends the layout)"
+	@echo "make reference   the reference pages of the manual, from docstrings and headers"
 	@echo "make bench       the benchmarks, beside their peers (NAME=exact, for example, runs one)"
 
 $(VENV)/ready:
@@ -141,6 +142,9 @@ format: $(VENV)/lint.group
 	$(BIN)/clang-format -i $(CPP_FILES)
 	$(BIN)/ruff check --select I --fix
 	$(BIN)/ruff format
+
+reference: install $(VENV)/test.group
+	$(BIN)/python scripts/write_reference.py
 
 # The release of POT that the grid benchmark times beside the newest.
 build/pot-0.9.6: | $(VENV)/ready
