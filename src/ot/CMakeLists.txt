@@ -65,12 +65,15 @@ target_sources(longgrain PRIVATE
   entropic/task.cpp
   entropic/top_up.cpp
   exact/assignment.cpp
+  exact/auction.cpp
   exact/audit.cpp
   exact/basis_tree.cpp
   exact/coarse_to_fine.cpp
   exact/crash_basis.cpp
   exact/exact_driver.cpp
   exact/monge.cpp
+  exact/near_columns.cpp
+  exact/near_paths.cpp
   exact/network_simplex.cpp
   exact/path_driver.cpp
   exact/path_flow.cpp

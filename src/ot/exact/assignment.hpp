@@ -13,8 +13,8 @@ bool is_matching(const Masses& masses);
 // Whether the potentials prove a plan with no penalty to full precision.
 bool is_proved_optimal(const Problem& problem, const Solution& solution);
 
-// A small square problem with uniform weights is a matching, and shortest augmenting paths (Jonker
-// and Volgenant, 1987) find it sooner than the simplex: each step is one vector pass over a row.
+// A square problem with uniform weights is a matching. Up to a few thousand rows, shortest paths or
+// an auction often find it sooner than the general solver.
 //
 // Returns nothing for any other problem, or if it cannot prove its answer to full precision within
 // the budget. The general solver, which is made for hard inputs, must then take over.
