@@ -21,6 +21,7 @@ add_executable(longgrain_tests
   io/readers_test.cpp
   machine/host_test.cpp
   machine/infer_network_test.cpp
+  ot/assignment_test.cpp
   ot/dense_iterate_test.cpp
   ot/entropic_kernels_test.cpp
   ot/entropic_points_test.cpp

@@ -19,7 +19,8 @@ class NearColumns {
     std::span<const double> costs;
   };
 
-  // `potentials.u` is the c-transform of its v. A list will have about `wanted` columns.
+  // `cost` must need no `prepare`. `potentials.u` is the c-transform of its v. A list will have
+  // about `wanted` columns.
   NearColumns(const CostSource& cost, const Potentials& potentials, double cost_scale, int wanted,
               Context& context);
 
