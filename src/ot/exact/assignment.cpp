@@ -66,7 +66,7 @@ std::optional<PartialMatching> match_by_dense_paths(const DenseCost<T>& cost,
 template <class T>
 bool are_minima_a_good_start(const DenseCost<T>& cost, Context& context) {
   constexpr Index kSample = 128;
-  constexpr Index kMostVisits = 7 * kSample / 2;
+  constexpr Index kMostVisits = 5 * kSample / 2;
   std::vector<Node> nodes(kSample);
   for (Index at = 0; at < kSample; ++at) nodes[at] = static_cast<Node>(at * cost.rows() / kSample);
   scramble_order(nodes, 0);
