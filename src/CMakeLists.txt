@@ -7,6 +7,8 @@ target_sources(longgrain PRIVATE
   base/team.cpp
   device/parse_device.cpp
   device/stream.cpp)
+include(${PROJECT_SOURCE_DIR}/cmake/Blas.cmake)
+longgrain_add_blas(longgrain)
 
 add_subdirectory(comm)
 add_subdirectory(concord)

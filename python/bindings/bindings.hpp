@@ -46,6 +46,12 @@ inline bool raise_pending_signal() {
   return false;
 }
 
+template <class Work>
+auto without_gil(const Work& work) {
+  const nb::gil_scoped_release released;
+  return work();
+}
+
 template <class T>
 using InputVector = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 

@@ -42,12 +42,6 @@ struct Setting {
   Data data;
 };
 
-template <class Work>
-auto without_gil(const Work& work) {
-  const nb::gil_scoped_release released;
-  return work();
-}
-
 nb::tuple to_tuple(concord::Result result) {
   const auto precision = to_numpy(result.precision().value);
   const auto partial_correlation = to_numpy(result.partial_correlation().value);

@@ -8,6 +8,7 @@
 #include "bindings.hpp"
 #include "longgrain/ot/entropic_plan.hpp"
 #include "ot/entropic/derivatives.hpp"
+#include "ot/entropic/group_lasso.hpp"
 #include "ot/entropic/plan_gradients.hpp"
 #include "ot/entropic/plan_reader.hpp"
 #include "ot/entropic/task.hpp"
@@ -36,12 +37,6 @@ void set_state(EntropicPlan& plan, const State& state) {
   new (&plan) EntropicPlan{eps,        mass,          u,  v,       row_shift, column_shift,
                            row_offset, column_offset, {}, checksum};
   for (const auto& [row, column, share] : extra) plan.extra.push_back({row, column, share});
-}
-
-template <class Work>
-auto without_gil(const Work& work) {
-  const nb::gil_scoped_release released;
-  return work();
 }
 
 nb::object as_matrix(Floats entries, std::size_t rows, std::size_t columns) {
@@ -165,6 +160,17 @@ nb::tuple plan_gradients(const EntropicPlan& plan, const Points& points, double 
                         to_numpy(std::move(log_b)), converged);
 }
 
+nb::tuple group_lasso(const InputMatrix<double>& cost, const InputVector<double>& a,
+                      const InputVector<double>& b, const InputVector<std::int64_t>& labels,
+                      double eps, double weight, const Controls& controls) {
+  ot::GroupedPlan found = without_gil([&] {
+    return ot::solve_entropic_group_lasso(as_view(cost), as_span(a), as_span(b),
+                                          {eps, weight, as_span(labels)}, controls);
+  });
+  return nb::make_tuple(as_matrix(std::move(found.plan), cost.shape(0), cost.shape(1)),
+                        found.losses, found.gap, found.converged);
+}
+
 }  // namespace
 
 void bind_ot_entropic(nb::module_& module) {
@@ -179,6 +185,8 @@ void bind_ot_entropic(nb::module_& module) {
   module.def("ot_entropic_map", barycentric_map, "plan"_a, "cost"_a, "targets"_a, "controls"_a);
   module.def("ot_soft_minima", soft_minima, "cost"_a, "potentials"_a, "weights"_a, "eps"_a,
              "controls"_a);
+  module.def("ot_entropic_group_lasso", group_lasso, "cost"_a, "a"_a, "b"_a, "labels"_a, "eps"_a,
+             "weight"_a, "controls"_a);
   module.def("ot_entropic_gradients", point_gradients, "plan"_a, "cost"_a, "controls"_a);
   module.def("ot_entropic_plan_gradients", plan_gradients, "plan"_a, "points"_a, "cost"_a, "rows"_a,
              "columns"_a, "controls"_a);

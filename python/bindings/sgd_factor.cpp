@@ -22,12 +22,6 @@ sgd::FactorView as_model(const ModelArrays& arrays) {
       as_span(users), as_span(items)};
 }
 
-template <class Work>
-auto without_gil(const Work& work) {
-  const nb::gil_scoped_release released;
-  return work();
-}
-
 nb::tuple factorize(std::int32_t users, std::int32_t items, const Numbers& user,
                     const Numbers& item, const InputVector<double>& value, const Settings& settings,
                     const EngineOptions& engine, const Controls& controls) {

@@ -409,6 +409,15 @@ def ot_entropic_map(
 def ot_entropic_rows(
     plan: EntropicPlan, points: _Costs, rows: tuple[int, int], controls: Controls
 ) -> _Floats: ...
+def ot_entropic_group_lasso(
+    cost: _Floats,
+    a: _Floats,
+    b: _Floats,
+    labels: NDArray[np.int64],
+    eps: float,
+    weight: float,
+    controls: Controls,
+) -> tuple[_Floats, list[float], float, bool]: ...
 def ot_entropic_gradients(
     plan: EntropicPlan, cost: _Costs, controls: Controls
 ) -> tuple[_Floats, _Floats]: ...

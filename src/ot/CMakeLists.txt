@@ -1,6 +1,3 @@
-include(${PROJECT_SOURCE_DIR}/cmake/Blas.cmake)
-longgrain_add_blas(longgrain)
-
 # The top-level list adds cuda/with_cuda.cpp and the CUDA kernels, or else cuda/without_cuda.cpp.
 target_sources(longgrain PRIVATE
   batch.cpp
@@ -47,6 +44,7 @@ target_sources(longgrain PRIVATE
   entropic/dual.cpp
   entropic/entropic_plan.cpp
   entropic/gibbs_kernel.cpp
+  entropic/group_lasso.cpp
   entropic/kernels/dispatch.cpp
   entropic/kernels/reference.cpp
   entropic/laplacian_factor.cpp

@@ -1,12 +1,16 @@
 """POT's estimators for domain adaptation. `longgrain.ot.DomainAdapter` is the faster way."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
+from longgrain import _core
+from longgrain._arrays import float64_array
+from longgrain._controls import controls
+from longgrain._summary import ConvergenceWarning
 from longgrain.ot._labels import label_codes
 from longgrain.pot import _adaptation
 from longgrain.pot._emd import DEFAULT_PIVOTS, emd
-from longgrain.pot._group_lasso import solve_group_lasso
 from longgrain.pot._kinds import Kind
 from longgrain.pot._options import iteration_cap, not_covered, number
 from longgrain.pot._problem import read_problem
@@ -92,14 +96,20 @@ class SinkhornL1l2Transport(_adaptation.BaseTransport):
         if not (0 < reg < float("inf") and 0 <= eta < float("inf")):
             raise ValueError(f"reg_e is {reg} and reg_cl is {eta}, but must be > 0 and >= 0")
         self._fit_costs(Xs, ys, Xt, yt)
-        plan, losses = solve_group_lasso(
-            read_problem(self.mu_s, self.mu_t, self.cost_).balanced(),
-            label_codes(_adaptation.read_labels(ys, "ys", len(self.cost_)), "ys"),
-            reg,
-            eta,
-            self.tol,
-            iteration_cap(self.max_iter, _DEFAULT_ROUNDS) or max(self.max_iter, _MOST_ROUNDS),
-        )
+        problem = read_problem(self.mu_s, self.mu_t, self.cost_).balanced()
+        labels = label_codes(_adaptation.read_labels(ys, "ys", len(self.cost_)), "ys")
+        rounds = iteration_cap(self.max_iter, _DEFAULT_ROUNDS) or max(self.max_iter, _MOST_ROUNDS)
+        with controls(None, self.tol, rounds, None, False) as chosen:
+            plan, losses, gap, converged = _core.ot_entropic_group_lasso(
+                float64_array(problem.M), problem.a, problem.b, labels, reg, eta, chosen
+            )
+        if not converged:
+            warnings.warn(
+                f"stopped at max_iter after {len(losses)} rounds; the plan is feasible, and at "
+                f"most {gap:.3g} above the optimum",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
         self.coupling_ = Kind.widest(self.mu_s, self.mu_t, self.cost_).array(plan)
         self.log_ = {"loss": losses} if self.log else {}
         return self
