@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <vector>
 
 namespace longgrain {
 
@@ -15,6 +16,16 @@ inline void advise_huge_pages([[maybe_unused]] void* first, [[maybe_unused]] std
     madvise(first, bytes - (bytes % kHugePage), MADV_HUGEPAGE);
   }
 #endif
+}
+
+// For a large vector that is filled once, where page faults would be much of the time.
+template <class T>
+void reserve_in_huge_pages(std::vector<T>& values, std::size_t size) {
+  std::vector<T> larger;
+  larger.reserve(size);
+  advise_huge_pages(larger.data(), sizeof(T) * larger.capacity());
+  larger.assign(values.begin(), values.end());
+  values.swap(larger);
 }
 
 }  // namespace longgrain

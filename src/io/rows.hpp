@@ -8,23 +8,12 @@
 #include <tuple>
 #include <vector>
 
-#include "base/huge_pages.hpp"
 #include "base/monitor.hpp"
 #include "longgrain/base/sparse_view.hpp"
 
 namespace longgrain::io {
 
 constexpr Index kMostNarrow = std::numeric_limits<std::int32_t>::max();
-
-// Page faults would otherwise cost a third as much as parsing.
-template <class T>
-void reserve_in_huge_pages(std::vector<T>& values, Index size) {
-  std::vector<T> larger;
-  larger.reserve(size);
-  advise_huge_pages(larger.data(), sizeof(T) * larger.capacity());
-  larger.assign(values.begin(), values.end());
-  values.swap(larger);
-}
 
 // Removes each entry for which drops(at, previous) holds, in place. `previous` is where the last
 // entry kept from that row now lies, or -1.

@@ -142,6 +142,7 @@ def test_a_warm_start_goes_on_from_the_model(loss):
     cold = model.summary_.iterations
     model.set_params(warm_start=True, tol=1e-6).fit(X, y)
     assert model.summary_.iterations < cold / 4
+    assert model.summary_.method == "warm_start"
     assert model.fit(X[:, :7], y).n_features_in_ == 7
 
 

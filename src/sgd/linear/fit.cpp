@@ -61,11 +61,12 @@ std::string reach_optimum(const Fitting& fitting, std::span<const double> start)
   if (!judge.has_examined()) throw Diverged("the objective overflows; scale the data");
 
   std::string method = dual ? "dual" : "saga";
+  if (!unsolved) method = "warm_start";
   // With no penalty there is no gap, and a small residual can hide features that are nearly alike.
   const bool polish = !options.tol && (is_small(fitting.problem) || fitting.problem.penalty.none());
   if (automatic && (polish || !judge.satisfied()) && !monitor.exhausted()) {
     solve_newton(fitting, multipliers, polish);
-    method = dual || saga ? method + "+newton" : "newton";
+    method = dual || saga || !unsolved ? method + "+newton" : "newton";
   }
   Summary& summary = fitting.report.summary;
   summary.status = judge.satisfied() ? Status::kConverged : monitor.limit_reached();

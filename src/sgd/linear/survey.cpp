@@ -3,6 +3,7 @@
 #include <cmath>
 #include <vector>
 
+#include "base/resources.hpp"
 #include "base/text.hpp"
 #include "sgd/linear/problem.hpp"
 
@@ -40,9 +41,11 @@ void check_columns(Row row, Index at, Index columns) {
 }  // namespace
 
 void Problem::survey(Context& context) {
-  // A part's own counts must be worth their memory.
+  // A part's own counts must be worth their memory, as its sums in the Sweeper are.
   const int parts = std::min(parts_for_loop(context, samples(), row_time() / outputs()),
-                             context.team.parts_for(rows.stored(), 2 * (features() + 1)));
+                             context.team.parts_for(rows.stored(), features() + 1));
+  require_memory(16.0 * static_cast<double>(parts * features()),
+                 "a count of the features for each thread", "use fewer threads");
   std::vector<Vector> counted;
   counted.reserve(parts);
   for (int part = 0; part < parts; ++part) counted.emplace_back(2 * (features() + 1));
