@@ -15,7 +15,6 @@
 #include <sched.h>
 #endif
 
-#include "base/available_bytes.hpp"
 #include "base/text.hpp"
 #include "longgrain/base/errors.hpp"
 

@@ -11,6 +11,9 @@ namespace longgrain {
 // The cores in the affinity mask, capped by the cgroup's CPU quota.
 int available_cores();
 
+// What can still be allocated, under the limits of the system, the cgroup and the process.
+double available_bytes();
+
 // Throws OutOfMemory unless `bytes` more can be allocated. The message reads
 // "<what> needs 12 GiB, but 3 GiB is available; <way_out>".
 void require_memory(double bytes, std::string_view what, std::string_view way_out);

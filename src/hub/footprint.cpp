@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "base/available_bytes.hpp"
 #include "base/resources.hpp"
 #include "base/text.hpp"
 #include "hub/block.hpp"

@@ -6,7 +6,6 @@
 #include <cstring>
 #include <limits>
 
-#include "base/available_bytes.hpp"
 #include "base/buffer.hpp"
 #include "base/isa.hpp"
 #include "base/resources.hpp"

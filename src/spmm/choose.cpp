@@ -5,8 +5,8 @@
 #include <limits>
 #include <tuple>
 
-#include "base/available_bytes.hpp"
 #include "base/monitor.hpp"
+#include "base/resources.hpp"
 #include "base/text.hpp"
 #include "comm/together.hpp"
 #include "longgrain/base/errors.hpp"

@@ -22,11 +22,13 @@ struct MatrixView {
   }
 };
 
+/// A view of rows that follow each other with no gap, as in C.
 template <class T>
 [[nodiscard]] MatrixView<T> row_major(const T* data, std::int64_t rows, std::int64_t columns) {
   return {data, rows, columns, columns, 1};
 }
 
+/// A view of columns that follow each other with no gap, as in Fortran.
 template <class T>
 [[nodiscard]] MatrixView<T> column_major(const T* data, std::int64_t rows, std::int64_t columns) {
   return {data, rows, columns, 1, rows};

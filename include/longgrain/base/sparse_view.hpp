@@ -18,7 +18,7 @@ struct SparseView {
   std::span<const Value> value;
 };
 
-/// The same, with arrays of its own.
+/// A matrix in compressed sparse rows, with arrays of its own.
 template <class Value, class Integer>
 struct SparseMatrix {
   std::int64_t rows = 0;
@@ -32,6 +32,7 @@ struct SparseMatrix {
   }
 };
 
+/// A SparseView with either type of value, and either width of index.
 using AnySparseView =
     std::variant<SparseView<double, std::int32_t>, SparseView<double, std::int64_t>,
                  SparseView<float, std::int32_t>, SparseView<float, std::int64_t>>;

@@ -6,6 +6,7 @@
 
 namespace longgrain {
 
+/// Why a solver stopped.
 enum class Status : std::uint8_t {
   kOptimal,         ///< Proved optimal, to rounding.
   kConverged,       ///< The measured gap is within `tol`.
