@@ -103,7 +103,7 @@ def test_doubtful_readings_are_noted(run):
 
 def test_points_are_matched_by_heading_and_names_stay_text(run):
     ran = run("ot a.csv b.csv --metric euclidean --plan plan.csv")
-    assert "a.csv: 2 points from columns x, y; not read as numbers: column name" in ran.out
+    assert "a.csv: 2 points from columns x, y; left out: column name" in ran.out
     assert "value   3\n" in ran.out
     assert read_rows("plan.csv")[1] == ["'=cmd()", "1", "0.5"]
 

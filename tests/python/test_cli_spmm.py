@@ -64,7 +64,7 @@ def test_names_are_matched_and_kept_as_text(run):
         ("gone.mtx b.npy -o c.npy --memory-limit 0", "must be a size such as 4G"),
         (
             "named.csv named.csv -o c.npy",
-            "do not match those of named.csv's columns, because of 'y'",
+            "do not match those of named.csv's columns: this file lacks 'y'",
         ),
     ],
 )
@@ -86,4 +86,4 @@ def test_columns_is_suggested_only_for_b(run):
 def test_a_name_that_does_not_match_is_quoted_as_written(run):
     Path("a.csv").write_text("name,Flour,Sugar\ncake,1,2\n")
     Path("b.csv").write_text("name,price\nflour,1\nSalt,2\n")
-    assert run("a.csv b.csv -o c.npy")[2].endswith("because of 'Salt'\n")
+    assert run("a.csv b.csv -o c.npy")[2].endswith("this file lacks 'Salt'\n")

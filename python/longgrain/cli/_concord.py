@@ -7,8 +7,7 @@ from typer import Argument, Option
 
 from longgrain._summary import is_cut_short
 from longgrain.cli import _options as shared
-from longgrain.cli._ot import PLOT_SUFFIXES
-from longgrain.cli._output import TABLE_SUFFIXES, check_output
+from longgrain.cli._output import PLOT_SUFFIXES, TABLE_SUFFIXES, check_output
 from longgrain.cli._ranks import job, once
 from longgrain.cli._report import FAILED, SOLVED
 

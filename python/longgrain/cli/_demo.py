@@ -9,8 +9,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from longgrain.cli import _options as shared
-from longgrain.cli._ot import PLOT_SUFFIXES
-from longgrain.cli._output import check_output, save_figure
+from longgrain.cli._output import PLOT_SUFFIXES, check_output, save_figure
 from longgrain.cli._report import SOLVED, print_lines, print_report
 
 # Each is a module of _demos, whose run(figure) draws and returns what it found.

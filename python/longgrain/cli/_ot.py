@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from longgrain.cli import _options as shared
-from longgrain.cli._output import check_output
+from longgrain.cli._output import PLOT_SUFFIXES, TABLE_SUFFIXES, check_output
 from longgrain.cli._ranks import job, once
 
 if TYPE_CHECKING:
     from longgrain.cli._ot_inputs import Side
 
-PLAN_SUFFIXES = (".csv", ".tsv", ".txt", ".npz", ".npy", ".mtx")
-PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
+PLAN_SUFFIXES = (*TABLE_SUFFIXES, ".npz", ".npy", ".mtx")
 
 
 def _file(purpose: str) -> Any:
@@ -24,6 +23,7 @@ def _number(name: str, purpose: str) -> Any:
     return Option(metavar=name, help=purpose)
 
 
+@shared.with_groups
 def ot(
     source: Annotated[
         Path | None, Argument(metavar="SOURCE", help="A table or .npy of points, or a picture.")
@@ -81,12 +81,8 @@ def ot(
     max_iter: shared.MaxIter = None,
     time_limit: shared.TimeLimit = None,
     columns: shared.Columns = None,
-    delimiter: shared.Delimiter = None,
-    decimal: shared.Decimal = None,
-    header: shared.Header = None,
-    row_names: shared.RowNames = None,
-    skip_rows: shared.SkipRows = 0,
-    encoding: shared.Encoding = None,
+    *,
+    table_form: shared.TableForm,
 ) -> int:
     """Solve optimal transport between points, grey pictures or by a cost matrix.
 
@@ -121,16 +117,7 @@ def ot(
         mass,
         unbalanced,
     )
-    reader = Reader(
-        {
-            "delimiter": delimiter,
-            "decimal": decimal,
-            "header": header,
-            "row_names": row_names,
-            "skip_rows": skip_rows,
-            "encoding": encoding,
-        }
-    )
+    reader = Reader(vars(table_form))
 
     def read() -> Problem:
         inputs = (source, target, cost, source_weights, target_weights, *objective.files)
@@ -138,8 +125,9 @@ def ot(
             if path is not None:
                 check_output(path, suffixes, inputs)
         choose_device(device, [])  # A refusal need not wait for the files to be read.
-        wanted = None if columns is None else [name.strip() for name in columns.split(",")]
-        parts = Columns(wanted, weight_column, None if labels else label_column)
+        parts = Columns(
+            shared.column_names(columns), weight_column, None if labels else label_column
+        )
         matrix = None
         if cost is not None and source is None:
             if metric is not None or weight_column is not None:

@@ -1,7 +1,5 @@
 """A transport plan as a file or a picture."""
 
-import csv
-import io
 import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -12,7 +10,7 @@ from numpy.typing import NDArray
 from longgrain._arrays import Floats, is_sparse
 from longgrain.cli._ot_inputs import Side
 from longgrain.cli._ot_plan_rows import dense_entries, dense_rows, entry_runs, plan_entries
-from longgrain.cli._output import as_text, atomic_file, plain_label, save_figure
+from longgrain.cli._output import as_text, atomic_file, plain_label, save_figure, table_writer
 from longgrain.ot import Result
 from longgrain.ot._distances import blocks
 
@@ -65,16 +63,14 @@ def _write_array(file: BinaryIO, path: Path, result: Result) -> int:
 
 
 def _write_table(file: BinaryIO, mark: str, result: Result, sources: Side, targets: Side) -> int:
-    text = io.TextIOWrapper(file, encoding="utf-8", newline="")
-    writer = csv.writer(text, delimiter=mark)
-    writer.writerow(("source", "target", "mass"))
     of_rows, of_columns, count = _labels(sources), _labels(targets), 0
-    for rows, columns, masses in entry_runs(result):
-        for run in blocks(len(masses), 2**16):
-            ends = of_rows[rows[run]], of_columns[columns[run]]
-            writer.writerows(zip(*ends, masses[run].tolist(), strict=True))
-        count += len(masses)
-    text.detach()
+    with table_writer(file, mark) as writer:
+        writer.writerow(("source", "target", "mass"))
+        for rows, columns, masses in entry_runs(result):
+            for run in blocks(len(masses), 2**16):
+                ends = of_rows[rows[run]], of_columns[columns[run]]
+                writer.writerows(zip(*ends, masses[run].tolist(), strict=True))
+            count += len(masses)
     return count
 
 

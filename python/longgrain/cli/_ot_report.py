@@ -1,13 +1,12 @@
 """What `longgrain ot` and `longgrain recolor` print."""
 
 import json
-import sys
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
 from longgrain.cli._ot_plan_rows import dense_entries, plan_entries
-from longgrain.cli._report import exit_status, printable
+from longgrain.cli._report import exit_status, print_report, time_taken
 from longgrain.ot import Result
 
 _JSON_BYTES = 200  # For each entry of a plan: three Python numbers, and their text.
@@ -20,17 +19,9 @@ def report_transport(result: Result, notes: Sequence[str], as_json: bool) -> int
     if as_json:
         print(json.dumps({**_fields(result), "notes": list(notes)}))
     else:
-        threads = f"{summary.threads} thread{'s' * (summary.threads > 1)}"
-        used = threads if summary.device == "cpu" else f"{summary.device}, {threads}"
-        for line in (
-            *notes,
-            f"value   {result.value:.12g}",
-            *([f"cost    {result.cost:.12g}"] if result.cost != result.value else []),
-            f"gap     {result.gap:.3g}",
-            f"status  {summary.status}",
-            f"time    {summary.seconds:.3g} s ({summary.method}, {used})",
-        ):
-            print(printable(line, sys.stdout))
+        cost = {"cost": f"{result.cost:.12g}"} if result.cost != result.value else {}
+        proof = {"gap": f"{result.gap:.3g}", "status": summary.status, "time": time_taken(summary)}
+        print_report(notes, {"value": f"{result.value:.12g}", **cost, **proof})
     return exit_status(summary, "the plan is feasible but not optimal")
 
 

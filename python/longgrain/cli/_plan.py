@@ -7,8 +7,7 @@ from typing import Annotated
 from typer import Context, Option, Typer
 
 from longgrain.cli import _options as shared
-from longgrain.cli._ot import PLOT_SUFFIXES
-from longgrain.cli._output import check_output, save_figure
+from longgrain.cli._output import PLOT_SUFFIXES, check_output, save_figure
 from longgrain.cli._plan_cluster import Cluster
 from longgrain.cli._report import FAILED, SOLVED
 from longgrain.cli._units import read_count, read_size, read_time

@@ -63,7 +63,7 @@ def _probe_under_torchrun(device: str) -> "Profile":
         import torch.distributed as dist
     except ImportError:
         raise RuntimeError("RANK is set, so this needs pip install 'longgrain[torch]'") from None
-    from longgrain.train._probe import probe_group
+    from longgrain.machine._group_probe import probe_group
 
     if device == "cuda":
         device = f"cuda:{os.environ.get('LOCAL_RANK', '0')}"

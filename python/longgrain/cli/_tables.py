@@ -42,7 +42,7 @@ class Reader:
     def note(self, path: Path, what: str, table: Table, how: str = "") -> None:
         note = f"{path}: {what} from {_columns(table.columns)}{how}"
         if table.ignored:
-            note += f"; not read as numbers: {_columns(table.ignored)}"
+            note += f"; left out: {_columns(table.ignored)}"
         first_row = table.values[0]
         if table.lines and not table.has_header and first_row[0] == 0 and counts_up(first_row):
             note += f"; line {table.lines[0]} is read as data (if it is pandas' header: --header)"
@@ -107,8 +107,11 @@ def match_names(
     place = {name: at for at, name in enumerate(names)}
     if sorted(names) != sorted(wanted) or len(place) != len(names):
         odd = min(set(names) ^ set(wanted), default=None)
-        cause = "a repeated name" if odd is None else repr(written[[*names, *wanted].index(odd)])
-        raise ValueError(f"{path}: the names do not match those of {owner}, because of {cause}")
+        cause = "one is repeated"
+        if odd is not None:
+            name = repr(written[[*names, *wanted].index(odd)])
+            cause = f"only this file has {name}" if odd in place else f"this file lacks {name}"
+        raise ValueError(f"{path}: the names do not match those of {owner}: {cause}")
     return [place[name] for name in wanted], ", matched by name"
 
 

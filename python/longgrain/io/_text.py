@@ -48,7 +48,8 @@ def read_text(path: Path, encoding: str | None, way_out: str = _USE_LESS) -> str
     data = _read_bytes(path, way_out)
     for magic, kind in OTHER_FORMATS.items():
         if data.startswith(magic):
-            raise ValueError(f"{path}: this is {kind}, not a text table; save it as CSV")
+            advice = "as CSV, or unpacked as .npy" if magic == b"\x93NUMPY" else "as CSV"
+            raise ValueError(f"{path}: this is {kind}, not a text table; save it {advice}")
     text = _decode(path, data, encoding).removeprefix("\ufeff").rstrip("\x00\x1a")
     if len(re.findall(r"[\x00-\x08\x0e-\x19]", text[:4096])) > 8:
         raise ValueError(f"{path}: this is binary data, not a text table")
