@@ -18,7 +18,7 @@ import numpy as np
 
 from longgrain import _core
 from longgrain._arrays import is_sparse
-from longgrain._controls import _real_number
+from longgrain._controls import real_or_none
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -78,7 +78,7 @@ class World:
             raise ValueError(f"comm is {comm!r}, but must be an mpi4py intracommunicator or None")
         if mpi.Is_finalized() or not mpi.Is_initialized():
             raise ValueError("comm cannot be used, because MPI is not running")
-        if not (_real_number(timeout, "timeout") or 0) > 0:
+        if not (real_or_none(timeout, "timeout") or 0) > 0:
             raise ValueError(f"timeout is {timeout!r}, but must be a positive number of seconds")
         from longgrain._mpi_transport import Transport, abort, poll
 

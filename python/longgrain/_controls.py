@@ -35,10 +35,10 @@ def controls(
     `exact` says that with no `tol` the solve goes on to the optimum.
     """
     checked = (
-        _whole_number(threads, "threads", 2**31 - 1),
-        _real_number(tol, "tol"),
-        _whole_number(max_iter, "max_iter", 2**63 - 1),
-        _real_number(time_limit, "time_limit"),
+        whole_or_none(threads, "threads", 2**31 - 1),
+        real_or_none(tol, "tol"),
+        whole_or_none(max_iter, "max_iter", 2**63 - 1),
+        real_or_none(time_limit, "time_limit"),
     )
     handles_signals = threading.current_thread() is threading.main_thread()
     if callable(progress):
@@ -55,7 +55,7 @@ def controls(
 
 def countdown(time_limit: float | None) -> Callable[[], float | None]:
     """What is left of a limit that several solves share. A bad one is left for them to refuse."""
-    seconds, began = _real_number(time_limit, "time_limit"), time.monotonic()
+    seconds, began = real_or_none(time_limit, "time_limit"), time.monotonic()
     if seconds is not None and seconds > 0:
         return lambda: max(0.0, seconds - (time.monotonic() - began))
     return lambda: seconds
@@ -84,7 +84,7 @@ def _frames_in_package() -> int:
     return 1 + max(level for level, file in enumerate(files, 1) if file.startswith(package))
 
 
-def _whole_number(value: object, name: str, largest: int) -> int | None:
+def whole_or_none(value: object, name: str, largest: int) -> int | None:
     if value is None:
         return None
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or float(value) % 1 != 0:
@@ -92,7 +92,7 @@ def _whole_number(value: object, name: str, largest: int) -> int | None:
     return max(-largest, min(int(float(value)), largest))
 
 
-def _real_number(value: object, name: str) -> float | None:
+def real_or_none(value: object, name: str) -> float | None:
     if value is None:
         return None
     if isinstance(value, bool) or not isinstance(value, numbers.Real):

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from longgrain import _core
 from longgrain._arrays import float_matrix, is_sparse, is_sparse_tensor, real_array
 
 if TYPE_CHECKING:
@@ -18,6 +19,13 @@ def as_csr(matrix: Any, name: str) -> Any:
         matrix = real_array(matrix, name)
     if matrix.ndim != 2:
         raise ValueError(f"{name} has shape {tuple(matrix.shape)}, but must be a matrix")
+    if getattr(matrix, "format", None) == "csr":
+        return matrix
+    if is_sparse(matrix) or is_sparse_tensor(matrix):
+        stored = matrix.nnz if is_sparse(matrix) else matrix._nnz()
+        index = 4 if max(stored, *matrix.shape) < 2**31 else 8
+        size = index * float(matrix.shape[0]) + (index + 8.0) * stored
+        _core.require_memory(size, f"{name} in compressed rows", "leave out its empty rows")
     if is_sparse(matrix):
         return matrix.tocsr()
     if is_sparse_tensor(matrix) and matrix.dense_dim() == 0:

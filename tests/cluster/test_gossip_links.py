@@ -10,8 +10,8 @@ import torch
 import longgrain as lg
 from gossip_cases import Case, flat, plain_step
 from longgrain import _core
+from longgrain.machine._group_probe import probe_network
 from longgrain.train import _auto
-from longgrain.train._probe import probe_network
 from namespace import tool
 from worker_pool import run_ranks
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 import torch.distributed as dist
 
-from longgrain.train import _exit_status
+from longgrain._distributed import exit_status
 from worker_pool import environment_of
 
 # The module is run alone, since importing torch takes seconds.
@@ -35,7 +35,7 @@ atexit.register(lambda: print(repr(status["cause_of_failure"]())))
     ],
 )
 def test_only_a_failure_that_ends_the_process_counts(ending, cause, code):
-    command = [sys.executable, "-c", SCRIPT + ending, _exit_status.__file__]
+    command = [sys.executable, "-c", SCRIPT + ending, exit_status.__file__]
     ended = subprocess.run(command, capture_output=True, text=True, check=False, timeout=60)
     assert (ended.stdout.strip(), ended.returncode) == (cause, code), ended.stderr
 

@@ -9,7 +9,7 @@ import torch
 import torch.distributed as dist
 
 from gossip_cases import ROUNDED, Case, plain_step, wide
-from longgrain.train._links import Links
+from longgrain._distributed.links import Links
 from worker_pool import run_ranks
 
 NODES = [0, 1, 0, 2]  # "aer" joins the first two nodes, whose ranks are not adjacent.

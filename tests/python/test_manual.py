@@ -36,7 +36,7 @@ def test_the_cpp_tests_include_every_cpp_block():
         for number in range([language for language, _ in blocks_of(path)].count("cpp"))
     }
     source = (ROOT / "tests" / "cpp" / "manual_test.cpp").read_text()
-    assert set(re.findall(r'#include "manual/(\w+)\.inc"', source)) == blocks
+    assert set(re.findall(r'#include "manual/(\w+_\d+)\.inc"', source)) == blocks
 
 
 def test_links_lead_to_files_and_headings_that_exist():

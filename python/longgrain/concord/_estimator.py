@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from longgrain._checks import real
 from longgrain._comm import TIMEOUT
 from longgrain._controls import ProgressOption
 from longgrain._sparse import csr_arrays
 from longgrain._summary import is_cut_short
-from longgrain.concord._inputs import count, number, penalty_list, penalty_matrix
+from longgrain.concord._inputs import count, penalty_list, penalty_matrix
 from longgrain.concord._model import Given, GraphModel
 from longgrain.concord._ranks import ranks_of
 
@@ -87,7 +88,7 @@ class Concord(GraphModel):
 
         def prepare(given: Given) -> Any:
             if np.ndim(self.l1) == 0:
-                l1, weights = number(self.l1, "l1"), self._weights(given.labels)
+                l1, weights = real(self.l1, "l1"), self._weights(given.labels)
             elif self.weights is None:
                 l1, weights = 1.0, penalty_matrix(self.l1, "l1", given.labels)
             else:
@@ -128,7 +129,7 @@ def path(
     def prepare(given: Given) -> Any:
         weights = template._weights(given.labels)
         if isinstance(l1s, numbers.Integral):
-            ladder = count(l1s, "l1s"), number(last_ratio, "last_ratio")
+            ladder = count(l1s, "l1s"), real(last_ratio, "last_ratio")
             return weights, None, lambda setting: setting.ladder(*ladder)
         penalties = penalty_list(l1s)
         return weights, None, lambda setting: setting.path(penalties)

@@ -1,6 +1,5 @@
 """From the caller's tables and options to what C++ takes. C++ checks their values."""
 
-import numbers
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +8,7 @@ import numpy as np
 from sklearn.utils import check_array
 
 from longgrain._arrays import float_matrix, is_sparse, is_sparse_tensor, is_tensor, real_array
+from longgrain._checks import real
 from longgrain._sparse import as_csr
 
 _LARGEST_COUNT = 2**31 - 1
@@ -121,16 +121,8 @@ def penalty_list(given: Any) -> list[float]:
     return [float(value) for value in values]
 
 
-def number(value: Any, name: str) -> float:
-    if isinstance(value, np.ndarray) and value.ndim == 0:
-        value = value.item()
-    if isinstance(value, bool) or not isinstance(value, numbers.Real):
-        raise ValueError(f"{name} is {value!r}, but must be a number")
-    return float(value)
-
-
 def count(value: Any, name: str) -> int:
-    if not (0 <= number(value, name) <= _LARGEST_COUNT and value % 1 == 0):
+    if not (0 <= real(value, name) <= _LARGEST_COUNT and value % 1 == 0):
         raise ValueError(f"{name} is {value}, but must be a whole number up to {_LARGEST_COUNT}")
     return int(value)
 

@@ -14,16 +14,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from longgrain import _core
 from longgrain._arrays import is_sparse
 from longgrain._blas import blas_for
+from longgrain._checks import real
 from longgrain._controls import ProgressOption, _frames_in_package, controls
 from longgrain._sparse import csr_arrays
 from longgrain._summary import ConvergenceWarning, Status, is_cut_short, make_summary
-from longgrain.concord._inputs import (
-    as_matrix,
-    choice,
-    column_labels,
-    number,
-    penalty_matrix,
-)
+from longgrain.concord._inputs import as_matrix, choice, column_labels, penalty_matrix
 from longgrain.concord._ranks import Ranks
 
 if TYPE_CHECKING:
@@ -141,7 +136,7 @@ class GraphModel(BaseEstimator):  # type: ignore[misc]
                     csr_arrays(matrix, "X") if is_sparse(matrix) else matrix,
                     self._takes_covariance(),
                     samples,
-                    number(self.l2, "l2"),
+                    real(self.l2, "l2"),
                     weights,
                     bool(choice(self.standardize, "standardize", (True, False))),
                     choice(self.constant, "constant", ("raise", "isolate")) == "isolate",

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import check_cv
 
+from longgrain._checks import real
 from longgrain._comm import TIMEOUT
 from longgrain._controls import ProgressOption
-from longgrain.concord._inputs import choice, count, number, penalty_list
+from longgrain.concord._inputs import choice, count, penalty_list
 from longgrain.concord._model import Given, GraphModel
 from longgrain.concord._ranks import ranks_of
 
@@ -96,7 +97,7 @@ class ConcordCV(GraphModel):
             edges = count(self.edges, "edges")
             return lambda setting: setting.by_edges(edges)
         if criterion == "ebic":
-            gamma = number(self.gamma, "gamma")
+            gamma = real(self.gamma, "gamma")
             return lambda setting: setting.by_bic(gamma, penalties)
         if self._takes_covariance():
             raise ValueError(

@@ -1,10 +1,7 @@
 """What a call needs: a build with the hub, and arguments of the right type. C++ checks ranges."""
 
-import numbers
 import os
 from typing import Any, TypeAlias
-
-import numpy as np
 
 from longgrain import _core
 
@@ -18,26 +15,6 @@ def require_hub() -> None:
             "longgrain was built without the parameter hub; build it again with LONGGRAIN_HUB=ON "
             "and the headers of Boost 1.88 or later (pip install libboost-headers)"
         )
-
-
-def whole(value: object, name: str, bits: int = 32) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
-        raise ValueError(f"{name} is {value!r}, but must be a whole number")
-    if abs(int(value)) >= 2 ** (bits - 1):
-        raise ValueError(f"{name} is {value}, but must be less than 2**{bits - 1} in size")
-    return int(value)
-
-
-def real(value: object, name: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, numbers.Real):
-        raise ValueError(f"{name} is {value!r}, but must be a number")
-    return float(value)
-
-
-def flag(value: object, name: str) -> bool:
-    if not isinstance(value, bool | np.bool_):
-        raise ValueError(f"{name} is {value!r}, but must be True or False")
-    return bool(value)
 
 
 def text(value: object, name: str) -> str:

@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from longgrain import _core
+from longgrain._checks import LARGEST_INT64, flag, integer, real
 from longgrain.hub import _state
 from longgrain.hub._checks import (
     Bytes,
@@ -14,11 +15,8 @@ from longgrain.hub._checks import (
     byte_view,
     choice,
     file_name,
-    flag,
     from_environment,
-    real,
     require_hub,
-    whole,
 )
 from longgrain.hub._membership import MemberOptions, Membership, exclusive, start_seconds
 from longgrain.hub._parameters import Array, Arrays, Key, Parameters, Target
@@ -120,14 +118,14 @@ class Client:
         self._snapshot = snapshot
         agreed = _core.HubJob(
             workers,
-            whole(servers, "servers"),
+            integer(servers, "servers"),
             DEFAULT_TIMEOUT if timeout is None else real(timeout, "timeout"),
             real(patience, "patience"),
-            whole(chunk_bytes, "chunk_bytes", 64),
+            integer(chunk_bytes, "chunk_bytes", LARGEST_INT64),
             choice(wire, "wire", "exact", "bfloat16"),
             flag(fixed_order, "fixed_order"),
             flag(replicate, "replicate"),
-            whole(backup_workers, "backup_workers"),
+            integer(backup_workers, "backup_workers"),
             flag(probe, "probe"),
         )
         seconds = start_seconds(start_timeout, timeout)
@@ -308,4 +306,4 @@ def _place(rank: int | None, workers: int | None) -> tuple[int, int]:
     if workers is None and rank not in (None, 0):
         raise ValueError(f"rank is {rank}, so workers must be given, or WORLD_SIZE be set")
     rank, workers = 0 if rank is None else rank, 1 if workers is None else workers
-    return whole(rank, "rank"), whole(workers, "workers")
+    return integer(rank, "rank"), integer(workers, "workers")

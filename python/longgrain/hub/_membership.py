@@ -12,8 +12,9 @@ from dataclasses import dataclass
 from typing import Any, Generic, NoReturn, Protocol, TypeVar, cast
 
 from longgrain import _core
+from longgrain._checks import flag, integer, real
 from longgrain._errors import PeerError
-from longgrain.hub._checks import flag, real, text, whole
+from longgrain.hub._checks import text
 from longgrain.hub._job_names import JobName
 from longgrain.hub._rendezvous import Rendezvous, open_place
 from longgrain.hub._reports import log_event
@@ -68,8 +69,8 @@ class MemberOptions:
         local = (
             self._interfaces(),
             "" if self.host is None else text(self.host, "host"),
-            own_rack() if self.rack is None else whole(self.rack, "rack"),
-            None if self.threads is None else whole(self.threads, "threads"),
+            own_rack() if self.rack is None else integer(self.rack, "rack"),
+            None if self.threads is None else integer(self.threads, "threads"),
             None if self.pin is None else flag(self.pin, "pin"),
         )
         began = time.monotonic()

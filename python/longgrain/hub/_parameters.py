@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from longgrain._arrays import cuda_index, is_sparse_tensor, is_tensor, real_array
-from longgrain.hub._checks import whole
+from longgrain._checks import LARGEST_INT64, integer
 
 Array: TypeAlias = NDArray[np.floating[Any]]
 Arrays: TypeAlias = Iterable[Any] | Mapping[str, Any]
@@ -67,7 +67,7 @@ class Parameters:
         """The size, the memory and the group of each."""
         chosen = [0] * len(self.keys)
         for index, group in [] if groups is None else self.matched(groups, "groups"):
-            chosen[index] = whole(group, self.name("groups", index))
+            chosen[index] = integer(group, self.name("groups", index))
         return [
             (math.prod(shape), None if self.only_shapes else self.targets[index].memory, group)
             for index, (shape, group) in enumerate(zip(self.shapes, chosen, strict=True))
@@ -141,7 +141,9 @@ def _is_shape(entry: object) -> bool:
 
 
 def _shape(entry: Any, name: str) -> tuple[int, ...]:
-    shape = tuple(whole(side, f"a side of {name}", 64) for side in np.ravel(entry).tolist())
+    shape = tuple(
+        integer(side, f"a side of {name}", LARGEST_INT64) for side in np.ravel(entry).tolist()
+    )
     if min(shape, default=0) < 0 or math.prod(shape) >= 2**63:
         raise ValueError(f"{name} is {entry!r}, but a shape must hold from 0 to 2**63 - 1 numbers")
     return shape

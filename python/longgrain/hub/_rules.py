@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar, TypeAlias
 
 from longgrain import _core
-from longgrain.hub._checks import flag, real, whole
+from longgrain._checks import LARGEST_INT64, flag, integer, real
 
 CoreRule: TypeAlias = _core.SgdRule | _core.AdamRule
 
@@ -58,7 +58,7 @@ class Adam:
             real(self.weight_decay, "weight_decay"),
             self._decoupled,
             flag(self.maximize, "maximize"),
-            whole(self.window, "window", 64),
+            integer(self.window, "window", LARGEST_INT64),
         )
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from longgrain import _core
-from longgrain.hub._checks import real, require_hub
+from longgrain._checks import real
+from longgrain.hub._checks import require_hub
 from longgrain.hub._membership import MemberOptions, Membership, exclusive, start_seconds
 from longgrain.hub._rendezvous import Rendezvous
 from longgrain.hub._reports import Status, status_report

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from longgrain import _core
-from longgrain.hub._checks import FilePath, byte_view, file_name, require_hub, whole
+from longgrain._checks import LARGEST_INT64, integer
+from longgrain.hub._checks import FilePath, byte_view, file_name, require_hub
 from longgrain.hub._parameters import Array, Parameters
 
 _ARRAYS = ("values", "first", "second", "window_mean")
@@ -80,6 +81,6 @@ def to_core(state: State, parameters: Parameters) -> tuple[int, list[Any], memor
             else parameters.readable(index, array, f"{name}.{field}")
             for field in _ARRAYS
         ]
-        rows.append((*arrays, whole(tensor.updates, f"{name}.updates", 64)))
-    steps = whole(state.steps, "state.steps", 64)
+        rows.append((*arrays, integer(tensor.updates, f"{name}.updates", LARGEST_INT64)))
+    steps = integer(state.steps, "state.steps", LARGEST_INT64)
     return steps, rows, byte_view(state.attachment, "state.attachment")

@@ -1,35 +1,11 @@
 """The rules for a profile's figures. Each returns its value in a plain type."""
 
-import numbers
-import reprlib
-import sys
 from collections.abc import Callable, Iterable, Mapping
-from typing import NoReturn, TypeVar
+from typing import TypeVar
+
+from longgrain._checks import at_least, refuse
 
 T = TypeVar("T")
-
-
-def refuse(value: object, name: str, rule: str) -> NoReturn:
-    raise ValueError(f"{name} is {reprlib.repr(value)}, but must be {rule}")
-
-
-def whole(value: object, name: str, least: int = 0, most: int = 2**31 - 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
-        refuse(value, name, "a whole number")
-    if not least <= int(value) <= most:
-        refuse(value, name, f"from {least} to {most:,}")
-    return int(value)
-
-
-def at_least(value: object, name: str, least: float = 0) -> float:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, numbers.Real)
-        or value < least
-        or not value <= sys.float_info.max  # Nor NaN.
-    ):
-        refuse(value, name, f"a finite number, at least {least}")
-    return float(value)
 
 
 def rate(value: object, name: str) -> float | None:

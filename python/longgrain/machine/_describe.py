@@ -3,7 +3,8 @@
 from collections import Counter
 from dataclasses import replace
 
-from longgrain.machine._checks import instance, whole
+from longgrain._checks import whole
+from longgrain.machine._checks import instance
 from longgrain.machine._profile import MAX_RANKS, Host, Link, Network, Profile
 from longgrain.machine._reader import ProfileLike, given
 

@@ -5,8 +5,8 @@ import sys
 from typing import Any
 
 from longgrain import _core
+from longgrain._checks import refuse
 from longgrain._comm import World, alone
-from longgrain.machine._checks import refuse
 from longgrain.machine._convert import measured_profile
 from longgrain.machine._profile import Profile
 
@@ -21,7 +21,7 @@ def probe(comm: Any = None, *, device: Any = None) -> Profile:
     """
     distributed = sys.modules.get("torch.distributed")
     if distributed and isinstance(comm, getattr(distributed, "ProcessGroup", ())):
-        from longgrain.train._probe import probe_group
+        from longgrain.machine._group_probe import probe_group
 
         return probe_group(comm, device)
     if device is not None:

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from longgrain._atomic_file import atomic_file
-from longgrain.machine._checks import at_least, each, instance, rate, refuse, text, whole
+from longgrain._checks import at_least, refuse, whole
+from longgrain.machine._checks import each, instance, rate, text
 
 FORMAT, VERSION = "longgrain profile", 1
 MAX_RANKS = 2**18

@@ -8,7 +8,7 @@ from dataclasses import MISSING, fields
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from longgrain.machine._checks import refuse
+from longgrain._checks import refuse
 from longgrain.machine._profile import FORMAT, LINKS, VERSION, Gpu, Host, Link, Network, Profile
 
 ProfileLike: TypeAlias = Profile | str | os.PathLike[str]

@@ -2,7 +2,6 @@
 
 import functools
 import math
-import numbers
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -13,6 +12,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from longgrain._arrays import Floats, real_array, require_finite
+from longgrain._checks import at_least
 from longgrain._controls import ProgressOption, countdown
 from longgrain._device import choose_device
 from longgrain._summary import Summary
@@ -104,9 +104,9 @@ class DomainAdapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # t
                 labelled targets is given more weight, at the expense of the others.
         """
         time_left = countdown(self.time_limit)
-        grouping = _weight(self.group_lasso, "group_lasso")
-        spreading = _weight(self.quadratic, "quadratic")
-        most = math.inf if self.max_entries is None else _weight(self.max_entries, "max_entries")
+        grouping = at_least(self.group_lasso, "group_lasso")
+        spreading = at_least(self.quadratic, "quadratic")
+        most = math.inf if self.max_entries is None else at_least(self.max_entries, "max_entries")
         if not all(isinstance(weight, _Default) for weight in (self.group_lasso, self.quadratic)):
             most = math.inf
         gpu = choose_device(self.device, [Xs, Xt])
@@ -222,12 +222,6 @@ def _standardised(points: Floats) -> Floats:
     moved -= moved.mean(axis=0)
     moved /= np.abs(moved).max() or 1
     return moved
-
-
-def _weight(value: object, name: str) -> float:
-    if not isinstance(value, numbers.Real) or not 0 <= float(value) < math.inf:
-        raise ValueError(f"{name} is {value!r}, but must be a number of at least 0")
-    return float(value)
 
 
 def _samples(X: Any, name: str) -> Floats:

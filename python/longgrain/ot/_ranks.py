@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from longgrain import _core
 from longgrain._arrays import is_sparse, is_sparse_tensor, real_array
 from longgrain._comm import TIMEOUT, World, digest
-from longgrain._controls import _whole_number, warn_if_cut_short
+from longgrain._controls import warn_if_cut_short, whole_or_none
 from longgrain.ot._inputs import cost_matrix, warm_start_arrays
 from longgrain.ot._labels import listed
 from longgrain.ot._point_costs import PointCosts
@@ -106,7 +106,7 @@ def _world(
     """Every route begins with these same messages, so ranks that took different ones can tell."""
 
     def check() -> None:
-        _whole_number(options.get("threads"), "threads", 1)
+        whole_or_none(options.get("threads"), "threads", 1)
         if is_entropic(options.get("reg")):
             raise ValueError("reg is Entropic, but that cannot be solved with comm")
         if (device := options.get("device")) is not None and str(device) != "cpu":

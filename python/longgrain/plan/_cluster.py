@@ -1,6 +1,6 @@
 """The profile that a plan is made for."""
 
-from longgrain.machine._checks import at_least
+from longgrain._checks import at_least
 from longgrain.machine._profile import Profile
 from longgrain.machine._reader import VARIABLE, given
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from longgrain import _core
-from longgrain.machine._checks import at_least, each, whole
+from longgrain._checks import at_least, whole
+from longgrain.machine._checks import each
 from longgrain.machine._convert import core_profile
 from longgrain.machine._reader import ProfileLike
 from longgrain.plan._cluster import cluster, optional

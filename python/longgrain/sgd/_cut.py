@@ -1,6 +1,5 @@
 """Two-way and multiway cuts of a graph."""
 
-import numbers
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 
 from longgrain import _core
 from longgrain._arrays import is_tensor
+from longgrain._checks import LARGEST_INT64, integer
 from longgrain._controls import ProgressOption, controls, warn_if_cut_short
 from longgrain._sparse import as_csr, csr_arrays
 from longgrain._summary import Summary
@@ -81,12 +81,11 @@ def graph_cut(
             "collections of nodes"
         )
     sets = [_nodes(terminal, f"terminals[{at}]") for at, terminal in enumerate(terminals)]
-    if not isinstance(epochs, numbers.Integral) or abs(int(epochs)) >= 2**63:
-        raise ValueError(f"epochs is {epochs!r}, but must be a whole number")
+    epochs = integer(epochs, "epochs", LARGEST_INT64)
     engine = engine_options(schedule, seed)
     with controls(threads, tol, max_iter, time_limit, progress, exact=True) as chosen:
         labels, ends, bound, sgd_value, fields = _core.graph_cut(
-            arrays, sets, int(epochs), engine, chosen
+            arrays, sets, epochs, engine, chosen
         )
     report = make_report(fields)
     gap = report.objective - bound

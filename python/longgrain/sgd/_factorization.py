@@ -1,6 +1,5 @@
 """Matrix factorization as a scikit-learn estimator."""
 
-import numbers
 import warnings
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,11 +11,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from longgrain import _core
 from longgrain._arrays import Floats
+from longgrain._checks import LARGEST_INT32, LARGEST_INT64, integer, real, whole
 from longgrain._controls import ProgressOption, controls
 from longgrain._summary import ConvergenceWarning, Status, is_cut_short
 from longgrain.sgd._ids import UNKNOWN, Ids, encode_ids, find_ids
 from longgrain.sgd._rating_inputs import as_pairs, as_ratings
-from longgrain.sgd._report import _real, engine_options, make_report
+from longgrain.sgd._report import engine_options, make_report
 from longgrain.sgd._store import Storable, require_array
 
 if TYPE_CHECKING:
@@ -102,11 +102,11 @@ class MatrixFactorization(Storable, RegressorMixin, BaseEstimator):  # type: ign
         """Learns the biases and factors. y is needed only if X holds no ratings."""
         fraction = self.validation_fraction
         settings = (
-            _count(self.rank, "rank"),
-            _real(self.penalty, "penalty"),
-            _real(self.bias_penalty, "bias_penalty"),
-            None if fraction is None else _real(fraction, "validation_fraction"),
-            _count(self.patience, "patience"),
+            integer(self.rank, "rank"),
+            real(self.penalty, "penalty"),
+            real(self.bias_penalty, "bias_penalty"),
+            None if fraction is None else real(fraction, "validation_fraction"),
+            min(whole(self.patience, "patience", 1, LARGEST_INT64), LARGEST_INT32),
         )
         engine = engine_options(self.schedule, self.random_state, self.step, self.decay)
         users, items, values = as_ratings(X, y)
@@ -154,8 +154,7 @@ class MatrixFactorization(Storable, RegressorMixin, BaseEstimator):  # type: ign
         Returns `Recommendations`, or a list of them for a list of users.
         """
         check_is_fitted(self)
-        if (count := _count(n, "n")) < 1:
-            raise ValueError(f"n is {n}, but must be at least 1")
+        count = min(whole(n, "n", 1, LARGEST_INT64), LARGEST_INT32)
         asked = user if hasattr(user, "__array__") else np.array(user, dtype=object)
         if np.ndim(asked) > 1:
             raise ValueError(f"user has shape {np.shape(asked)}, but must be an id or a list")
@@ -215,9 +214,3 @@ class MatrixFactorization(Storable, RegressorMixin, BaseEstimator):  # type: ign
         require_array(np.array([self.mean_, *self.rating_range_]), "the mean or range", "f", (3,))
         require_array(self._rated_start, "the rated items", "i", (len(self.user_ids_) + 1,))
         require_array(self._rated_item, "the rated items", "i", (self._rated_start[-1],))
-
-
-def _count(value: object, name: str) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
-        raise ValueError(f"{name} is {value!r}, but must be a whole number")
-    return max(-(2**31), min(int(value), 2**31 - 1))

@@ -94,12 +94,6 @@ def number(
     raise ValueError(f"{name} is {value!r}, but must be a {'' if inf else 'finite '}number {rule}")
 
 
-def flag(value: object, name: str) -> bool:
-    if not isinstance(value, bool | np.bool_):
-        raise ValueError(f"{name} is {value!r}, but must be True or False")
-    return bool(value)
-
-
 def choice(value: Any, name: str, allowed: Collection[str | None]) -> Any:
     if not isinstance(value, str | None) or value not in allowed:
         raise ValueError(f"{name} is {value!r}, but must be {' or '.join(map(repr, allowed))}")

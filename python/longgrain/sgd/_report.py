@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from longgrain._checks import real
 from longgrain._core import Diverged as Diverged
 from longgrain._summary import Summary, make_summary
 
@@ -70,8 +71,8 @@ def engine_options(
     return (
         schedule,
         _seed(random_state),
-        None if step is None else _real(step, "step"),
-        _real(decay, "decay"),
+        None if step is None else real(step, "step"),
+        real(decay, "decay"),
     )
 
 
@@ -86,9 +87,3 @@ def _seed(random_state: object) -> int:
         f"the seed is {random_state!r}, but must be a whole number from 0 to 2**64 - 1, a NumPy "
         "generator or None"
     )
-
-
-def _real(value: object, name: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, numbers.Real):
-        raise ValueError(f"{name} is {value!r}, but must be a number")
-    return float(value)

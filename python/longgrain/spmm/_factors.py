@@ -1,6 +1,5 @@
 """A, B and C as the arrays that C++ reads and writes."""
 
-import numbers
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeAlias
 
@@ -112,15 +111,3 @@ def empty_product(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Dense:
 
 def blas_if(dense: bool) -> AbstractContextManager[None]:
     return blas_for(_core.FEWEST_BLAS_DIMENSIONS) if dense else nullcontext()
-
-
-def count(value: object, name: str, least: int = 1, most: int = 2**31 - 1) -> int:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, numbers.Integral)
-        or not least <= int(value) <= most
-    ):
-        raise ValueError(
-            f"{name} is {value!r}, but must be a whole number from {least} to {most:,}"
-        )
-    return int(value)

@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from longgrain import _core
+from longgrain._checks import whole
 from longgrain._comm import World, alone
-from longgrain._controls import _whole_number
+from longgrain._controls import whole_or_none
 from longgrain.machine._checks import instance
 from longgrain.machine._convert import core_profile
 from longgrain.machine._jobs import profile_of_job
 from longgrain.machine._profile import Profile
-from longgrain.spmm._factors import blas_if, count, product_dtype
+from longgrain.spmm._factors import blas_if, product_dtype
 
 _LAYOUTS = ("whole", "rows", "blocks")
 
@@ -33,7 +34,7 @@ class Machine:
     @classmethod
     def measure(cls, comm: Any = None, *, threads: int | None = None) -> "Machine":
         """Times the kernels and the links, briefly. With `comm` it is collective."""
-        threads = _whole_number(threads, "threads", 2**31 - 1)
+        threads = whole_or_none(threads, "threads", 2**31 - 1)
         with blas_if(dense=True):
             if comm is None:
                 return cls(*_core.spmm_measure(alone(), threads))
@@ -80,7 +81,7 @@ def predict(
         products: How many share the cost of placing A.
     """
     workload = checked_workload(shape, nonzeros, columns, layout, dtype, products)
-    found = _core.spmm_predict(*workload, count(ranks, "ranks"), constants(machine))
+    found = _core.spmm_predict(*workload, whole(ranks, "ranks", 1), constants(machine))
     return [Prediction(*fields) for fields in found]
 
 
@@ -96,13 +97,13 @@ def checked_workload(
         raise ValueError(f"layout is {layout!r}, but must be 'whole', 'rows' or 'blocks'")
     if np.shape(shape) != (2,):
         raise ValueError(f"shape is {shape!r}, but must be A's rows and columns")
-    size = functools.partial(count, least=0, most=2**62)
+    size = functools.partial(whole, least=0, most=2**62)
     return (
         (size(shape[0], "shape[0]"), size(shape[1], "shape[1]"), size(columns, "columns")),
         None if nonzeros is None else size(nonzeros, "nonzeros"),
         product_dtype(np.dtype(dtype)).itemsize,
         _LAYOUTS.index(layout),
-        count(products, "products"),
+        whole(products, "products", 1),
     )
 
 

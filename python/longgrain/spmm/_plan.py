@@ -10,11 +10,12 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from longgrain import _core
+from longgrain._checks import whole
 from longgrain._comm import TIMEOUT, World, alone, digest, require_alike
-from longgrain._controls import _real_number, _whole_number
+from longgrain._controls import real_or_none, whole_or_none
 from longgrain.machine import Profile
 from longgrain.spmm import _factors as factors
-from longgrain.spmm._factors import Dense, count
+from longgrain.spmm._factors import Dense
 from longgrain.spmm._model import Machine, constants, remembered_constants
 from longgrain.spmm._report import Phase, Report
 
@@ -36,13 +37,13 @@ class _Options:
 def checked_choice(algorithm: object, replication: object, ranks: int) -> tuple[str, int | None]:
     if not isinstance(algorithm, str):
         raise ValueError(f"algorithm is {algorithm!r}, but must be a name such as 'auto'")
-    copies = None if replication is None else count(replication, "replication")
+    copies = None if replication is None else whole(replication, "replication", 1)
     _core.spmm_leaves_a_choice(algorithm, copies, ranks)
     return algorithm.lower(), copies
 
 
 def _checked_columns(columns: object) -> int:
-    return count(columns, "columns", 0, 2**40)
+    return whole(columns, "columns", 0, 2**40)
 
 
 class Plan:
@@ -83,11 +84,11 @@ class Plan:
             options = _Options(
                 *checked_choice(algorithm, replication, self._ranks),
                 bool(sharded),
-                count(products, "products"),
-                _real_number(memory_limit, "memory_limit"),
+                whole(products, "products", 1),
+                real_or_none(memory_limit, "memory_limit"),
                 None if machine is None else constants(machine),
             )
-            return factors.left_factor(A), options, _whole_number(threads, "threads", 2**31 - 1)
+            return factors.left_factor(A), options, whole_or_none(threads, "threads", 2**31 - 1)
 
         with self._guard():
             self._a, self._options, self._threads = self._together(checked)

@@ -14,13 +14,13 @@ from itertools import chain, compress, zip_longest
 import torch
 
 from longgrain import _core
+from longgrain._distributed.errors import log
+from longgrain._distributed.links import Request
+from longgrain._distributed.session import Session
 from longgrain.machine._convert import core_network
+from longgrain.machine._group_probe import probe_network
 from longgrain.machine._jobs import profile_of_job
 from longgrain.train._buckets import Bucket
-from longgrain.train._errors import log
-from longgrain.train._links import Request
-from longgrain.train._probe import probe_network
-from longgrain.train._session import Session
 from longgrain.train._topologies import NAMES, Schedule
 
 _WINDOW = 8  # Rounds between reports.

@@ -8,13 +8,13 @@ from typing import Any
 
 import torch
 
+from longgrain._distributed.session import Session
 from longgrain.train import _checkpoint_folder as disk
 from longgrain.train._buckets import Bucket
 from longgrain.train._collectives import on_all_ranks
 from longgrain.train._mean_model import is_inexact
 from longgrain.train._replica import Replica
 from longgrain.train._rounds import Rounds
-from longgrain.train._session import Session
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import torch
 
-from longgrain.train._session import Session
+from longgrain._distributed.session import Session
 
 T = TypeVar("T")
 

@@ -9,8 +9,8 @@ import math
 import numpy as np
 import torch
 
+from longgrain._distributed.session import Session
 from longgrain.train._buckets import Bucket
-from longgrain.train._session import Session
 
 _SAMPLE = 1 << 14
 

@@ -12,6 +12,8 @@ from typing import Any, Literal
 
 import torch
 
+from longgrain._distributed.session import Session
+from longgrain._distributed.world import join, plain_tensors, require_same
 from longgrain.machine._reader import ProfileLike, given
 from longgrain.train import _checkpoint, _mean_model
 from longgrain.train._auto import make_auto_schedule
@@ -20,9 +22,7 @@ from longgrain.train._collectives import broadcast
 from longgrain.train._fused_gossip import Fuser, steps_once
 from longgrain.train._replica import Replica, check_pair
 from longgrain.train._rounds import Rounds
-from longgrain.train._session import Session
 from longgrain.train._topologies import Schedule, describe_topology, make_topology, read_topology
-from longgrain.train._world import join, plain_tensors, require_same
 from longgrain.train._wrapper import Wrapper
 
 _LONGEST_TIMEOUT = 7 * 24 * 3600

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 
 import torch
 
+from longgrain._distributed.session import Session
+from longgrain._distributed.world import plain_tensors
 from longgrain.train._collectives import average, broadcast
 from longgrain.train._replica import Replica
-from longgrain.train._session import Session
-from longgrain.train._world import plain_tensors
 
 _CHUNK = 1 << 22  # Elements that are copied at once for a digest.
 

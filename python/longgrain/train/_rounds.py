@@ -5,13 +5,13 @@ import threading
 import time
 from collections.abc import Callable
 
+from longgrain._distributed.session import Session
+from longgrain._distributed.waiter import Job
+from longgrain._distributed.world import on_device, plain_tensors
 from longgrain.train._buckets import Bucket, Peers
 from longgrain.train._distance import Sampler
-from longgrain.train._session import Session
 from longgrain.train._topologies import Schedule
 from longgrain.train._transfer import Transfer
-from longgrain.train._waiter import Job
-from longgrain.train._world import on_device, plain_tensors
 
 
 class Rounds:

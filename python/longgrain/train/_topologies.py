@@ -8,8 +8,8 @@ import numpy as np
 import torch
 
 from longgrain import _core
+from longgrain._distributed.waiter import Job
 from longgrain.train._buckets import Bucket
-from longgrain.train._waiter import Job
 
 NAMES = ("complete", "ring", "exponential", "aer")
 

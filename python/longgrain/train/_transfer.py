@@ -3,8 +3,8 @@
 import torch
 
 from longgrain import _core
+from longgrain._distributed.links import Links
 from longgrain.train._buckets import Bucket, Peers
-from longgrain.train._links import Links
 
 
 class Transfer:

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 import torch
 
+from longgrain._distributed.world import plain_tensors
 from longgrain.hub import Client
 from longgrain.train._hub.tensors import assign
 from longgrain.train._hub.together import everyones
 from longgrain.train._mean_model import is_inexact
 from longgrain.train._replica import Replica
-from longgrain.train._world import plain_tensors
 
 
 @contextlib.contextmanager

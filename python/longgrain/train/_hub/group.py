@@ -7,8 +7,8 @@ from typing import Any
 import torch
 import torch.distributed as dist
 
-from longgrain.train._errors import log
-from longgrain.train._world import start_default_group
+from longgrain._distributed.errors import log
+from longgrain._distributed.world import start_default_group
 
 
 def place_in_group(options: dict[str, Any]) -> dict[str, int]:

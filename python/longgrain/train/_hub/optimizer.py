@@ -9,18 +9,18 @@ from typing import Any
 
 import torch
 
-from longgrain.hub._checks import flag
+from longgrain._checks import flag
+from longgrain._distributed.errors import log
+from longgrain._distributed.world import plain_tensors
 from longgrain.hub._client import DEFAULT_TIMEOUT
 from longgrain.hub._rendezvous import Rendezvous
 from longgrain.hub._reports import Status
-from longgrain.train._errors import log
 from longgrain.train._hub import checkpoint, group
 from longgrain.train._hub.buffers import lend_means
 from longgrain.train._hub.tensors import FIXED_PARAMETERS
 from longgrain.train._hub.worker import Worker
 from longgrain.train._plain import decode
 from longgrain.train._replica import Replica, check_pair
-from longgrain.train._world import plain_tensors
 from longgrain.train._wrapper import Wrapper
 
 

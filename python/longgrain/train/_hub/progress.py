@@ -7,10 +7,10 @@ from typing import Any
 
 import torch
 
+from longgrain._distributed.world import plain_tensors
 from longgrain.train._hub.tensors import Tensors, assign
 from longgrain.train._plain import encode, is_plain
 from longgrain.train._replica import Replica
-from longgrain.train._world import plain_tensors
 
 Content = dict[str, Any]
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import torch
 
+from longgrain._distributed.errors import log
 from longgrain.hub import Client
-from longgrain.train._errors import log
 from longgrain.train._hub.tensors import Tensors, as_real
 
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import torch
 
+from longgrain._distributed.world import plain_tensors
 from longgrain.hub import Client, State, TensorState
 from longgrain.train import _fused
 from longgrain.train._hub.tensors import Tensors
-from longgrain.train._world import plain_tensors
 
 _ADAM = ("exp_avg", "exp_avg_sq", "window_mean")
 

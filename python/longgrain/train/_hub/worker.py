@@ -5,9 +5,10 @@ from typing import Any
 
 import torch
 
+from longgrain._distributed.errors import log
+from longgrain._distributed.world import plain_tensors, require_same
 from longgrain.hub import Client
 from longgrain.train import _fused
-from longgrain.train._errors import log
 from longgrain.train._hub import scaling, servers
 from longgrain.train._hub.progress import Content, Progress
 from longgrain.train._hub.sender import Sender
@@ -16,7 +17,6 @@ from longgrain.train._hub.tensors import Tensors
 from longgrain.train._hub.together import everyones
 from longgrain.train._plain import decode, encode
 from longgrain.train._replica import Replica
-from longgrain.train._world import plain_tensors, require_same
 
 
 class Worker:

@@ -18,13 +18,13 @@ from typing import Any, Protocol, TypeVar
 
 import torch.distributed as dist
 
-from longgrain.train._blame import blame_call, blame_fault, blame_silence, blame_stall
-from longgrain.train._board import Board, Status
-from longgrain.train._errors import PeerError, log
-from longgrain.train._exit_status import cause_of_failure, watch_exits
-from longgrain.train._links import LinkError, Links
-from longgrain.train._waiter import Job, Waiter
-from longgrain.train._world import World
+from longgrain._distributed.blame import blame_call, blame_fault, blame_silence, blame_stall
+from longgrain._distributed.board import Board, Status
+from longgrain._distributed.errors import PeerError, log
+from longgrain._distributed.exit_status import cause_of_failure, watch_exits
+from longgrain._distributed.links import LinkError, Links
+from longgrain._distributed.waiter import Job, Waiter
+from longgrain._distributed.world import World
 
 T = TypeVar("T")
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from longgrain.train._world import on_device
+from longgrain._distributed.world import on_device
 
 
 @dataclass

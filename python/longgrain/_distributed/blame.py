@@ -2,10 +2,10 @@
 
 import time
 
-from longgrain.train._board import Board
-from longgrain.train._errors import PeerError, name_ranks
-from longgrain.train._links import LinkError
-from longgrain.train._world import World
+from longgrain._distributed.board import Board
+from longgrain._distributed.errors import PeerError, name_ranks
+from longgrain._distributed.links import LinkError
+from longgrain._distributed.world import World
 
 
 def blame_silence(world: World, board: Board, seconds: float) -> PeerError | None:

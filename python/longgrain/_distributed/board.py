@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import torch.distributed as dist
 
-from longgrain.train._world import World
+from longgrain._distributed.world import World
 
 
 @dataclass

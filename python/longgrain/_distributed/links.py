@@ -13,7 +13,7 @@ import torch
 import torch.distributed as dist
 
 from longgrain import _core
-from longgrain.train._world import World
+from longgrain._distributed.world import World
 
 # The back end's timeout would close every connection, and name nobody. The session has its own.
 _NEVER = timedelta(days=20)

@@ -8,11 +8,11 @@ from typing import Any
 import torch
 
 from longgrain import _core
+from longgrain._distributed.links import Links
+from longgrain._distributed.session import Session
+from longgrain._distributed.world import join
 from longgrain.machine._convert import measured_profile
 from longgrain.machine._profile import Profile
-from longgrain.train._links import Links
-from longgrain.train._session import Session
-from longgrain.train._world import join
 
 _TAG = 1 << 29
 _TIMEOUT = 60.0
