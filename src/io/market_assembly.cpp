@@ -3,6 +3,7 @@
 #include <numeric>
 #include <utility>
 
+#include "base/huge_pages.hpp"
 #include "base/text.hpp"
 #include "io/market.hpp"
 #include "io/rows.hpp"

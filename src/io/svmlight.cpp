@@ -1,4 +1,5 @@
 #include "io/svmlight.hpp"
+#include "base/huge_pages.hpp"
 
 #include <utility>
 
@@ -78,7 +79,7 @@ class SvmlightParser final : public ChunkParser {
       }
       const double size = growth * static_cast<double>(needed);
       require_memory(size * sizeof(To), concat("reading ", name_), kWayOut);
-      reserve_in_huge_pages(to, static_cast<Index>(size));
+      reserve_in_huge_pages(to, static_cast<std::size_t>(size));
     }
     to.insert(to.end(), from.begin(), from.end());
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/huge_pages.hpp"
 #include "base/resources.hpp"
 #include "base/text.hpp"
 #include "sgd/descent.hpp"
@@ -147,7 +148,9 @@ Vector Problem::start(const LinearModel* warm_start, Context& context) const {
 
 LinearModel Problem::model_at(std::span<const double> point) const {
   const auto end_of_weights = point.end() - outputs();
-  LinearModel model{{point.begin(), end_of_weights}, {end_of_weights, point.end()}};
+  LinearModel model{{}, {end_of_weights, point.end()}};
+  reserve_in_huge_pages(model.weights, point.size());
+  model.weights.assign(point.begin(), end_of_weights);
   // Adding one number to all free intercepts changes no probability, so make their sum 0.
   const bool centred = loss.kind == Loss::kMultinomial && intercept == Intercept::kFree;
   const double mean = centred ? accurate_sum(model.intercepts) / static_cast<double>(outputs()) : 0;
