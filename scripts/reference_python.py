@@ -4,6 +4,7 @@ import dataclasses
 import enum
 import importlib
 import inspect
+import re
 import textwrap
 from collections.abc import Iterator
 from types import ModuleType
@@ -84,7 +85,8 @@ def _call(name: str, thing: Any) -> str:
         for parameter in signature.parameters.values()
         if parameter.name != "self" and parameter.name[0] != "_"
     ]
-    call = name + str(inspect.Signature(parameters))
+    call = name + re.sub(r"<function (\w+) at \w+>", r"\1", str(inspect.Signature(parameters)))
+    call = call.replace("<factory>", "...")
     return textwrap.fill(call, 92, subsequent_indent=" " * 8, break_on_hyphens=False)
 
 

@@ -43,7 +43,7 @@ Solved run_method(const Problem& problem, const DenseCost<T>* matrix,
                   const Options& options, Context& context) {
   if (options.method == Method::kAuto && problem.penalty == nullptr) {
     if (matrix != nullptr && !start) {
-      if (auto matching = try_assignment(*matrix, problem, context))
+      if (auto matching = try_assignment(*matrix, problem, options.tol, context))
         return {std::move(*matching), "exact"};
     }
     if (!start) start = coarse_start(problem, context, options.tol.value_or(0));

@@ -21,7 +21,7 @@ constexpr Index kAuctionFromMinima = 4096;
 
 template <class T>
 std::optional<PartialMatching> match(const DenseCost<T>& cost, const Problem& problem,
-                                     Context& context);
+                                     Context& context, const GoodEnough& good_enough = {});
 
 // Potentials for the columns, from matching a quarter of the rows and columns.
 template <class T>
@@ -84,7 +84,7 @@ bool are_minima_a_good_start(const DenseCost<T>& cost, Context& context) {
 
 template <class T>
 std::optional<PartialMatching> match(const DenseCost<T>& cost, const Problem& problem,
-                                     Context& context) {
+                                     Context& context, const GoodEnough& good_enough) {
   const Index size = problem.rows();
   if (size > kAlwaysDensePaths && are_minima_a_good_start(cost, context)) {
     auto matching = match_by_auction(problem, minima_potentials(problem, context),
@@ -96,7 +96,7 @@ std::optional<PartialMatching> match(const DenseCost<T>& cost, const Problem& pr
   std::optional<std::vector<double>> v = coarse_v(cost, problem, context);
   if (!v) return std::nullopt;
   return match_by_auction(problem, potentials_from_columns(problem, std::move(*v), context),
-                          AuctionStart::kCoarse, context);
+                          AuctionStart::kCoarse, context, good_enough);
 }
 
 std::vector<Shipment> as_plan(const PartialMatching& matching, Units each) {
@@ -121,20 +121,35 @@ bool is_proved_optimal(const Problem& problem, const Solution& solution) {
 
 template <class T>
 std::optional<Solution> try_assignment(const DenseCost<T>& cost, const Problem& problem,
-                                       Context& context) {
+                                       std::optional<double> tol, Context& context) {
   const Index size = problem.rows();
   if (size > kAuctionFromMinima || !is_matching(*problem.masses)) return std::nullopt;
   if (context.monitor.allowance(size) < size) return std::nullopt;
-  const std::optional<PartialMatching> matching = match(cost, problem, context);
+  const auto as_solution = [&](const PartialMatching& matching) {
+    return Solution{as_plan(matching, problem.masses->rows.units[0]),
+                    potentials_from_columns(problem, matching.v, context), Status::kOptimal};
+  };
+  std::optional<Certifier> certifier;
+  const auto meets_tol = [&](const PartialMatching& matching) {
+    if (!tol) return false;
+    if (!certifier) certifier.emplace(problem, *tol, context);
+    Solution offer = as_solution(matching);
+    certifier->offer_bound(std::move(offer.potentials));
+    certifier->offer_plan(std::move(offer.plan));
+    return certifier->converged();
+  };
+  const std::optional<PartialMatching> matching = match(cost, problem, context, meets_tol);
   if (!matching) return std::nullopt;
-  Solution solution{as_plan(*matching, problem.masses->rows.units[0]),
-                    potentials_from_columns(problem, matching->v, context), Status::kOptimal};
-  if (!is_proved_optimal(problem, solution)) return std::nullopt;
+  const bool early = certifier && certifier->converged();
+  Solution solution = certifier && early ? std::move(*certifier).finish() : as_solution(*matching);
+  if (!early && !is_proved_optimal(problem, solution)) return std::nullopt;
   context.monitor.count(size);
   return solution;
 }
 
-template std::optional<Solution> try_assignment(const DenseCost<float>&, const Problem&, Context&);
-template std::optional<Solution> try_assignment(const DenseCost<double>&, const Problem&, Context&);
+template std::optional<Solution> try_assignment(const DenseCost<float>&, const Problem&,
+                                                std::optional<double>, Context&);
+template std::optional<Solution> try_assignment(const DenseCost<double>&, const Problem&,
+                                                std::optional<double>, Context&);
 
 }  // namespace longgrain::ot

@@ -16,10 +16,10 @@ bool is_proved_optimal(const Problem& problem, const Solution& solution);
 // A square problem with uniform weights is a matching. Up to a few thousand rows, shortest paths or
 // an auction often find it sooner than the general solver.
 //
-// Returns nothing for any other problem, or if it cannot prove its answer to full precision within
-// the budget. The general solver, which is made for hard inputs, must then take over.
+// Returns nothing for any other problem, or if it cannot prove its answer, to full precision or to
+// `tol`, within the budget. The general solver, which is made for hard inputs, must then take over.
 template <class T>
 std::optional<Solution> try_assignment(const DenseCost<T>& cost, const Problem& problem,
-                                       Context& context);
+                                       std::optional<double> tol, Context& context);
 
 }  // namespace longgrain::ot

@@ -141,30 +141,33 @@ class Matcher {
         auction_(matching_, near_),
         paths_(matching_, near_) {}
 
-  std::optional<PartialMatching> run() && {
+  std::optional<PartialMatching> run(const GoodEnough& good_enough) && {
+    constexpr double kLastEps = 0.001;
+    constexpr double kRatio = 6;
     auction_.take_free_columns();
     // Where nearly all rows find a column at once, as among ties, bids would only disturb them.
     const bool nearly_done = std::ssize(auction_.free_rows()) <= matching_.size() / 8;
-    if ((nearly_done || bid()) && follow_paths()) return std::move(matching_);
-    return std::nullopt;
+    double eps = nearly_done ? 0 : schedule_.first_eps;
+    while (eps > kLastEps) {
+      if (!run_phase(eps)) return std::nullopt;
+      if (auction_.free_rows().empty() && good_enough && good_enough(matching_)) {
+        return std::move(matching_);
+      }
+      eps /= kRatio;
+    }
+    if (!follow_paths()) return std::nullopt;
+    return std::move(matching_);
   }
 
  private:
-  bool bid() {
-    constexpr double kLastEps = 0.001;
-    constexpr double kRatio = 6;
-    double eps = schedule_.first_eps;
-    while (eps > kLastEps) {
-      const Index left = eps < schedule_.least_whole_eps ? matching_.size() / 100 : 0;
-      auction_.release(eps * scale_);
-      while (std::ssize(auction_.free_rows()) > left) {
-        if (passes(near_.work()) > schedule_.most_renewing || is_spent()) return false;
-        if (!auction_.bid_in_turn(eps * scale_)) return false;
-      }
-      if (monitor_->exhausted()) return false;
-      eps /= kRatio;
+  bool run_phase(double eps) {
+    const Index left = eps < schedule_.least_whole_eps ? matching_.size() / 100 : 0;
+    auction_.release(eps * scale_);
+    while (std::ssize(auction_.free_rows()) > left) {
+      if (passes(near_.work()) > schedule_.most_renewing || is_spent()) return false;
+      if (!auction_.bid_in_turn(eps * scale_)) return false;
     }
-    return true;
+    return !monitor_->exhausted();
   }
 
   bool follow_paths() {
@@ -197,9 +200,10 @@ class Matcher {
 }  // namespace
 
 std::optional<PartialMatching> match_by_auction(const Problem& problem, Potentials potentials,
-                                                AuctionStart start, Context& context) {
+                                                AuctionStart start, Context& context,
+                                                const GoodEnough& good_enough) {
   const Schedule& schedule = start == AuctionStart::kMinima ? kFromMinima : kFromCoarse;
-  return Matcher(problem, std::move(potentials), schedule, context).run();
+  return Matcher(problem, std::move(potentials), schedule, context).run(good_enough);
 }
 
 }  // namespace longgrain::ot

@@ -99,12 +99,25 @@ TEST(Auction, AgreesWithTheGeneralSolverOnOneThreadAndTwo) {
   for (const auto entry : {uniform, tied, between_clouds, masked}) {
     for (const int threads : {1, 2}) {
       Square data(600, entry, threads);
-      const std::optional<Solution> found = try_assignment(data.cost, data.problem, data.context);
+      const std::optional<Solution> found =
+          try_assignment(data.cost, data.problem, {}, data.context);
       const std::vector<Shipment> plan = found ? found->plan : std::vector<Shipment>();
       ASSERT_EQ(plan.size(), 600U);
       EXPECT_NEAR(mean_cost_size(data.problem, plan), data.optimum(), 1e-12);
     }
   }
+}
+
+TEST(Auction, StopsAtAToleranceWithATrueGap) {
+  Square data(600, between_clouds);
+  Options options;
+  options.tol = 1e-2;
+  const Result result = solve(data.cost.matrix(), {}, {}, options);
+  EXPECT_EQ(result.summary.status, Status::kConverged);
+  EXPECT_EQ(result.summary.iterations, 600);
+  EXPECT_GT(result.value, data.optimum());
+  EXPECT_LE(result.value - result.gap, data.optimum());
+  EXPECT_LE(result.gap, 1e-2 * result.value);
 }
 
 TEST(Auction, GivesUpAPoorStart) {
