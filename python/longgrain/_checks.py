@@ -1,9 +1,11 @@
 """The rules for single arguments. Each returns its value in a plain type, or names the fault."""
 
+import math
 import numbers
 import reprlib
-import sys
-from typing import NoReturn
+from collections.abc import Collection
+from contextlib import suppress
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -23,14 +25,11 @@ def real(value: object, name: str) -> float:
 
 
 def at_least(value: object, name: str, least: float = 0) -> float:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, numbers.Real)
-        or value < least
-        or not value <= sys.float_info.max  # Nor NaN.
-    ):
-        refuse(value, name, f"a finite number, at least {least}")
-    return float(value)
+    if isinstance(value, numbers.Real) and not isinstance(value, bool):
+        with suppress(OverflowError):
+            if least <= float(value) < math.inf:
+                return float(value)
+    refuse(value, name, f"a finite number, at least {least}")
 
 
 def whole(value: object, name: str, least: int = 0, most: int = LARGEST_INT32) -> int:
@@ -50,3 +49,9 @@ def flag(value: object, name: str) -> bool:
     if not isinstance(value, bool | np.bool_):
         refuse(value, name, "True or False")
     return bool(value)
+
+
+def choice(value: Any, name: str, allowed: Collection[object]) -> Any:
+    if not isinstance(value, str | numbers.Real | np.bool_ | None) or value not in allowed:
+        refuse(value, name, " or ".join(map(repr, allowed)))
+    return value

@@ -33,6 +33,7 @@ add_executable(longgrain_tests
   ot/path_flow_test.cpp
   ot/points_test.cpp
   ot/regulariser_test.cpp
+  ot/rounding_test.cpp
   ot/solve_test.cpp
   ot/sparse_iterate_test.cpp
   ot/sparse_test.cpp

@@ -51,7 +51,8 @@ def test_a_python_package_imports_only_those_below_it(package):
 
 
 def test_the_shared_python_modules_import_no_package():
-    assert packages_used_by(PACKAGE.glob("_[a-z]*.py")) == set()
+    shared = [*PACKAGE.glob("_[a-z]*.py"), *PACKAGE.glob("_distributed/*.py")]
+    assert packages_used_by(shared) == set()
 
 
 def test_the_page_names_only_files_that_exist():

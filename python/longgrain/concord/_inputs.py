@@ -1,6 +1,5 @@
 """From the caller's tables and options to what C++ takes. C++ checks their values."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -125,9 +124,3 @@ def count(value: Any, name: str) -> int:
     if not (0 <= real(value, name) <= _LARGEST_COUNT and value % 1 == 0):
         raise ValueError(f"{name} is {value}, but must be a whole number up to {_LARGEST_COUNT}")
     return int(value)
-
-
-def choice(value: Any, name: str, allowed: Sequence[Any]) -> Any:
-    if np.ndim(value) != 0 or value not in allowed:
-        raise ValueError(f"{name} is {value!r}, but must be {' or '.join(map(repr, allowed))}")
-    return value

@@ -14,11 +14,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from longgrain import _core
 from longgrain._arrays import is_sparse
 from longgrain._blas import blas_for
-from longgrain._checks import real
+from longgrain._checks import choice, real
 from longgrain._controls import ProgressOption, _frames_in_package, controls
 from longgrain._sparse import csr_arrays
 from longgrain._summary import ConvergenceWarning, Status, is_cut_short, make_summary
-from longgrain.concord._inputs import as_matrix, choice, column_labels, penalty_matrix
+from longgrain.concord._inputs import as_matrix, column_labels, penalty_matrix
 from longgrain.concord._ranks import Ranks
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from longgrain._arrays import is_sparse
+from longgrain._checks import choice
 from longgrain._comm import World
-from longgrain.concord._inputs import choice
 
 T = TypeVar("T")
 

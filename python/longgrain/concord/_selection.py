@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import check_cv
 
-from longgrain._checks import real
+from longgrain._checks import choice, real
 from longgrain._comm import TIMEOUT
 from longgrain._controls import ProgressOption
-from longgrain.concord._inputs import choice, count, penalty_list
+from longgrain.concord._inputs import count, penalty_list
 from longgrain.concord._model import Given, GraphModel
 from longgrain.concord._ranks import ranks_of
 

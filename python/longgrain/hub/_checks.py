@@ -23,12 +23,6 @@ def text(value: object, name: str) -> str:
     return value
 
 
-def choice(value: object, name: str, no: str, yes: str) -> bool:
-    if not isinstance(value, str) or value not in (no, yes):
-        raise ValueError(f"{name} is {value!r}, but must be {no!r} or {yes!r}")
-    return value == yes
-
-
 def byte_view(value: Any, name: str) -> memoryview:
     try:
         view = memoryview(value)

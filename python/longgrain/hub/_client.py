@@ -7,13 +7,12 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from longgrain import _core
-from longgrain._checks import LARGEST_INT64, flag, integer, real
+from longgrain._checks import LARGEST_INT64, choice, flag, integer, real
 from longgrain.hub import _state
 from longgrain.hub._checks import (
     Bytes,
     FilePath,
     byte_view,
-    choice,
     file_name,
     from_environment,
     require_hub,
@@ -122,7 +121,7 @@ class Client:
             DEFAULT_TIMEOUT if timeout is None else real(timeout, "timeout"),
             real(patience, "patience"),
             integer(chunk_bytes, "chunk_bytes", LARGEST_INT64),
-            choice(wire, "wire", "exact", "bfloat16"),
+            choice(wire, "wire", ("exact", "bfloat16")) == "bfloat16",
             flag(fixed_order, "fixed_order"),
             flag(replicate, "replicate"),
             integer(backup_workers, "backup_workers"),
@@ -295,7 +294,7 @@ class Client:
 
 
 def _is_mean(reduction: str) -> bool:
-    return choice(reduction, "reduction", "sum", "mean")
+    return bool(choice(reduction, "reduction", ("sum", "mean")) == "mean")
 
 
 def _place(rank: int | None, workers: int | None) -> tuple[int, int]:

@@ -104,8 +104,8 @@ class DomainAdapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # t
                 labelled targets is given more weight, at the expense of the others.
         """
         time_left = countdown(self.time_limit)
-        grouping = at_least(self.group_lasso, "group_lasso")
-        spreading = at_least(self.quadratic, "quadratic")
+        grouping = _weight(self.group_lasso, "group_lasso")
+        spreading = _weight(self.quadratic, "quadratic")
         most = math.inf if self.max_entries is None else at_least(self.max_entries, "max_entries")
         if not all(isinstance(weight, _Default) for weight in (self.group_lasso, self.quadratic)):
             most = math.inf
@@ -272,3 +272,7 @@ def _known(ys: Any, yt: Any, target: Floats) -> NDArray[np.int64]:
             stacklevel=3,
         )
     return codes
+
+
+def _weight(value: object, name: str) -> float:
+    return at_least(int(value) if isinstance(value, bool) else value, name)

@@ -99,7 +99,8 @@ class SinkhornL1l2Transport(_adaptation.BaseTransport):
         problem = read_problem(self.mu_s, self.mu_t, self.cost_).balanced()
         labels = label_codes(_adaptation.read_labels(ys, "ys", len(self.cost_)), "ys")
         rounds = iteration_cap(self.max_iter, _DEFAULT_ROUNDS) or max(self.max_iter, _MOST_ROUNDS)
-        with controls(None, self.tol, rounds, None, False) as chosen:
+        tol = min(max(float(self.tol), 0), 1e200)  # POT takes any number.
+        with controls(None, tol, rounds, None, False) as chosen:
             plan, losses, gap, converged = _core.ot_entropic_group_lasso(
                 float64_array(problem.M), problem.a, problem.b, labels, reg, eta, chosen
             )

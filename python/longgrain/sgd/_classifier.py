@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 
 from longgrain._arrays import Floats
+from longgrain._checks import choice
 from longgrain.sgd._liblinear_file import LiblinearModel
 from longgrain.sgd._linear import LinearEstimator, Task
 from longgrain.sgd._linear_inputs import (
-    choice,
     class_codes,
     distinct_labels,
     number,

@@ -81,7 +81,7 @@ def graph_cut(
             "collections of nodes"
         )
     sets = [_nodes(terminal, f"terminals[{at}]") for at, terminal in enumerate(terminals)]
-    epochs = integer(epochs, "epochs", LARGEST_INT64)
+    epochs = integer(int(epochs) if isinstance(epochs, bool) else epochs, "epochs", LARGEST_INT64)
     engine = engine_options(schedule, seed)
     with controls(threads, tol, max_iter, time_limit, progress, exact=True) as chosen:
         labels, ends, bound, sgd_value, fields = _core.graph_cut(

@@ -15,12 +15,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from longgrain import _core
 from longgrain._arrays import Floats, is_sparse
-from longgrain._checks import flag
+from longgrain._checks import choice, flag
 from longgrain._controls import ProgressOption, controls, countdown, warn_if_cut_short
 from longgrain._summary import Status, Summary, is_cut_short
 from longgrain.sgd import _linear_core as core
 from longgrain.sgd._liblinear_file import LiblinearModel, write_liblinear
-from longgrain.sgd._linear_inputs import choice, number, samples_to_score
+from longgrain.sgd._linear_inputs import number, samples_to_score
 from longgrain.sgd._report import Checkpoint, Conflicts, Report, Staleness, engine_options
 from longgrain.sgd._store import Storable, require_array
 from longgrain.sgd._wide import dense_rows, is_wide, narrowed, used_columns, widened

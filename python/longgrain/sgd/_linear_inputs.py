@@ -2,7 +2,6 @@
 
 import math
 import numbers
-from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -92,12 +91,6 @@ def number(
     rule = "at least 0" if zero else "above 0"
     rule += f" and at most {most:g}" if most < math.inf else ""
     raise ValueError(f"{name} is {value!r}, but must be a {'' if inf else 'finite '}number {rule}")
-
-
-def choice(value: Any, name: str, allowed: Collection[str | None]) -> Any:
-    if not isinstance(value, str | None) or value not in allowed:
-        raise ValueError(f"{name} is {value!r}, but must be {' or '.join(map(repr, allowed))}")
-    return value
 
 
 def _plain(data: Any, name: str) -> Any:

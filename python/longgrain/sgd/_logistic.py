@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import log_expit, log_softmax
 
 from longgrain._arrays import Floats
+from longgrain._checks import choice
 from longgrain._controls import ProgressOption
 from longgrain.sgd._classifier import LinearClassifier
-from longgrain.sgd._linear_inputs import choice
 from longgrain.sgd._report import Report
 
 

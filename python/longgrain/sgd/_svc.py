@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from longgrain._checks import choice
 from longgrain._controls import ProgressOption
 from longgrain.sgd._classifier import LinearClassifier
-from longgrain.sgd._linear_inputs import choice
 
 
 class LinearSVC(LinearClassifier):

@@ -89,7 +89,7 @@ std::optional<PartialMatching> match(const DenseCost<T>& cost, const Problem& pr
   if (size > kAlwaysDensePaths && are_minima_a_good_start(cost, context)) {
     auto matching = match_by_auction(problem, minima_potentials(problem, context),
                                      AuctionStart::kMinima, context);
-    if (matching || size > kDensePaths) return matching;
+    if (matching || size > kDensePaths || context.monitor.exhausted()) return matching;
   }
   if (size <= kDensePaths) return match_by_dense_paths(cost, problem, context);
   if (size > kAuctionFromCoarse) return std::nullopt;

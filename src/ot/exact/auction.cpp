@@ -174,7 +174,7 @@ class Matcher {
     constexpr double kLongestPath = 4096;
     auction_.release(0);
     return std::ranges::all_of(auction_.free_rows(), [&](Node row) {
-      return !is_spent() && paths_.augment(row, kLongestPath * scale_);
+      return !is_spent() && !monitor_->exhausted() && paths_.augment(row, kLongestPath * scale_);
     });
   }
 

@@ -31,6 +31,7 @@ class EarlyFinish {
       : problem_(problem), fallback_(std::move(start.fallback)), context_(&context) {
     if (!tol) return;
     certifier_.emplace(problem, *tol, context);
+    certifier_->skip_hard_roundings();
     if (fallback_.empty()) return;
     offer_columns(*certifier_, start.potentials);
     certifier_->offer_fallback(fallback_, start.potentials, start.cost_scale);

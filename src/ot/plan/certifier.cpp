@@ -76,7 +76,7 @@ void Certifier::offer_flows(std::span<const Arc> arcs, const Potentials& potenti
   if (last || done >= latest_rounding_ || (promising && done >= earliest_rounding_)) {
     earliest_rounding_ = problem_.penalty == nullptr ? done + (done / 4) : done;
     latest_rounding_ = std::max(latest_rounding_, 2 * done);
-    round(arcs, potentials);
+    round(arcs, potentials, last);
   }
   if (!best_.plan.empty()) context_->monitor.record_gap(relative_gap());
   if (!last && !converged()) preview(arcs, potentials, cost_scale);
@@ -128,8 +128,9 @@ void Certifier::offer_fallback(std::span<Arc> arcs, const Potentials& potentials
   offer_plan(round_quickly(problem_, arcs, potentials, cost_scale, *context_));
 }
 
-void Certifier::round(std::span<const Arc> arcs, const Potentials& potentials) {
-  offer_plan(round_to_plan(problem_, arcs, potentials, latest_.cost_scale, *context_));
+void Certifier::round(std::span<const Arc> arcs, const Potentials& potentials, bool last) {
+  const auto rounding = last || insists_ ? round_to_plan : try_rounding;
+  offer_plan(rounding(problem_, arcs, potentials, latest_.cost_scale, *context_));
   if (const double expected = rounding_loss(latest_.error); expected > 0) {
     loss_factor_ *= std::clamp((gap_ - latest_.gap) / expected, 0.125, 8.0);
   }

@@ -42,6 +42,10 @@ class Certifier {
   void offer_flows(std::span<const Arc> arcs, const Potentials& potentials, double cost_scale,
                    bool last);
 
+  // For a method that will come to a plan by itself. Flows that are hard to round, as where few
+  // pairs are allowed, are then passed over unless they are the last.
+  void skip_hard_roundings() { insists_ = false; }
+
   // Whether to offer the flows that gave this reading, for an iterate that began at `origin`.
   [[nodiscard]] bool is_worth_a_look(const Reading& reading, const Potentials& origin,
                                      double cost_scale);
@@ -81,7 +85,7 @@ class Certifier {
   [[nodiscard]] Forecast forecast(std::span<const Arc> arcs, double cost_scale) const;
   [[nodiscard]] double rounding_loss(double error) const;
   [[nodiscard]] double gap_wanted() const;
-  void round(std::span<const Arc> arcs, const Potentials& potentials);
+  void round(std::span<const Arc> arcs, const Potentials& potentials, bool last);
   [[nodiscard]] double rounding_floor() const;
   [[nodiscard]] double relative_gap() const;
   [[nodiscard]] double bound_above_minima(const Potentials& feasible) const;
@@ -97,6 +101,7 @@ class Certifier {
   double gap_ = kInfinity;
   Forecast latest_;
   double loss_factor_ = 1;  // How much dearer rounding has proved than was forecast.
+  bool insists_ = true;
   Index earliest_rounding_ = 0;
   Index latest_rounding_ = 1024;
 };

@@ -29,7 +29,7 @@ class Rounder {
                        kLargestCost)),
         flow_(*problem.masses, arcs) {}
 
-  std::vector<Shipment> round(std::span<const Arc> arcs) {
+  std::vector<Shipment> round(std::span<const Arc> arcs, bool may_give_up) {
     add_scaled_down(arcs);
     bool done = place_rest();
     for (double from = -kInfinity; const double to : {cost_scale_, huge_}) {
@@ -42,7 +42,10 @@ class Rounder {
       from = to;
     }
     if (!done && !capped()) add_direct_pairs();
-    while (!done && !place_rest()) done = !add_pairs_across_cut();
+    while (!done && !place_rest()) {
+      if (may_give_up && passes_ >= kPassesBeforeWidening) return {};
+      done = !add_pairs_across_cut();
+    }
     context_->monitor.poll();
     return flow_.shipments();
   }
@@ -206,7 +209,13 @@ class Rounder {
 std::vector<Shipment> round_to_plan(const Problem& problem, std::span<const Arc> arcs,
                                     const Potentials& potentials, double cost_scale,
                                     Context& context) {
-  return Rounder(problem, potentials, cost_scale, std::ssize(arcs), context).round(arcs);
+  return Rounder(problem, potentials, cost_scale, std::ssize(arcs), context).round(arcs, false);
+}
+
+std::vector<Shipment> try_rounding(const Problem& problem, std::span<const Arc> arcs,
+                                   const Potentials& potentials, double cost_scale,
+                                   Context& context) {
+  return Rounder(problem, potentials, cost_scale, std::ssize(arcs), context).round(arcs, true);
 }
 
 std::vector<Shipment> round_quickly(const Problem& problem, std::span<const Arc> arcs,

@@ -14,6 +14,11 @@ std::vector<Shipment> round_to_plan(const Problem& problem, std::span<const Arc>
                                     const Potentials& potentials, double cost_scale,
                                     Context& context);
 
+// The same, but empty if the mass finds no place within a few passes over the costs.
+std::vector<Shipment> try_rounding(const Problem& problem, std::span<const Arc> arcs,
+                                   const Potentials& potentials, double cost_scale,
+                                   Context& context);
+
 // The inverse, for a plan that is still incomplete.
 std::vector<Arc> as_arcs(const Problem& problem, std::span<const Shipment> plan);
 
