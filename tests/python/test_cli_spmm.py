@@ -86,4 +86,4 @@ def test_columns_is_suggested_only_for_b(run):
 def test_a_name_that_does_not_match_is_quoted_as_written(run):
     Path("a.csv").write_text("name,Flour,Sugar\ncake,1,2\n")
     Path("b.csv").write_text("name,price\nflour,1\nSalt,2\n")
-    assert run("a.csv b.csv -o c.npy")[2].endswith("this file lacks 'Salt'\n")
+    assert run("a.csv b.csv -o c.npy")[2].endswith("only this file has 'Salt'\n")

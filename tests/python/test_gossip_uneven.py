@@ -1,6 +1,8 @@
 """Ranks with fewer batches keep mixing for the others, wherever they wait."""
 
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -8,6 +10,8 @@ import torch.distributed as dist
 
 import longgrain as lg
 from gossip_cases import Case, flat, plain_step, sgd
+from longgrain._distributed.links import Links
+from longgrain._distributed.world import join
 from worker_pool import run_ranks
 
 BATCHES = [2, 7, 0, 5]
@@ -120,6 +124,32 @@ def test_a_rank_that_has_finished_mixes_until_all_have():
     longest = BATCHES.index(max(BATCHES))
     expected = Case().simulate(NODES, BATCHES)[longest]
     torch.testing.assert_close(run_ranks(finish_early, 4)[longest], expected, rtol=0, atol=1e-12)
+
+
+def post_until(links, stop):
+    while not stop.is_set():
+        links.barrier()
+    return True
+
+
+def destroy_groups_under_traffic(rank):
+    survived = 0
+    for _ in range(150):
+        dist.init_process_group("gloo", store=dist.HashStore(), rank=0, world_size=1)
+        links, stop = Links(join(None, torch.device("cpu"), {})), threading.Event()
+        links.connect()
+        with ThreadPoolExecutor(1) as thread:
+            posting = thread.submit(post_until, links, stop)
+            time.sleep(0.005)
+            dist.destroy_process_group()
+            time.sleep(0.002)
+            stop.set()
+        survived += posting.result()
+    return survived
+
+
+def test_the_user_may_destroy_the_process_group_while_messages_are_posted():
+    assert run_ranks(destroy_groups_under_traffic, 1) == [150]
 
 
 def evaluate_at_length(rank):

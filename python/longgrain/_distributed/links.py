@@ -50,6 +50,7 @@ class Links:
                 backend="nccl" if world.device.type == "cuda" else "gloo",
                 use_local_synchronization=world.size < dist.get_world_size(),
             )
+        _stop_recording(self._group)
         self.barrier()  # NCCL needs all ranks in a group's first call.
 
     def connect_rings(self, topology: _core.Topology) -> None:
@@ -164,6 +165,12 @@ def _make_back_end(world: World, members: tuple[int, ...]) -> Any:
     options = dist.ProcessGroupNCCL.Options()
     options._timeout = _NEVER
     return dist.ProcessGroupNCCL(*place, options)
+
+
+def _stop_recording(group: Any) -> None:
+    """The user's destroy_process_group() would free torch's hook while our thread is inside it."""
+    if remove := getattr(dist.distributed_c10d, "_remove_flight_recorder_hook", None):
+        remove(group)
 
 
 def _time_out(group: Any) -> None:

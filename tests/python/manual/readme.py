@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import numpy as np
+import pytest
 import torch
 from PIL import Image
 from sklearn.datasets import dump_svmlight_file, load_sample_image, make_classification
@@ -8,7 +9,8 @@ from sklearn.datasets import dump_svmlight_file, load_sample_image, make_classif
 
 def follow(page):
     page.excuse("make demo", "it installs, and then runs the script below")
-    page.run(["python", "examples/recolor_demo.py", "recolored.png"])
+    with pytest.raises(SystemExit, match="0"):
+        page.run(["python", "examples/recolor_demo.py", "recolored.png"])
     assert Path("recolored.png").stat().st_size > 100
     page.excuse("make test", "it runs this test")
     page.excuse("pip install .", "test_install.py runs it")
