@@ -21,9 +21,9 @@ Bytes checked_bytes(std::string bytes, const char* what) {
   return std::make_shared<const std::string>(std::move(bytes));
 }
 
-const Job& checked(const Job& job) {
+Footprint checked_footprint(const Job& job) {
   check_job(job);
-  return job;
+  return Footprint(job);
 }
 
 Welcome take_welcome(Node& node) {
@@ -36,7 +36,7 @@ Welcome take_welcome(Node& node) {
 Worker::Worker(const Job& job, std::vector<std::byte*> parameters, ClientOptions options)
     : rank_(options.rank),
       make_snapshot_(options.snapshot ? std::move(options.snapshot) : [] { return std::string(); }),
-      footprint_(checked(job)),
+      footprint_(checked_footprint(job)),
       node_(std::move(options.member), job, options.rank),
       welcome_(take_welcome(node_)),
       mirror_(welcome_.blueprint, std::move(parameters)),

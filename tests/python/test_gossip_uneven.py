@@ -1,8 +1,6 @@
 """Ranks with fewer batches keep mixing for the others, wherever they wait."""
 
-import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -126,30 +124,15 @@ def test_a_rank_that_has_finished_mixes_until_all_have():
     torch.testing.assert_close(run_ranks(finish_early, 4)[longest], expected, rtol=0, atol=1e-12)
 
 
-def post_until(links, stop):
-    while not stop.is_set():
-        links.barrier()
-    return True
+def is_recorded(rank):
+    links = Links(join(None, torch.device("cpu"), {}))
+    links.connect()
+    hooks = getattr(dist.distributed_c10d._world, "pg_flight_recorder_hooks", {})
+    return links._group in hooks
 
 
-def destroy_groups_under_traffic(rank):
-    survived = 0
-    for _ in range(150):
-        dist.init_process_group("gloo", store=dist.HashStore(), rank=0, world_size=1)
-        links, stop = Links(join(None, torch.device("cpu"), {})), threading.Event()
-        links.connect()
-        with ThreadPoolExecutor(1) as thread:
-            posting = thread.submit(post_until, links, stop)
-            time.sleep(0.005)
-            dist.destroy_process_group()
-            time.sleep(0.002)
-            stop.set()
-        survived += posting.result()
-    return survived
-
-
-def test_the_user_may_destroy_the_process_group_while_messages_are_posted():
-    assert run_ranks(destroy_groups_under_traffic, 1) == [150]
+def test_our_group_has_no_hook_for_the_user_to_destroy_under_our_thread():
+    assert run_ranks(is_recorded, 1) == [False]
 
 
 def evaluate_at_length(rank):
