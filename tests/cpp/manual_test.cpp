@@ -55,7 +55,7 @@ TEST(Manual, Gossip) {
 #ifdef LONGGRAIN_WITH_HUB
 TEST(Manual, Hub) {
   const longgrain::hub::Scratch scratch;
-  const std::filesystem::path shared_folder = scratch.path();
+  const std::filesystem::path& shared_folder = scratch.path();
   run_threads(4, [&](const Communicator& world) {
     const int rank = world.rank();
     const std::int64_t n = 10;

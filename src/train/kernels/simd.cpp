@@ -122,19 +122,17 @@ constexpr int64_t kLinesAhead = 8;
 // The processor's own prefetcher starts anew at each page of each of these many arrays.
 template <Update kUpdate, class T>
 inline void prefetch(const Pass<T>& pass, int64_t at) {
-  const auto ahead = [](const auto* array, int64_t from) {
-    if (array) __builtin_prefetch(array + from);
-  };
+  const auto ahead = [](const auto* array, int64_t from) { __builtin_prefetch(array + from); };
   const auto ahead_on_wire = [&](const train::Copy<T>& copy) {
-    ahead(copy.exact, pass.offset + at);
-    ahead(copy.rounded, pass.offset + at);
+    if (copy.exact) ahead(copy.exact, pass.offset + at);
+    if (copy.rounded) ahead(copy.rounded, pass.offset + at);
   };
   ahead(pass.before.parameter, at);
   ahead_on_wire(pass.sent);
   for (int64_t j = 0; j < pass.source_count; ++j) ahead_on_wire(pass.sources[j].values);
   if constexpr (kUpdate != Update::kNone) {
     ahead(pass.gradient, at);
-    ahead(pass.before.first, at);
+    if (kUpdate >= Update::kAdam || pass.before.first) ahead(pass.before.first, at);
   }
   if constexpr (kUpdate >= Update::kAdam) ahead(pass.before.second, at);
   if constexpr (kUpdate > Update::kAdam) ahead(pass.before.window_mean, at);
@@ -150,20 +148,50 @@ inline Pass<T> with_before(Pass<T> pass) {
   return pass;
 }
 
-// With constants in their place, the tests for a mix and a copy leave the loop.
+// What a pass has beside its update. A pair is one exact peer, and an update in place.
+enum class Wire : std::uint8_t { kNone, kPair, kPairAndCopy, kAny };
+
 template <class T>
-inline Pass<T> without_wire(Pass<T> pass) {
-  pass.source_count = 0;
-  pass.sent = {};
-  pass.outgoing = nullptr;
+inline Wire wire_of(const Pass<T>& pass) {
+  if (pass.source_count == 0 && !pass.outgoing && !pass.outgoing_rounded) return Wire::kNone;
+  const auto& before = pass.before;
+  const bool in_place = !before.parameter && !before.first && !before.second && !before.window_mean;
+  if (pass.source_count != 1 || !pass.sources[0].values.exact || !in_place || pass.sent.rounded ||
+      pass.outgoing_rounded || pass.sent.exact != pass.outgoing) {
+    return Wire::kAny;
+  }
+  return pass.outgoing ? Wire::kPairAndCopy : Wire::kPair;
+}
+
+template <class T>
+inline T* not_null(T* pointer) {
+  if (!pointer) __builtin_unreachable();
+  return pointer;
+}
+
+// With constants in their place, the tests for a mix and a copy leave the loop. They would take
+// longer than its traffic.
+template <Wire kWire, class T>
+inline Pass<T> with_constants(Pass<T> pass, train::Source<T>& only) {
+  if constexpr (kWire == Wire::kAny) return pass;
+  pass.source_count = kWire == Wire::kNone ? 0 : 1;
+  pass.outgoing = kWire == Wire::kPairAndCopy ? not_null(pass.outgoing) : nullptr;
   pass.outgoing_rounded = nullptr;
+  pass.sent = {pass.outgoing, nullptr};
+  if constexpr (kWire != Wire::kNone) {
+    const auto& [values, weight, scale] = pass.sources[0];
+    only = {{not_null(values.exact), nullptr}, weight, scale};
+    pass.sources = &only;
+    pass.before = {};
+  }
   return pass;
 }
 
-template <Update kUpdate, bool kWire, class T>
+template <Update kUpdate, Wire kWire, class T>
 [[gnu::flatten]] double sweep(const Pass<T>& given) {
-  // A copy that no store can alias.
-  const Pass<T> pass = with_before(kWire ? given : without_wire(given));
+  // Copies that no store can alias.
+  train::Source<T> only{};
+  const Pass<T> pass = with_before(with_constants<kWire>(given, only));
   Vec<T> moved{};
   int64_t at = 0;
   for (; at + kLanes<T> <= pass.count; at += kLanes<T>) {
@@ -172,10 +200,10 @@ template <Update kUpdate, bool kWire, class T>
   }
   if (at < pass.count) moved += advance<kUpdate>(pass, Lanes<T, false>{at, pass.count - at});
   if (kUpdate == Update::kAdam && moments_pass_cache(pass)) finish_stores_past_cache();
-  return kWire ? sum_of_lanes<T>(moved) : 0;
+  return kWire == Wire::kNone ? 0 : sum_of_lanes<T>(moved);
 }
 
-template <bool kWire, class T>
+template <Wire kWire, class T>
 double update(const Pass<T>& pass) {
   if (pass.update < Update::kAdam) return sweep<Update::kSgd, kWire>(pass);
   if (pass.update == Update::kAdam) return sweep<Update::kAdam, kWire>(pass);
@@ -184,9 +212,12 @@ double update(const Pass<T>& pass) {
 
 template <class T>
 double run(const Pass<T>& pass) {
-  if (pass.update == Update::kNone) return sweep<Update::kNone, true>(pass);
-  const bool wire = pass.source_count > 0 || pass.outgoing || pass.outgoing_rounded;
-  return wire ? update<true>(pass) : update<false>(pass);
+  if (pass.update == Update::kNone) return sweep<Update::kNone, Wire::kAny>(pass);
+  const Wire wire = wire_of(pass);
+  if (wire == Wire::kNone) return update<Wire::kNone>(pass);
+  if (wire == Wire::kPair) return update<Wire::kPair>(pass);
+  if (wire == Wire::kPairAndCopy) return update<Wire::kPairAndCopy>(pass);
+  return update<Wire::kAny>(pass);
 }
 
 }  // namespace

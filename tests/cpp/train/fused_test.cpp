@@ -52,8 +52,9 @@ auto run_pass(double (*kernel)(const Pass<T>&), Index count, Update update, int 
                        0.3};
   pass.offset = kOffset;
   pass.sources = sources.data();
-  pass.source_count = std::min(wire, 2);
-  if (wire == 2) pass.sent.exact = pass.outgoing = exact.data();
+  pass.source_count = wire < 4 ? std::min(wire, 2) : 1;
+  if (wire == 2 || wire == 4) pass.sent.exact = pass.outgoing = exact.data();
+  if (wire == 5) pass.sent.exact = exact.data();
   if (wire == 3) pass.sent.rounded = pass.outgoing_rounded = rounded.data();
   const double moved = kernel(pass);
   return std::pair(moved, std::pair(arrays, rounded));
@@ -63,7 +64,7 @@ template <class T>
 void expect_like_reference(double (*Kernels::*kernel)(const Pass<T>&)) {
   for (const Kernels& kernels : fast_kernels()) {
     for (int update = 0; update <= static_cast<int>(Update::kWindowEnd); ++update) {
-      for (int wire = 0; wire < 4; ++wire) {
+      for (int wire = 0; wire < 6; ++wire) {
         for (Index count = 1; count <= 35; ++count) {
           const auto run = [&](const Kernels& chosen) {
             return run_pass(chosen.*kernel, count, static_cast<Update>(update), wire);
