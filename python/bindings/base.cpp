@@ -42,7 +42,7 @@ void bind_base(nb::module_& module) {
   module.def("make_controls", make_controls, "threads"_a.none(), "tol"_a.none(),
              "max_iter"_a.none(), "time_limit"_a.none(), "progress"_a.none(), "handles_signals"_a,
              nb::keep_alive<0, 5>());
-  module.def("require_memory", require_memory, "size"_a, "what"_a, "way_out"_a);
+  module.def("require_memory", require_memory, "size"_a, "what"_a, "way_out"_a, "sharers"_a = 1);
   module.def("lend_blas", lend_capsules, "sgemm"_a, "dgemm"_a, "wide_integers"_a);
   module.attr("FEWEST_BLAS_DIMENSIONS") = kFewestBlasDimensions;
   module.def("available_cores", available_cores);

@@ -20,7 +20,7 @@ train::Stragglers stragglers_of(double delay, Number probability, std::vector<do
 
 // In the order of the fields of lg.plan.TrainingChoice.
 nb::tuple as_tuple(const plan::TrainingChoice& one) {
-  const auto topology = one.topology ? std::optional(to_string(*one.topology)) : std::nullopt;
+  const nb::object topology = one.topology ? nb::cast(to_string(*one.topology)) : nb::none();
   return nb::make_tuple(to_string(one.method), topology, one.servers, one.backups, one.step_seconds,
                         one.compute_seconds, one.communication_seconds, one.straggler_seconds,
                         to_string(one.bottleneck), one.batches_per_second, one.batches_per_dollar,

@@ -1,12 +1,15 @@
 #pragma once
 
 #include <algorithm>
+#include <string>
+#include <utility>
 
 #include "base/index.hpp"
 #include "base/isa.hpp"
 #include "base/monitor.hpp"
 #include "base/resources.hpp"
 #include "base/team.hpp"
+#include "longgrain/base/summary.hpp"
 
 namespace longgrain {
 
@@ -50,5 +53,13 @@ struct Context {
   Team team;
   Isa isa = select_isa();
 };
+
+// Fills in all but the status and the iterations.
+inline void close_summary(Summary& summary, std::string method, const Context& context) {
+  summary.seconds = context.monitor.seconds();
+  summary.method = std::move(method);
+  summary.device = "cpu";
+  summary.threads = context.team.threads_used();
+}
 
 }  // namespace longgrain

@@ -76,7 +76,7 @@ CgroupLimits own_cgroup_limits() {
 
 }  // namespace
 
-double available_bytes() {
+double available_bytes(int sharers) {
   const auto page = static_cast<double>(sysconf(_SC_PAGESIZE));
   std::optional<double> bytes = page * static_cast<double>(sysconf(_SC_PHYS_PAGES));
   if (const auto kibibytes = read_field("/proc/meminfo", "MemAvailable:")) {
@@ -84,6 +84,7 @@ double available_bytes() {
     bytes = kUsable * (*kibibytes + read_field("/proc/meminfo", "SwapFree:").value_or(0)) * 1024;
   }
   tighten(bytes, own_cgroup_limits().free_bytes);
+  bytes = bytes.value_or(0) / sharers;
   rlimit address_space{};
   if (getrlimit(RLIMIT_AS, &address_space) == 0 && address_space.rlim_cur != RLIM_INFINITY) {
     const double mapped = page * read_number("/proc/self/statm").value_or(0);
@@ -131,13 +132,14 @@ int available_cores() {
   return std::clamp(static_cast<int>(std::thread::hardware_concurrency()), 1, quota_cores.load());
 }
 
-void require_memory(double bytes, std::string_view what, std::string_view way_out) {
-  constexpr double kTooSmallToCheck = 0x1p25;
-  if (bytes < kTooSmallToCheck) return;
-  const double available = available_bytes();
+void require_memory(double bytes, std::string_view what, std::string_view way_out, int sharers) {
+  if (bytes * sharers < kTooFewBytesToCheck) return;
+  const double available = available_bytes(sharers);
   if (bytes > available) {
-    throw OutOfMemory(concat(what, " needs ", describe_bytes(bytes), ", but ",
-                             describe_bytes(available), " is available; ", way_out));
+    throw OutOfMemory(concat(
+        what, " needs ", describe_bytes(bytes), ", but ", describe_bytes(available),
+        " is available", sharers > 1 ? concat(" to each of the node's ", sharers, " ranks") : "",
+        "; ", way_out));
   }
 }
 

@@ -34,11 +34,11 @@ void require_own_launcher() {
   if (ask(MPI_Comm_size, MPI_COMM_WORLD) > 1) return;
   for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
     const char* launched = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): we never set any
-    if (launched && std::string_view(launched) != "1") {
-      throw std::runtime_error(concat(name, " is ", launched,
-                                      ", but MPI sees 1 rank; start the program with the mpiexec",
-                                      " of the MPI that it was built with"));
-    }
+    if (launched == nullptr) continue;
+    if (std::string_view(launched) == "1") return;  // An outer launcher may have started more.
+    throw std::runtime_error(concat(name, " is ", launched,
+                                    ", but MPI sees 1 rank; start the program with the mpiexec",
+                                    " of the MPI that it was built with"));
   }
 }
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/resources.hpp"
+#include "base/team.hpp"
 
 #ifdef __linux__
 #include <sched.h>
@@ -27,14 +28,16 @@ auto affinity_mask() {
 
 }  // namespace
 
-int share_of_cores(Communicator& communicator, std::span<const int> nodes) {
+NodeShare share_of_node(Communicator& communicator) {
+  const std::vector<int> nodes = communicator.nodes();
   const int self = communicator.rank();
   const auto masks = communicator.all_gather(affinity_mask());
   int sharers = 1;
   for (int rank = 0; rank < communicator.size(); ++rank) {
     if (rank != self && nodes[rank] == nodes[self] && masks[rank] == masks[self]) ++sharers;
   }
-  return std::max(1, available_cores() / sharers);
+  return {static_cast<int>(std::ranges::count(nodes, nodes[self])),
+          std::clamp(available_cores() / sharers, 1, Team::kMaxThreads)};
 }
 
 }  // namespace longgrain::comm

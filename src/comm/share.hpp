@@ -1,13 +1,16 @@
 #pragma once
 
-#include <span>
-
 #include "longgrain/comm/communicator.hpp"
 
 namespace longgrain::comm {
 
-// Collective: the available cores, divided among the ranks of this node that may run on the same
-// ones. It is at least 1. `nodes` is Communicator::nodes().
-int share_of_cores(Communicator& communicator, std::span<const int> nodes);
+struct NodeShare {
+  int ranks;  // On this rank's node.
+  int cores;  // The available ones, divided among the ranks that may run on them. A Team can use
+              // all.
+};
+
+// Collective.
+NodeShare share_of_node(Communicator& communicator);
 
 }  // namespace longgrain::comm

@@ -11,17 +11,22 @@
 namespace longgrain::concord {
 namespace {
 
-std::unique_ptr<comm::Communicator> own_group(comm::Communicator* given) {
+std::unique_ptr<comm::Communicator> own_group(const Options& options) {
+  comm::Communicator* given = options.communicator;
   if (given == nullptr || given->size() == 1) return {};
-  return std::make_unique<comm::Communicator>(given->split(0));
+  auto group = std::make_unique<comm::Communicator>(given->split(0));
+  // Its waits, and the products made on it, heed the solver's cancellation too.
+  group->set_options({given->options().timeout,
+                      [theirs = given->options().cancelled, ours = options.controls.cancelled] {
+                        return (theirs && theirs()) || (ours && ours());
+                      }});
+  return group;
 }
 
 }  // namespace
 
 Job::Job(const Options& options)
-    : group_(own_group(options.communicator)),
-      controls_(share_out(options.controls)),
-      context_(controls_) {
+    : group_(own_group(options)), controls_(share_out(options.controls)), context_(controls_) {
   const std::array settings{options.l2,
                             options.weights ? 1.0 : 0.0,
                             options.standardize ? 1.0 : 0.0,
@@ -37,9 +42,9 @@ Job::Job(const Options& options)
 Controls Job::share_out(Controls controls) {
   if (!group_) return controls;
   together([&] { const Monitor checked(controls); });
-  const std::vector<int> nodes = group_->nodes();
-  ranks_on_node_ = static_cast<int>(std::ranges::count(nodes, nodes[rank()]));
-  controls.threads = controls.threads.value_or(comm::share_of_cores(*group_, nodes));
+  const comm::NodeShare share = comm::share_of_node(*group_);
+  ranks_on_node_ = share.ranks;
+  controls.threads = controls.threads.value_or(share.cores);
   return controls;
 }
 
@@ -87,7 +92,7 @@ void Job::require_same(std::span<const double> numbers, std::string_view what) {
 }
 
 void Job::require_memory(double bytes, std::string_view what, std::string_view way_out) {
-  together([&] { longgrain::require_memory(bytes * ranks_on_node_, what, way_out); });
+  together([&] { longgrain::require_memory(bytes, what, way_out, ranks_on_node_); });
 }
 
 }  // namespace longgrain::concord

@@ -30,12 +30,6 @@ void Weights::check(Context& context, Index variables) const {
   }
 }
 
-void check_penalty(std::string_view name, double penalty) {
-  if (!std::isfinite(penalty) || penalty < 0) {
-    reject(name, " is ", penalty, ", but must be finite and at least 0");
-  }
-}
-
 double round_up(double penalty) {
   if (penalty < 1e-300) return penalty;
   const double places = 2 - std::floor(std::log10(penalty));

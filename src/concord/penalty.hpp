@@ -24,8 +24,6 @@ class Weights {
   std::optional<MatrixView<double>> matrix_;
 };
 
-void check_penalty(std::string_view name, double penalty);
-
 // The least number of three digits that is no less than `penalty`. Penalties that we choose are
 // such numbers, so that they can be typed again, and do not depend on rounding.
 double round_up(double penalty);

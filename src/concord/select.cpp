@@ -2,7 +2,9 @@
 
 #include <cmath>
 
+#include "base/checks.hpp"
 #include "base/text.hpp"
+#include "concord/scaling.hpp"
 #include "concord/solver.hpp"
 
 namespace longgrain::concord {
@@ -55,7 +57,7 @@ class Search {
 
   void operator()(const ExtendedBic& criterion) {
     job_.require_same({&criterion.gamma, 1}, "the criteria");
-    check_penalty("gamma", criterion.gamma);
+    require_nonnegative("gamma", criterion.gamma);
     if (table_.samples() == 0) reject("extended BIC needs the number of samples, n_samples");
     job_.set_time_share(kSearchShare);
     Solver solver(job_, table_, *options_);
@@ -90,6 +92,8 @@ class Search {
     check(criterion.splits);
     job_.set_time_share(kSearchShare);
     const bool is_open = criterion.penalties.empty();
+    // The folds isolate a constant column, and only the last solve would refuse it.
+    if (!is_open) measure(job_, table_, options_->standardize, options_->isolate_constant);
     // Only one solver lives at a time, as each may hold S.
     const double top = is_open ? Solver(job_, table_, *options_).largest_penalty() : 0;
     const std::vector<double> penalties = ladder(criterion.penalties, top);
@@ -98,17 +102,8 @@ class Search {
     for (std::size_t least = is_open ? 0 : penalties.size();; least = mean.size() + kPatience) {
       std::vector<Trial> first = validate(criterion.splits[0], penalties, least);
       if (first.size() <= mean.size()) break;  // Time ran out before it got any further.
-      mean = std::move(first);
-      for (const Split& split : std::span(criterion.splits).subspan(1)) {
-        if (is_out_of_time()) break;
-        const auto trials = validate(split, std::span(penalties).first(mean.size()), mean.size());
-        if (trials.size() < mean.size()) break;  // Cut short, it cannot compare them all.
-        const auto count = static_cast<double>(&split - criterion.splits.data() + 1);
-        for (std::size_t at = 0; at < mean.size(); ++at) {
-          mean[at].edges += (trials[at].edges - mean[at].edges) / count;
-          mean[at].value += (trials[at].value - mean[at].value) / count;
-        }
-      }
+      const bool has_all = average_in_the_others(criterion.splits, penalties, first);
+      if (has_all || mean.empty()) mean = std::move(first);
       const bool is_at_end = &*std::ranges::min_element(mean, {}, &Trial::value) == &mean.back();
       if (!is_at_end || mean.size() == penalties.size() || is_out_of_time()) break;
     }
@@ -152,7 +147,7 @@ class Search {
  private:
   std::vector<double> ladder(std::vector<double> given, double top) {
     job_.require_same(given, "the penalties");
-    for (const double l1 : given) check_penalty("l1", l1);
+    for (const double l1 : given) require_nonnegative("l1", l1);
     std::ranges::sort(given, std::greater());
     if (!given.empty()) return given;
     given.push_back(top);
@@ -202,6 +197,22 @@ class Search {
         reject("the samples of a split must be from 0 to ", table_.samples() - 1);
       }
     }
+  }
+
+  // Turns the first split's trials into means over all. False if time ran out, with fewer in them.
+  bool average_in_the_others(std::span<const Split> splits, std::span<const double> penalties,
+                             std::vector<Trial>& mean) {
+    for (double count = 2; const Split& split : splits.subspan(1)) {
+      if (is_out_of_time()) return false;
+      const auto trials = validate(split, penalties.first(mean.size()), mean.size());
+      if (trials.size() < mean.size()) return false;
+      for (std::size_t at = 0; at < mean.size(); ++at) {
+        mean[at].edges += (trials[at].edges - mean[at].edges) / count;
+        mean[at].value += (trials[at].value - mean[at].value) / count;
+      }
+      ++count;
+    }
+    return true;
   }
 
   // Goes through at least so many of the penalties, and on until the loss has turned.

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "base/checks.hpp"
 #include "base/text.hpp"
 #include "concord/solver.hpp"
 
@@ -77,7 +78,7 @@ Result solve(const Data& data, double l1, const Options& options,
              const std::optional<GraphView>& warm_start) {
   Job job(options);
   job.require_same({&l1, 1}, "the penalties");
-  check_penalty("l1", l1);
+  require_nonnegative("l1", l1);
   const Table table = checked_table(job, data, options);
   job.together([&] {
     if (warm_start) check_graph(*warm_start, table.variables(), "warm_start");
@@ -93,7 +94,7 @@ std::vector<Result> path(const Data& data, std::span<const double> penalties,
   Job job(options);
   job.require_same(penalties, "the penalties");
   check_count(std::ssize(penalties));
-  for (const double l1 : penalties) check_penalty("l1", l1);
+  for (const double l1 : penalties) require_nonnegative("l1", l1);
   Solver solver(job, checked_table(job, data, options), options);
   require_bounded(solver.problem(), std::ranges::min(penalties));  // Before any work is lost.
   return solve_each(solver, penalties);

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "base/checks.hpp"
 #include "base/summation.hpp"
 #include "base/text.hpp"
 #include "concord/restriction.hpp"
@@ -38,7 +39,7 @@ Problem make_problem(Job& job, const Table& table, const Options& options) {
 }  // namespace
 
 Table checked_table(Job& job, const Data& data, const Options& options) {
-  check_penalty("l2", options.l2);
+  require_nonnegative("l2", options.l2);
   Table table = Table::checked(job, data, options);
   job.together([&] { Weights(options.weights).check(job.context(), table.variables()); });
   return table;

@@ -12,10 +12,10 @@
 namespace longgrain::hub {
 namespace {
 
-constexpr double kTooSmallToCheck = 0x1p25;  // Bytes. Asking the system takes longer than a push.
-
 double kept_share(const JobOptions& options) {
-  if (options.servers > 0) return 0;
+  // A lone server's replicas can lie only with the workers.
+  if (options.servers > 0)
+    return options.servers == 1 && options.replicate ? 1.0 / options.workers : 0;
   return std::min((options.replicate ? 2.0 : 1.0) / options.workers, 1.0);
 }
 
@@ -62,17 +62,17 @@ double Footprint::copies(int new_moments) const {
 
 void Footprint::require(double bytes, int new_moments) {
   const double more = (bytes * copies(new_moments)) - held_;
-  if (more < kTooSmallToCheck) return;
+  if (more < kTooFewBytesToCheck) return;
   // Read once in a step, since the step's own blocks soon lower it.
   if (!room_) release_spare_blocks();
   const double room = room_ ? *room_ : available_bytes();
   if (more > room) {
     const bool keeps_moments = new_moments > 0 && kept_share_ > 0;
-    throw OutOfMemory(concat(
-        "a step of the hub with every gradient needs ",
-        describe_bytes((model_bytes_ * copies(new_moments)) - held_), ", but ",
-        describe_bytes(room), " is available; ",
-        keeps_moments ? "use more workers, or dedicated servers" : "train fewer parameters"));
+    throw OutOfMemory(concat("a step of the hub with every gradient needs ",
+                             describe_bytes((model_bytes_ * copies(new_moments)) - held_), ", but ",
+                             describe_bytes(room), " is available; ",
+                             keeps_moments ? "use more workers, or two or more dedicated servers"
+                                           : "train fewer parameters"));
   }
   room_ = room;
 }

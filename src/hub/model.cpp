@@ -9,9 +9,9 @@
 #include <set>
 #include <string>
 
+#include "base/checks.hpp"
 #include "hub/layout.hpp"
 #include "longgrain/train/model.hpp"
-#include "train/checks.hpp"
 #include "train/loads.hpp"
 
 namespace longgrain::hub {
@@ -30,9 +30,9 @@ void require_within(const char* name, std::int64_t value, std::int64_t least, st
 }
 
 void check(const Workload& workload, const JobOptions& job, const machine::Profile& profile) {
-  train::require_nonnegative("model_bytes", workload.model_bytes);
-  train::require_nonnegative("compute_seconds", workload.compute_seconds);
-  train::require_fraction("backward_share", workload.backward_share);
+  require_nonnegative("model_bytes", workload.model_bytes);
+  require_nonnegative("compute_seconds", workload.compute_seconds);
+  require_fraction("backward_share", workload.backward_share);
   require_within("tensors", workload.tensors, 1, kMaxTensors);
   require_within("moments", workload.moments, 0, 3);
   if (workload.value_bytes != 4 && workload.value_bytes != 8) {

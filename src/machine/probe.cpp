@@ -24,15 +24,15 @@ double time_together(Communicator& group, const Work& work) {
   return std::max(taken.count(), 1e-9);
 }
 
-Crew crew_of(Communicator& group, const std::vector<int>& nodes) {
+Crew crew_of(Communicator& group) {
   const auto all_gather = [&group](std::span<const std::byte> own) {
     std::vector<std::byte> all(own.size() * group.size());
     std::ranges::copy(own, all.begin() + (std::ssize(own) * group.rank()));
     group.all_gather(all, std::vector<std::int64_t>(group.size(), std::ssize(own)));
     return all;
   };
-  return {group.rank(), comm::share_of_cores(group, nodes),
-          static_cast<int>(std::ranges::count(nodes, nodes[group.rank()])), all_gather};
+  const comm::NodeShare share = comm::share_of_node(group);
+  return {group.rank(), share.cores, share.ranks, all_gather};
 }
 
 class ExchangeTimer {
@@ -77,7 +77,7 @@ Profile probe(Communicator& communicator) {
   const std::vector<int> nodes = group.nodes();
   std::vector<std::string> hosts(nodes.size());
   std::ranges::transform(nodes, hosts.begin(), [](int node) { return std::to_string(node); });
-  return {probe_host(crew_of(group, nodes)), infer_network(hosts, ExchangeTimer(group))};
+  return {probe_host(crew_of(group)), infer_network(hosts, ExchangeTimer(group))};
 }
 
 Profile probe() {

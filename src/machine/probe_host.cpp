@@ -116,7 +116,7 @@ Host probe_host(const Crew& crew) {
   Host host;
   host.cores = least(crew, team.size());
   host.instruction_set = to_string(least(crew, isa));
-  host.memory_bytes = least(crew, available_bytes() / crew.ranks_on_node);
+  host.memory_bytes = least(crew, available_bytes(crew.ranks_on_node));
   host.cache_bytes = least_caches(crew);
   host.gpu = least_gpu(crew);
   host.memory_bandwidth = least(crew, memory_bandwidth(crew, team, host.cache_bytes));

@@ -104,9 +104,7 @@ template Result solve_source(Source<double>, Masses, const Objective&, const Opt
 
 Result with_summary(Result result, const Context& context) {
   result.summary.iterations = context.monitor.iterations();
-  result.summary.seconds = context.monitor.seconds();
-  result.summary.device = "cpu";
-  result.summary.threads = context.team.threads_used();
+  close_summary(result.summary, result.summary.method, context);
   return result;
 }
 

@@ -4,11 +4,11 @@
 #include <cmath>
 #include <map>
 
+#include "base/checks.hpp"
 #include "base/monitor.hpp"
 #include "plan/diagnosis.hpp"
 #include "plan/hub.hpp"
 #include "plan/resources.hpp"
-#include "train/checks.hpp"
 
 namespace longgrain::plan {
 namespace {
@@ -26,13 +26,13 @@ void check(const TrainingJob& job, const TrainingOptions& options, int workers) 
   if (job.model_bytes > 0x1p60)
     reject("model_bytes is ", job.model_bytes, ", but must be at most 2^60");
   require_positive("compute_seconds", job.compute_seconds);
-  train::require_count("tensors", job.tensors);
+  require_count("tensors", job.tensors);
   require_positive("bucket_bytes", options.bucket_bytes);
   require_positive("node_price", options.node_price);
   require_positive("server_price", options.server_price);
-  train::require_fraction("slack", options.slack);
+  require_fraction("slack", options.slack);
   if (options.server_price && !options.node_price) reject("server_price needs a node_price too");
-  train::require_nonnegative("servers", options.servers.value_or(0));
+  require_nonnegative("servers", options.servers.value_or(0));
   if (const int backups = options.backups.value_or(0); backups < 0 || backups >= workers) {
     reject("backups is ", backups, ", but must be from 0 to ", workers - 1);
   }

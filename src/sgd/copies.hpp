@@ -14,7 +14,8 @@
 namespace longgrain::sgd {
 
 // During an epoch the copied variables live in a pool, in the order of their tiers, so those that
-// are due for an exchange are the first few cache lines of it. No change to them is ever lost.
+// are due for an exchange are the first few cache lines of it. Every thread's changes
+// count, but for those that `sticky_zeros` drops.
 class Copies {
  public:
   Copies(const Workload& workload, const Sharing& sharing, bool in_rounds);

@@ -91,13 +91,16 @@ void descend(Descent& descent, const Options& options, Monitor& monitor, Report&
     monitor.count(1);
     const double objective = descent.objective();
     if (has_diverged(objective, first, least, options)) {
-      if (options.step || ++cuts > kMostCuts) {
+      const bool hopeless = options.step || ++cuts > kMostCuts;
+      // At a kink whose value is 0, every step is infinitely worse, however short.
+      const bool at_kink = hopeless && !options.step && least == 0 && std::isfinite(objective);
+      if (hopeless && !at_kink) {
         throw Diverged(describe_divergence(monitor.iterations(), step, latest, objective, options));
       }
       descent.restore();
       latest = least;
       step /= 4;
-      quiet = 0;
+      quiet = at_kink ? enough_quiet : 0;
       continue;
     }
     report.history.push_back({monitor.iterations(), monitor.seconds(), objective});

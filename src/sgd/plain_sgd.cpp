@@ -128,11 +128,4 @@ void run_plain_sgd(GradientSteps& steps, Workload workload, std::span<double> va
   report.staleness = descent.staleness();
 }
 
-void close_summary(Summary& summary, std::string_view method, const Context& context) {
-  summary.seconds = context.monitor.seconds();
-  summary.method = method;
-  summary.device = "cpu";
-  summary.threads = context.team.threads_used();
-}
-
 }  // namespace longgrain::sgd

@@ -29,6 +29,4 @@ class GradientSteps : public Steps {
 void run_plain_sgd(GradientSteps& steps, Workload workload, std::span<double> values,
                    const Options& options, Context& context, Report& report);
 
-void close_summary(Summary& summary, std::string_view method, const Context& context);
-
 }  // namespace longgrain::sgd

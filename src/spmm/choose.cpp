@@ -154,7 +154,7 @@ Choice choose_grid(comm::Communicator& communicator, const Operand<T>& a, const 
     return (named != Algorithm::kAuto && one.algorithm != named) ||
            one.replication != options.replication.value_or(one.replication);
   });
-  const double free = available_bytes() / static_cast<double>(ranks_on_node);
+  const double free = available_bytes(static_cast<int>(ranks_on_node));
   const double limit =
       std::ranges::min(communicator.all_gather(options.memory_limit.value_or(free)));
   auto best =

@@ -17,7 +17,7 @@ struct Output {
   bool add = false;  // C += A B.
 };
 
-// Called on the caller's thread about every millisecond, to keep messages moving.
+// Called on the caller's thread between tasks, to keep messages moving.
 using Poll = std::function<void()>;
 
 // Threaded, balanced by nonzeros and blocked for the cache. B may have any strides. The bits of the

@@ -115,7 +115,7 @@ void measure_links(Stopwatch& stopwatch, comm::Communicator& group, Machine& mac
 
 Machine measure_machine(comm::Communicator& communicator, std::optional<int> threads) {
   comm::Communicator group = communicator.split(0);  // Apart from the caller's messages.
-  const int cores = std::min(comm::share_of_cores(group, group.nodes()), Team::kMaxThreads);
+  const int cores = comm::share_of_node(group).cores;
   const Controls controls{.threads = threads.value_or(cores)};
   std::optional<Context> context;
   comm::together(group, [&] { context.emplace(controls); });

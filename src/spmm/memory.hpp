@@ -9,21 +9,21 @@ namespace longgrain::spmm {
 // has taken so far, or what the node's other ranks are taking: this counts both.
 class Reservation {
  public:
-  explicit Reservation(Index ranks_on_node) : sharers_(static_cast<double>(ranks_on_node)) {}
+  explicit Reservation(Index ranks_on_node) : sharers_(static_cast<int>(ranks_on_node)) {}
 
   template <class T>
   T* operator()(Scratch<T>& room, Index rows, Index columns = 1) {
     const double size = static_cast<double>(rows) * static_cast<double>(columns);
     if (size > static_cast<double>(room.size())) {
       bytes_ += size * sizeof(T);
-      require_memory(bytes_ * sharers_, "the product, on this node,",
-                     "use more nodes, less replication, or fewer columns of B at a time");
+      require_memory(bytes_, "the product",
+                     "use more nodes, less replication, or fewer columns of B at a time", sharers_);
     }
     return room.reserve(rows * columns);
   }
 
  private:
-  double sharers_;
+  int sharers_;
   double bytes_ = 0;
 };
 

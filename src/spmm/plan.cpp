@@ -44,10 +44,9 @@ class Plan<T>::State {
         layout_(options.layout == Layout::kRows ? Layout::kRows : Layout::kWhole),
         memory_limit_(options.memory_limit) {
     check_options(communicator_, options, sizeof(T));
-    const std::vector<int> nodes = communicator_.nodes();
-    ranks_on_node_ = std::ranges::count(nodes, nodes[self()]);
-    const int cores = std::min(comm::share_of_cores(communicator_, nodes), Team::kMaxThreads);
-    controls_ = {.threads = options.threads.value_or(cores),
+    const comm::NodeShare share = comm::share_of_node(communicator_);
+    ranks_on_node_ = share.ranks;
+    controls_ = {.threads = options.threads.value_or(share.cores),
                  .cancelled = parent.options().cancelled};
 
     Monitor monitor(controls_);

@@ -2,10 +2,10 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/checks.hpp"
 #include "base/monitor.hpp"
 #include "base/scramble.hpp"
 #include "longgrain/train/model.hpp"
-#include "train/checks.hpp"
 #include "train/tables.hpp"
 
 namespace longgrain::train {

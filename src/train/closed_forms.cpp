@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "train/checks.hpp"
+#include "base/checks.hpp"
 #include "train/traffic.hpp"
 
 namespace longgrain::train {

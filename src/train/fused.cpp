@@ -6,7 +6,7 @@
 #include <numeric>
 #include <vector>
 
-#include "train/checks.hpp"
+#include "base/checks.hpp"
 #include "train/kernels/kernels.hpp"
 #include "train/rules.hpp"
 #include "train/stepper.hpp"

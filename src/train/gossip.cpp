@@ -9,6 +9,7 @@
 #include "base/scramble.hpp"
 #include "base/text.hpp"
 #include "comm/share.hpp"
+#include "comm/together.hpp"
 #include "longgrain/train/buckets.hpp"
 #include "train/courier.hpp"
 #include "train/flat_optimizer.hpp"
@@ -120,12 +121,16 @@ Gossip<T>::Gossip(Communicator& communicator, const Topology& topology, std::spa
   if (!group.concurrent()) {
     reject("communicator must allow a second thread; start MPI with MPI_THREAD_MULTIPLE");
   }
-  const Stepper checked(options.threads);
-  std::vector<Range> buckets = cut_into_buckets(size, options.bucket_bytes);
-  const int copies = Neighbours<T>::copies(topology, group.rank());
-  require_memory(copies * static_cast<double>(parameters.size_bytes()), "gossip",
-                 "use a topology with fewer peers in a step, or a smaller model");
-  const int threads = options.threads.value_or(comm::share_of_cores(group, group.nodes()));
+  const comm::NodeShare share = comm::share_of_node(group);
+  std::vector<Range> buckets;
+  comm::together(group, [&] {
+    const Stepper checked(options.threads);
+    buckets = cut_into_buckets(size, options.bucket_bytes);
+    const int copies = Neighbours<T>::copies(topology, group.rank());
+    require_memory(copies * static_cast<double>(parameters.size_bytes()), "gossip",
+                   "use a topology with fewer peers in a step, or a smaller model", share.ranks);
+  });
+  const int threads = options.threads.value_or(share.cores);
   group.broadcast(parameters, 0);
   state_ =
       std::make_unique<State>(std::move(group), topology, parameters, std::move(buckets), threads);
@@ -159,8 +164,10 @@ void Gossip<T>::step(std::span<const T> gradient, const Rule& rule) {
 
 template <std::floating_point T>
 std::vector<T> Gossip<T>::mean() {
-  require_memory(static_cast<double>(state_->parameters.size_bytes()), "the mean model",
-                 "use a smaller model");
+  comm::together(state_->group, [&] {
+    require_memory(static_cast<double>(state_->parameters.size_bytes()), "the mean model",
+                   "use a smaller model");
+  });
   std::vector<T> sum(state_->parameters.begin(), state_->parameters.end());
   for (const Range bucket : state_->buckets) {
     state_->group.all_reduce(std::span(sum).subspan(bucket.begin, bucket.size()));

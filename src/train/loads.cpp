@@ -3,7 +3,7 @@
 #include <cmath>
 #include <utility>
 
-#include "train/checks.hpp"
+#include "base/checks.hpp"
 
 namespace longgrain::train {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "train/checks.hpp"
+#include "base/checks.hpp"
 
 namespace longgrain::train {
 namespace {

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/checks.hpp"
 #include "base/monitor.hpp"
 #include "base/scramble.hpp"
-#include "train/checks.hpp"
 #include "train/traffic.hpp"
 
 namespace longgrain::train {

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "train/checks.hpp"
+#include "base/checks.hpp"
 #include "train/loads.hpp"
 
 namespace longgrain::train {

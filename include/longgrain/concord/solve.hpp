@@ -101,7 +101,7 @@ struct Ladder {
                                        const Options& options = {});
 
 /// The mean log pseudo-likelihood of other data, in their own units. Higher is better. Of the
-/// options, only `names`, `controls` and `communicator` matter.
+/// options, only `names`, `controls`, `communicator` and `sharded` matter.
 [[nodiscard]] double score(GraphView omega, const Units& units, const Data& data,
                            const Options& options = {});
 

@@ -50,7 +50,6 @@ class Rounds {
   // The user's, if the round that it was taken for is still open.
   [[nodiscard]] Bytes snapshot() const;
   [[nodiscard]] Standing standing() const;
-  [[nodiscard]] std::int64_t steps() const { return steps_; }
 
  private:
   // What the user has given for the round.

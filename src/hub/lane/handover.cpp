@@ -91,6 +91,9 @@ void Handover::decide() {
     pass_moments(slot);
   }
   decided_ = true;
+  // Each may hold the whole model, and this object lives as long as the epoch.
+  supplies_.fallback.reset();
+  supplies_.snapshot.reset();
 }
 
 void Handover::pass_snapshot() {

@@ -30,7 +30,6 @@ class Links {
 
   [[nodiscard]] const Epoch& epoch() const { return *epoch_; }
   [[nodiscard]] const Blueprint& blueprint() const { return *epoch_->blueprint; }
-  [[nodiscard]] int stripe() const { return stripe_; }
   [[nodiscard]] const std::vector<int>& chunks() const { return blueprint().stripes[stripe_]; }
   // The place in this stripe of the frame's chunk. Throws ProtocolError if it has none.
   [[nodiscard]] int slot(const Frame& frame) const;

@@ -73,7 +73,7 @@ class Job {
   Job(comm::Communicator& ranks, Shape shape, std::span<const double> a, std::span<const double> b,
       Options options)
       : ranks_(&ranks), shape_(std::move(shape)), a_(a), b_(b), options_(std::move(options)) {
-    const int share = std::min(comm::share_of_cores(ranks, ranks.nodes()), Team::kMaxThreads);
+    const int share = comm::share_of_node(ranks).cores;
     quiet_.threads = options_.threads = options_.threads.value_or(share);
     comm::together(ranks, [&] {
       check_size(shape_.rows, shape_.columns, ranks.rank() == 0 ? shape_.rows + shape_.columns : 0);

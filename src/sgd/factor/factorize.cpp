@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/checks.hpp"
 #include "base/text.hpp"
 #include "longgrain/sgd/factorization.hpp"
 #include "sgd/factor/factor_descent.hpp"
@@ -9,12 +10,6 @@ namespace longgrain::sgd {
 namespace {
 
 using factor::Share;
-
-void check_penalty(double penalty, std::string_view name) {
-  if (!std::isfinite(penalty) || penalty < 0) {
-    reject(name, " is ", penalty, ", but must be finite and at least 0");
-  }
-}
 
 void check_factor_options(const FactorOptions& options) {
   check_options(options);
@@ -26,8 +21,8 @@ void check_factor_options(const FactorOptions& options) {
   if (options.rank < 0 || options.rank > FactorOptions::kMaxRank) {
     reject("rank is ", options.rank, ", but must be from 0 to ", FactorOptions::kMaxRank);
   }
-  check_penalty(options.penalty, "penalty");
-  check_penalty(options.bias_penalty, "bias_penalty");
+  require_nonnegative("penalty", options.penalty);
+  require_nonnegative("bias_penalty", options.bias_penalty);
   const double fraction = options.validation_fraction.value_or(0);
   if (std::isnan(fraction) || fraction < 0 || fraction > 0.5) {
     reject("validation_fraction is ", fraction, ", but must be from 0 to 0.5");
@@ -92,10 +87,7 @@ FactorResult factorize(const Ratings& ratings, const FactorOptions& options) {
   result.model = descent.model();
   result.rated = grid.list_rated(census, context);
   result.conflicts = census.conflicts(size);
-  result.summary.method = "fpsgd";
-  result.summary.device = "cpu";
-  result.summary.threads = context.team.threads_used();
-  result.summary.seconds = context.monitor.seconds();
+  close_summary(result.summary, "fpsgd", context);
   return result;
 }
 

@@ -60,7 +60,8 @@ std::string reach_optimum(const Fitting& fitting, std::span<const double> start)
   }
   if (!judge.has_examined()) throw Diverged("the objective overflows; scale the data");
 
-  std::string method = dual ? "dual" : "saga";
+  std::string method = "newton";
+  if (dual || saga) method = dual ? "dual" : "saga";
   if (!unsolved) method = "warm_start";
   // With no penalty there is no gap, and a small residual can hide features that are nearly alike.
   const bool polish = !options.tol && (is_small(fitting.problem) || fitting.problem.penalty.none());

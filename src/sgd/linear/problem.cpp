@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/checks.hpp"
 #include "base/huge_pages.hpp"
 #include "base/resources.hpp"
 #include "base/text.hpp"
@@ -13,16 +14,10 @@ namespace {
 
 constexpr int kMostClasses = 100'000;
 
-void check_strength(const char* name, double value) {
-  if (!std::isfinite(value) || value < 0) {
-    reject(name, " is ", value, ", but must be finite and at least 0");
-  }
-}
-
 void check_linear_options(const LinearOptions& options) {
   check_options(options);
-  check_strength("l2", options.l2);
-  check_strength("l1", options.l1);
+  require_nonnegative("l2", options.l2);
+  require_nonnegative("l1", options.l1);
   if (options.intercept == Intercept::kPenalised &&
       (!std::isnormal(options.intercept_scaling * options.intercept_scaling) ||
        options.intercept_scaling < 0)) {
@@ -49,7 +44,7 @@ Problem::Problem(const Samples& x, std::span<const double> y, const LinearOption
   if (penalty.none() && intercept == Intercept::kPenalised) intercept = Intercept::kFree;
   // As the dual method needs. The others ask for the rest of theirs when they start.
   const auto numbers = (5.0 * static_cast<double>(point_size())) +
-                       (static_cast<double>(samples()) * static_cast<double>(2 + (3 * outputs())));
+                       (static_cast<double>(samples()) * static_cast<double>(2 + (4 * outputs())));
   require_memory(8 * (numbers + (2.0 * static_cast<double>(features()))),
                  concat("a model of ", features(), " features by ", outputs(), " outputs"),
                  "drop the columns that are empty, or hash the features into fewer");

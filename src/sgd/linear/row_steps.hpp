@@ -24,12 +24,12 @@ class RowSteps : public Base {
  protected:
   void attach(const Problem& problem, int parts) {
     problem_ = &problem;
-    scratch_.assign(parts, AlignedVector<double>(16 + (2 * problem.outputs())));
+    scratch_.assign(parts, AlignedVector<double>(16 + problem.outputs()));
   }
 
   [[nodiscard]] const Problem& problem() const { return *problem_; }
 
-  // Room for twice the outputs.
+  // Room for the outputs.
   double* scratch(int part) { return scratch_[part].data(); }
 
   // The row of terms[0]. Meanwhile memory fetches the later ones, and their `blocks`, and their

@@ -1,6 +1,7 @@
 #include "base/resources.hpp"
 
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -60,6 +61,20 @@ TEST(Memory, RefusesWhatCannotFitAndGivesTheWayOut) {
   }
   EXPECT_TRUE(message.starts_with("the matrix needs 1048576 GiB, but ")) << message;
   EXPECT_TRUE(message.ends_with("; use a smaller one")) << message;
+}
+
+TEST(Memory, RanksShareTheSystemsButEachHasItsOwnAddressSpace) {
+  EXPECT_NEAR(available_bytes(8) / available_bytes(), 0.125, 0.05);
+  double pages = 0;
+  std::ifstream("/proc/self/statm") >> pages;
+  constexpr double kRoom = 0x1p26;
+  rlimit before{};
+  ASSERT_EQ(getrlimit(RLIMIT_AS, &before), 0);
+  const rlimit tight{static_cast<rlim_t>((pages * getpagesize()) + kRoom), before.rlim_max};
+  ASSERT_EQ(setrlimit(RLIMIT_AS, &tight), 0);
+  const double available = available_bytes(8);
+  setrlimit(RLIMIT_AS, &before);
+  EXPECT_NEAR(available, kRoom, kRoom / 4);
 }
 
 }  // namespace

@@ -23,3 +23,5 @@ longgrain_add_mpi_test(AnErrorEndsAllRanks 3 "rank 1 failed: no data" ${program}
 longgrain_add_mpi_test(SilenceEndsAllRanks 2 "rank 1 waited 0.05 s for rank 0 to receive" ${program} silence)
 longgrain_add_mpi_test(TheWrongLauncherIsNoticed 1 "OMPI_COMM_WORLD_SIZE is 4, but MPI sees 1 rank"
                        env OMPI_COMM_WORLD_SIZE=4 ${program} none)
+longgrain_add_mpi_test(OneRankMayRunInALargerAllocation 1 ""
+                       env SLURM_STEP_NUM_TASKS=4 ${program} none)

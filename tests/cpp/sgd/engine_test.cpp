@@ -209,6 +209,25 @@ TEST(Minimize, NeverReturnsADivergedPoint) {
   EXPECT_EQ(x, std::vector<double>(20));
 }
 
+TEST(Minimize, StaysAtAKinkWhoseValueIsZero) {
+  class Size final : public Terms {
+   public:
+    [[nodiscard]] Index size() const override { return 1; }
+    void variables(Index /*term*/, std::vector<Index>& out) const override { out.push_back(0); }
+    [[nodiscard]] double value(Index /*term*/, std::span<const double> x) const override {
+      return std::abs(x[0]);
+    }
+    void gradient(Index /*term*/, std::span<const double> x, std::span<double> out) const override {
+      out[0] = std::copysign(1, x[0]);
+    }
+  };
+  std::vector<double> x(1);
+  Options options;
+  options.max_iter = 100;
+  EXPECT_EQ(minimize(Size(), x, options).summary.status, Status::kConverged);
+  EXPECT_EQ(x[0], 0);
+}
+
 TEST(Minimize, StopsAtItsLimits) {
   const Means terms(500, 20, 2);
   std::vector<double> x(20);
