@@ -33,6 +33,14 @@ def emulator():
         yield lent
 
 
+@pytest.fixture(scope="session")
+def gpu():
+    """For tests of other libraries' work on a GPU, which no emulator can stand in for."""
+    if why_no_gpu() is not None:
+        stop = pytest.fail if os.environ.get("LONGGRAIN_REQUIRE_GPU") else pytest.skip
+        stop(f"this needs a GPU, but {why_no_gpu()}")
+
+
 @pytest.fixture
 def cuda(request):
     """Makes "cuda" work. It gives None on a real GPU, and otherwise the emulator."""

@@ -44,7 +44,7 @@ def frozen_at_first(model):
 def loss_of(model, rank, step):
     like = next(model.parameters())
     random = torch.Generator().manual_seed(1000 * rank + step)
-    x, y = torch.randn(2, 5, 6, generator=random).to(like.dtype)
+    x, y = torch.randn(2, 5, 6, generator=random).to(like)
     return (model(x) - y).square().mean()
 
 
@@ -66,10 +66,11 @@ class Case:
     steps: int = 7
     options: dict = field(default_factory=dict)
     tolerance: float = 1e-11
+    device: str = "cpu"
 
     def build(self, seed):
         torch.manual_seed(seed)
-        model = self.model().to(self.dtype)
+        model = self.model().to(self.device, self.dtype)
         return model, self.optimizer(model)
 
     def start(self, rank):
@@ -110,7 +111,7 @@ class Case:
 
 
 def flat(model):
-    return torch.cat([p.detach().double().reshape(-1) for p in model.parameters()])
+    return torch.cat([p.detach().double().reshape(-1) for p in model.parameters()]).cpu()
 
 
 def _add(model, shifts):

@@ -32,7 +32,7 @@ def loss_of(model, step, *ranks):
     """On the joined batches of these ranks."""
     randoms = [torch.Generator().manual_seed(100 * step + rank) for rank in ranks]
     rows = torch.cat([torch.randn(4, 8, generator=random) for random in randoms])
-    rows = rows.to(next(model.parameters()).dtype)
+    rows = rows.to(next(model.parameters()))
     return (model(rows[:, :6]) - rows[:, 6:]).abs().square().mean()
 
 

@@ -13,6 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
+import numpy as np
 import pytest
 import torch
 from torch import nn
@@ -204,6 +205,7 @@ def meet_bad_folders(rank, folder):
     answers["other model"] = complaint(replace(FIXED, model=noisy).start(rank)[1].load, STORED)
     answers["other optimizer"] = complaint(Case().start(rank)[1].load, STORED)
     assert torch.equal(flat(model), before)
+    optimizer.param_groups[0]["lr"] = np.float64(0.02)  # As a schedule that calls np.cos leaves it.
     optimizer.save(folder / "good", extra="kept")
     answers["bad extra"] = complaint(optimizer.save, folder / "good", extra=rank and Trap(folder))
     answers["unwritable"] = complaint(optimizer.save, folder / "good" / "gossip.json")

@@ -118,7 +118,8 @@ def with_closure(model, optimizer, rank, step, kept):
 
 def scaled(unscale):
     def body(model, optimizer, rank, step, kept):
-        scaler = kept.setdefault("scaler", torch.amp.GradScaler("cpu", init_scale=1024))
+        device = next(model.parameters()).device.type
+        scaler = kept.setdefault("scaler", torch.amp.GradScaler(device, init_scale=1024))
         optimizer.zero_grad()
         overflow = torch.inf if (rank, step) in {(0, 0), (1, 3)} else 1
         scaler.scale(overflow * loss_of(model, rank, step)).backward()

@@ -57,12 +57,13 @@ def test_every_rank_is_told_of_a_mismatch_at_the_start(refused, name, words):
         {"topology": []},
         {"topology": 3},
         {"timeout": 0},
+        {"timeout": "60"},
         {"timeout": float("nan")},
         {"wire_dtype": torch.float16},
     ],
 )
 def test_a_bad_option_is_named(options):
-    with pytest.raises(ValueError, match=f"^{next(iter(options))} must"):
+    with pytest.raises(ValueError, match=f"^{next(iter(options))} .*must"):
         lg.train.Gossip(*Case().build(0), **options)
 
 

@@ -14,6 +14,7 @@ import torch.distributed as dist
 import longgrain as lg
 import mpi_jobs
 import worker_pool
+from gossip_cases import Case
 from longgrain import _core
 from longgrain.machine import Link
 from longgrain.train import _auto
@@ -117,6 +118,22 @@ def gossip_from_a_profile(rank, log):
     measured = lg.machine.probe(dist.group.WORLD)
     gossip.step()
     return measured
+
+
+def gossip_by_racks(rank):
+    link = Link(bandwidth=1e9)
+    network = lg.machine.Network(
+        between_nodes=link, uplink=link, node_of_rank=(0, 1, 2, 3), rack_of_node=(0, 1, 0, 1)
+    )
+    return Case(topology="aer", options={"profile": lg.machine.Profile(network=network)}).train(
+        rank
+    )
+
+
+def test_a_named_topology_takes_the_racks_that_a_plan_assumes():
+    trained = worker_pool.run_ranks(gossip_by_racks, 4, nodes=[0, 1, 2, 3])
+    for ours, expected in zip(trained, Case(topology="aer").simulate([0, 2, 1, 3]), strict=True):
+        torch.testing.assert_close(ours, expected, rtol=0, atol=1e-11)
 
 
 def test_gossip_takes_its_links_from_the_first_ranks_profile(tmp_path):

@@ -115,6 +115,8 @@ def test_the_variable_gives_way_on_other_machines_but_an_option_does_not(monkeyp
     monkeypatch.setattr(socket, "gethostname", lambda: "oak")
     with pytest.warns(RuntimeWarning, match="LONGGRAIN_PROFILE is not used, since .* oak"):
         assert alone(None) is None
+    with pytest.warns(RuntimeWarning, match="LONGGRAIN_PROFILE is not used, since .* oak"):
+        assert own_rack() is None
     with pytest.raises(ValueError, match="not measured on oak"):
         alone(FIXTURE)
     monkeypatch.setenv("LONGGRAIN_PROFILE", "absent.json")

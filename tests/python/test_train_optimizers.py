@@ -166,6 +166,7 @@ def test_autograd_learns_that_the_parameters_changed(path):
     ("name", "value"),
     [
         ("lr", -1),
+        ("lr", "1e-3"),
         ("lr", math.nan),
         ("eps", -1),
         ("weight_decay", math.inf),

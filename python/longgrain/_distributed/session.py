@@ -23,6 +23,7 @@ from longgrain._distributed.board import Board, Status
 from longgrain._distributed.errors import PeerError, log
 from longgrain._distributed.exit_status import cause_of_failure, watch_exits
 from longgrain._distributed.links import LinkError, Links
+from longgrain._distributed.streams import finish_queued_work
 from longgrain._distributed.waiter import Job, Waiter
 from longgrain._distributed.world import World
 
@@ -81,6 +82,7 @@ class Session:
 
     def run(self, work: Callable[[], T]) -> T:
         """Runs something that blocks on the links, under the deadline."""
+        finish_queued_work(self.world.device)
         job = self.submit(work)
         self.wait(lambda: job.done)
         result: T = job.result

@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from longgrain._distributed.world import on_device
+from longgrain._distributed.streams import SideStream
 
 
 @dataclass
@@ -26,7 +26,7 @@ class Waiter:
         self.finished = 0
         self.finished_at = time.monotonic()
         self.fault: Exception | None = None
-        self._device, self._changed = device, changed
+        self._stream, self._changed = SideStream(device), changed
         self._jobs: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._run, name="longgrain waiter", daemon=True)
         self._thread.start()
@@ -47,12 +47,11 @@ class Waiter:
         self.fault = RuntimeError("the session has ended")
 
     def _run(self) -> None:
-        with on_device(self._device), torch.no_grad():
+        with torch.no_grad():
             while self.fault is None and (job := self._jobs.get()) and job.work:
                 try:
-                    job.result = job.work()
-                    if self._device.type == "cuda":
-                        self._settle()
+                    with self._stream.entered():
+                        job.result = job.work()
                     job.work, job.done = None, True
                     self.finished += 1
                 except Exception as error:
@@ -60,7 +59,3 @@ class Waiter:
                 self.finished_at = time.monotonic()
                 with self._changed:
                     self._changed.notify_all()
-
-    def _settle(self) -> None:
-        """The caller's stream need not be ours."""
-        torch.cuda.current_stream().synchronize()

@@ -13,6 +13,8 @@ from typing import Any
 import torch
 import torch.distributed as dist
 
+from longgrain._distributed.streams import on_device
+
 
 @dataclass(frozen=True)
 class World:
@@ -64,10 +66,6 @@ def require_same(ranks: tuple[int, ...], facts: list[dict[str, str]]) -> None:
                     "all ranks must have the same model and settings, but they differ: "
                     f"rank {rank} has {odd}, where rank {ranks[0]} has {first}"
                 )
-
-
-def on_device(device: torch.device) -> contextlib.AbstractContextManager[Any]:
-    return torch.cuda.device(device) if device.type == "cuda" else contextlib.nullcontext()
 
 
 @contextlib.contextmanager

@@ -46,7 +46,7 @@ def profile_of_job(
             answer = str(error)
     answer = gather(answer)[0]
     if misfit:
-        warnings.warn(f"{VARIABLE} is not used, since {misfit}", RuntimeWarning, stacklevel=2)
+        _warn_of_misfit(misfit)
     if isinstance(answer, str):
         raise ValueError(answer)
     return None if answer is None else from_dict(answer)
@@ -79,7 +79,14 @@ def own_rack() -> int | None:
     profile = given(None)
     if profile is None or profile.network.nodes == 1:
         return None
-    return profile.network.rack_of(socket.gethostname())
+    name = socket.gethostname()
+    if (rack := profile.network.rack_of(name)) is None:
+        _warn_of_misfit(f"the profile was not measured on {name}")
+    return rack
+
+
+def _warn_of_misfit(reason: object) -> None:
+    warnings.warn(f"{VARIABLE} is not used, since {reason}", RuntimeWarning, stacklevel=3)
 
 
 def _renumbered(labels: Sequence[Hashable]) -> tuple[int, ...]:

@@ -1,7 +1,6 @@
 """AdamW for small local batches, after Wang et al., "From promise to practice" (ICLR 2025)."""
 
 import math
-import numbers
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import torch
 
 from longgrain import _core
+from longgrain._checks import at_least, whole
 from longgrain.train import _fused
 from longgrain.train._fused import Group, State
 
@@ -85,13 +85,11 @@ class AccumAdamW(torch.optim.Optimizer):  # type: ignore[misc]
 
 def _check(group: Group) -> None:
     for name in ("lr", "eps", "weight_decay"):
-        if not 0 <= group[name] < math.inf:
-            raise ValueError(f"{name} is {group[name]}, but must be finite and at least 0")
+        at_least(group[name].item() if torch.is_tensor(group[name]) else group[name], name)
     betas, window = group["betas"], group["window"]
     if not isinstance(betas, Sequence) or len(betas) != 2 or not all(0 <= b < 1 for b in betas):
         raise ValueError(f"betas is {betas}, but must be two numbers, at least 0 and below 1")
-    if not isinstance(window, numbers.Integral) or not 1 <= int(window) < 2**31:
-        raise ValueError(f"window is {window!r}, but must be a whole number from 1 to 2^31 - 1")
+    whole(window, "window", 1)
 
 
 def _with_gradients(group: Group) -> list[torch.Tensor]:

@@ -17,9 +17,7 @@ from longgrain import _core
 from longgrain._distributed.errors import log
 from longgrain._distributed.links import Request
 from longgrain._distributed.session import Session
-from longgrain.machine._convert import core_network
 from longgrain.machine._group_probe import probe_network
-from longgrain.machine._jobs import profile_of_job
 from longgrain.train._buckets import Bucket
 from longgrain.train._topologies import NAMES, Schedule
 
@@ -234,11 +232,12 @@ def _due_again(start: float) -> float:
     return start + (time.monotonic() - start) / _SHARE
 
 
-def make_auto_schedule(session: Session, buckets: list[Bucket], profile: object) -> Schedule:
+def make_auto_schedule(
+    session: Session, buckets: list[Bucket], known: _core.Network | None
+) -> Schedule:
     world = session.world
     if world.size > 2:
-        known = profile_of_job(profile, world.rank, session.gather, world.nodes[world.rank])
-        return AutoSchedule(session, buckets, core_network(known.network) if known else None)
+        return AutoSchedule(session, buckets, known)
     if world.rank == 0:
         _announce(
             "Gossip chose a topology: complete, since no other is cheaper for under 3 workers"

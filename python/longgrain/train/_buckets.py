@@ -76,6 +76,10 @@ class Bucket:
             self._idle = origin, moved.add_(shift)
             self.sent.copy_(origin + moved)
 
+    @property
+    def has_mixed_idly(self) -> bool:
+        return self._idle is not None
+
     def settle(self) -> None:
         if self._idle:
             self._add(self._idle[1])

@@ -19,7 +19,7 @@ from typing import Any
 
 import torch
 
-from longgrain.train._plain import ONLY_PLAIN
+from longgrain.train import _plain
 
 MANIFEST = "gossip.json"
 _FORMAT, _VERSION = "longgrain.train.Gossip", 1
@@ -35,14 +35,7 @@ def write_rank(path: Path, content: dict[str, Any]) -> str:
     if path.parent.is_file():
         raise ValueError(f"{path.parent} is a file, but a checkpoint is a folder")
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("wb") as file:
-        torch.save(content, file)
-        file.flush()
-        os.fsync(file.fileno())
-    try:
-        torch.load(path, map_location="cpu", weights_only=True, mmap=True)
-    except pickle.UnpicklingError as error:
-        raise ValueError(ONLY_PLAIN) from error
+    _plain.write(content, path)
     return _digest(path)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from longgrain._distributed.session import Session
+from longgrain._distributed.streams import SideStream, finish_queued_work
 from longgrain.train._buckets import Bucket
 
 _SAMPLE = 1 << 14
@@ -21,6 +22,7 @@ class Sampler:
         self._places: list[tuple[torch.Tensor, torch.Tensor]] = []
         self._answers: list[bytes] = []
         self._answered = 0
+        self._stream = SideStream(session.world.device)
 
     def use(self, buckets: list[Bucket]) -> None:
         share = min(1.0, _SAMPLE / max(1, sum(len(bucket.sent) for bucket in buckets)))
@@ -50,6 +52,7 @@ class Sampler:
         session, rank = self._session, self._session.world.rank
         if session.world.size == 1:
             return 0.0
+        finish_queued_work(session.world.device)
         session.status.questions += 1
         session.wake()
         session.wait(lambda: self._answered >= session.status.questions)
@@ -60,8 +63,9 @@ class Sampler:
 
     def _sample(self) -> np.ndarray[tuple[int], np.dtype[np.float64]]:
         """Scaled so that squares sum as those of the whole do."""
-        parts = [
-            sent[chosen].double().cpu().numpy() * math.sqrt(len(sent) / len(chosen))
-            for sent, chosen in self._places
-        ]
+        with self._stream.entered():
+            parts = [
+                sent[chosen].double().cpu().numpy() * math.sqrt(len(sent) / len(chosen))
+                for sent, chosen in self._places
+            ]
         return np.concatenate([np.empty(0), *parts])

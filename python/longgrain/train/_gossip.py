@@ -12,8 +12,13 @@ from typing import Any, Literal
 
 import torch
 
+from longgrain import _core
+from longgrain._checks import real, refuse
 from longgrain._distributed.session import Session
+from longgrain._distributed.streams import finish_queued_work
 from longgrain._distributed.world import join, plain_tensors, require_same
+from longgrain.machine._convert import core_network
+from longgrain.machine._jobs import profile_of_job
 from longgrain.machine._reader import ProfileLike, given
 from longgrain.train import _checkpoint, _mean_model
 from longgrain.train._auto import make_auto_schedule
@@ -64,8 +69,8 @@ class Gossip(Wrapper):
         timeout: Seconds within which a dead, cut-off or stuck rank raises `PeerError`.
         wire_dtype: `torch.bfloat16`, or its name, halves float32 messages. The local weights stay
             exact.
-        profile: A machine profile or its path, from which "auto" takes the links and racks at the
-            start. By default LONGGRAIN_PROFILE, and without that they are measured.
+        profile: A machine profile or its path, by default LONGGRAIN_PROFILE. A named topology
+            takes its racks, and "auto" its links too. Without one, "auto" measures both.
     """
 
     def __init__(
@@ -81,10 +86,10 @@ class Gossip(Wrapper):
     ) -> None:
         check_pair(model, optimizer, "Gossip")
         choice = read_topology(topology)
-        if not isinstance(timeout, int | float) or not 0 < timeout <= _LONGEST_TIMEOUT:
-            raise ValueError(f"timeout must be seconds, above 0 and up to a week, not {timeout!r}")
+        if not 0 < real(timeout, "timeout") <= _LONGEST_TIMEOUT:
+            refuse(timeout, "timeout", "seconds, above 0 and up to a week")
         if wire_dtype not in (None, torch.bfloat16, "bfloat16"):
-            raise ValueError(f"wire_dtype must be None or torch.bfloat16, not {wire_dtype!r}")
+            refuse(wire_dtype, "wire_dtype", "None or torch.bfloat16")
         profile = None if profile is None else given(profile)
         super().__init__(optimizer)
         self._wire_dtype = wire_dtype = None if wire_dtype is None else torch.bfloat16
@@ -95,17 +100,19 @@ class Gossip(Wrapper):
             "wire_dtype": str(wire_dtype),
             "optimizer": type(optimizer).__name__,
         }
-        world = join(group, next(model.parameters()).device, settings | replica.facts())
+        self._device = next(model.parameters()).device
+        world = join(group, self._device, settings | replica.facts())
         fixed = None if choice == "auto" else make_topology(choice, world.nodes)
         self._session = session = Session(world, float(timeout))
         with session.guard():
             broadcast(session, [*replica.parameters().values(), *replica.buffers().values()])
             buckets = make_buckets(replica.entries, wire_dtype, world.device)
+            network = _known_network(session, profile) if isinstance(choice, str) else None
             if fixed is None:
-                schedule = make_auto_schedule(session, buckets, profile)
+                schedule = make_auto_schedule(session, buckets, network)
             else:
-                session.run(lambda: session.links.connect_rings(fixed))
-                schedule = Schedule(fixed)
+                schedule = Schedule(_core.topology_on(fixed.name, network) if network else fixed)
+                session.run(lambda: session.links.connect_rings(schedule.topology))
             self._rounds = session.attendant = Rounds(session, schedule, buckets)
         self._fuser = Fuser(optimizer, replica.entries)
         self._steps = 0
@@ -123,10 +130,13 @@ class Gossip(Wrapper):
         elif closure is not None:
             with torch.enable_grad():
                 loss = closure()
-        rounds = self._rounds
+        # Or the GPU's time would count as waiting, and a collective of the user's that is still
+        # queued would hold back the very messages that the peers need to reach it.
+        finish_queued_work(self._device)
+        rounds, on_host = self._rounds, self._session.world.device.type == "cpu"
         start, waited = time.perf_counter(), rounds.wait_seconds
         with torch.no_grad():
-            if updating and (fused := self._fuser.begin()):
+            if updating and on_host and (fused := self._fuser.begin()):
                 rounds.step_each(fused)
             else:
                 rounds.step_all(self.optimizer.step if updating else lambda: None)
@@ -227,3 +237,12 @@ class Gossip(Wrapper):
         self._fuser = Fuser(self.optimizer, self._replica.entries)
         self._rounds.schedule.resize(buckets)
         self._rounds.restart(buckets, count)
+
+
+def _known_network(session: Session, profile: object) -> _core.Network | None:
+    """Collective. Two workers have only one way to mix, and need none."""
+    world = session.world
+    if world.size <= 2:
+        return None
+    known = profile_of_job(profile, world.rank, session.gather, world.nodes[world.rank])
+    return core_network(known.network) if known else None

@@ -6,8 +6,9 @@ import time
 from collections.abc import Callable
 
 from longgrain._distributed.session import Session
+from longgrain._distributed.streams import SideStream, finish_queued_work
 from longgrain._distributed.waiter import Job
-from longgrain._distributed.world import on_device, plain_tensors
+from longgrain._distributed.world import plain_tensors
 from longgrain.train._buckets import Bucket, Peers
 from longgrain.train._distance import Sampler
 from longgrain.train._topologies import Schedule
@@ -30,6 +31,7 @@ class Rounds:
         self._flight: list[tuple[Transfer, Job]] = []
         self._posting: Job | None = None  # The last that the session's thread was asked to post.
         self._offset = 0
+        self._idle_stream = SideStream(session.world.device)
         for bucket in buckets:
             bucket.pack(bucket.sent)
         self.restart(buckets, 0)
@@ -43,6 +45,7 @@ class Rounds:
         """Posts round `count` from the buckets' `sent`. All ranks do, with nothing in flight."""
         with self.lock, self._session.guard():
             self.buckets, self._flight = buckets, []
+            finish_queued_work(self._session.world.device)
             self.sampler.use(buckets)
             if count:
                 self._send(count)
@@ -66,15 +69,17 @@ class Rounds:
     def settle(self) -> None:
         """Gives the parameters what was mixed idly."""
         with self.lock:
-            for bucket in self.buckets:
-                bucket.settle()
+            if owed := [bucket for bucket in self.buckets if bucket.has_mixed_idly]:
+                for bucket in owed:
+                    bucket.settle()
+                finish_queued_work(self._session.world.device)
 
     def mix_idly(self, rounds: int) -> bool:
         if not self.lock.acquire(blocking=False):
             return False
         try:
             if self._session.status.rounds < rounds and self._has_arrived():
-                with plain_tensors(), on_device(self._session.world.device):
+                with plain_tensors(), self._idle_stream.entered():
                     self._advance(lambda number, bucket: bucket.mix_idly(self._receive(number)))
                 self.idle_count += 1
             return self._session.status.rounds >= rounds and self._has_arrived()
