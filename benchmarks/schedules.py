@@ -13,7 +13,7 @@ from sparse_problems import Problem, rare_conflicts, text_like, with_common_feat
 CHART = Path(__file__).parents[1] / "build" / "schedules.png"
 SCHEDULES = "lock_free", "repeatable", "synchronous", "round_robin", "locked"
 EPOCHS = 3
-REPEATS = 5
+REPEATS = 15
 SERIAL = "one thread"
 
 Run = tuple[float, Any]  # The seconds of a whole fit, and its model.

@@ -62,7 +62,8 @@ def _members(found: re.Match[str]) -> list[str]:
     body = re.sub(r"//.*", "", found["body"]).partition(" private:")[0]
     if "enum class" in found[0].partition("{")[0]:
         return re.findall(r"\bk[A-Z]\w*", body)
-    body = re.sub(r"\[\[\w+\]\]|template .*|requires .*|public:", "", body)
+    body = re.sub(r"\[\[\w+\]\]|template .*|requires .*|public:|<< ?\w+", "", body)
+    body = re.sub(r"(enum class \w+) :[^{]*", r"\1", body)
     for brackets, left in (r"<[^<>;]*>", ""), (r"\([^()]*\)", "@"), (r"\{[^{}]*\}", "#"):
         while re.search(brackets, body):
             body = re.sub(brackets, left, body)

@@ -14,5 +14,6 @@ def test_the_probe_finds_hidden_racks_and_their_uplink(make_cluster, tmp_path):
     network = lg.machine.load(tmp_path / "p.json").network
     assert network.rack_of_node == (0, 1, 1, 0)
     assert len(set(network.node_names)) == 4
-    assert network.uplink.bandwidth < 2 * uplink < network.between_nodes.bandwidth
+    assert uplink / 2 < network.uplink.bandwidth < 2 * uplink < network.between_nodes.bandwidth
+    assert network.between_nodes.bandwidth < 2 * rate
     assert ["rack 1" in output for output in outputs] == [True, False, False, False]

@@ -115,6 +115,17 @@ def test_the_command_reads_prints_and_writes_once(tmp_path, flags):
     assert (np.load(tmp_path / "plan.npy") * cost).sum() == pytest.approx(alone.cost)
 
 
+def test_the_command_shares_out_dense_steps_with_surcharges(tmp_path):
+    cost = problem(9, 7)[0]
+    np.save(tmp_path / "cost.npy", cost)
+    flags = "--method", "drot-dense", "--weighted-l1", "cost.npy", "--json"
+    job = run_ranks(2, "-m", "longgrain", "ot", "--cost", "cost.npy", *flags, cwd=tmp_path)
+    assert (job.returncode, job.stderr) == (0, "")
+    printed = json.loads(job.stdout)
+    assert "the rows were shared among 2 ranks" in printed["notes"]
+    assert printed["value"] == pytest.approx(2 * ot.solve(cost).value, rel=1e-3)
+
+
 def test_the_command_names_a_fault_once(tmp_path):
     (tmp_path / "cost.csv").write_text("1,2\ninf,inf\n")
     job = run_ranks(2, "-m", "longgrain", "ot", "--cost", "cost.csv", cwd=tmp_path)

@@ -154,6 +154,8 @@ def test_65536_ranks_leave_out_the_hub_and_the_ring():
     profile = cluster(8192, ranks_per_node=8, latency=1e-5, host=HOST)
     plan, by_name = train(profile, 0.05)
     assert [choice.method for choice in plan.choices] == ["all-reduce", *["gossip"] * 4]
+    delayed = train(profile, 0.05, delay=0.01)[1]
+    assert delayed["all-reduce"].straggler_seconds > 5 * 0.01  # The worst of 65,536 draws.
     assert any("the hub is left out" in note for note in plan.notes)
     assert by_name["all-reduce"].bottleneck == "latency"
     assert by_name["gossip, ring"].caveat

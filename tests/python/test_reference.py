@@ -16,6 +16,8 @@ namespace longgrain::ot {
 template <class T>
 struct Box : Shape {
   std::map<int, T> sides{{1, 2}}, corners;  ///< Not (this); nor that.
+  enum class Lid : std::uint8_t { kOn, kOff };
+  Index most = Index{1} << 20;
   Box(int size = 1);
   [[nodiscard]] int area() const { return f(1); }
   bool operator==(const Box&) const = default;
@@ -53,7 +55,7 @@ def test_a_header_becomes_rows(script, tmp_path):
     header.parent.mkdir()
     header.write_text(HEADER)
     assert script["cpp_reference"](tmp_path).splitlines()[-3:] == [
-        r"| `Box : Shape` | A \|shape\|. | `sides`, `corners`, `area()` |",
+        r"| `Box : Shape` | A \|shape\|. | `sides`, `corners`, `Lid`, `most`, `area()` |",
         "| `void open(Box<float> box, int how = {})`<br>`void open(Box<double> box)` "
         "| Opens `a_box`. |  |",
         "| `Side` | Of a box. | `kIn`, `kOut` |",

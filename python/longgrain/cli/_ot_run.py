@@ -8,9 +8,9 @@ import numpy as np
 from longgrain._comm import World
 from longgrain.cli._ot_inputs import Side
 from longgrain.cli._ranks import once
-from longgrain.ot import Result, solve, solve_grid, solve_points
+from longgrain.ot import Result, WeightedL1, solve, solve_grid, solve_points
 from longgrain.ot._ranks import solve_own_rows
-from longgrain.ot._regularisers import is_entropic
+from longgrain.ot._regularisers import is_entropic, parts_of
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,8 @@ class Problem:
         reg, mass, method = (self.options[name] for name in ("reg", "mass", "method"))
         if not isinstance(self.matrix, np.ndarray) or self.options["device"] != "cpu":
             return False
-        return not is_entropic(reg) and (method != "drot-dense" or (reg is None and mass is None))
+        is_linear = mass is None and all(isinstance(part, WeightedL1) for part in parts_of(reg))
+        return is_linear if method == "drot-dense" else not is_entropic(reg)
 
     def solve_alone(self) -> Result:
         sources, targets, options = self.sources, self.targets, self.options
