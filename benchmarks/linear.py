@@ -25,6 +25,7 @@ from longgrain import _core
 from sparse_problems import Problem, text_like
 
 Weights = NDArray[np.float64]
+Outcome = tuple[float, float]  # The seconds, and the relative error.
 Fit = Callable[[Problem, float], Weights]
 
 # Apart from the venv, where the tests have the one-core LIBLINEAR under the same module name.
@@ -105,7 +106,7 @@ def _time_to_goal(
 ) -> Timing | str:
     """The time, or why there is none."""
 
-    def attempt(tol: float) -> tuple[float, float]:
+    def attempt(tol: float) -> Outcome:
         warnings.simplefilter("ignore")
         solver.fit((problem[0][:200], problem[1][:200]), 0.1)  # Loads and compiles the code.
         settle()
@@ -113,7 +114,7 @@ def _time_to_goal(
         return seconds, _objective(problem, loss, weights) / optimum - 1
 
     @cache
-    def outcome(rung: int) -> tuple[float, float] | None:
+    def outcome(rung: int) -> Outcome | None:
         return in_child(partial(attempt, TOLERANCES[rung]), patience + LOADING)
 
     def stops_short(rung: int) -> bool:
@@ -123,6 +124,8 @@ def _time_to_goal(
     tight = round(-2 * np.log10(solver.first_tol / TOLERANCES[0]))
     while stops_short(tight) and tight + 1 < len(TOLERANCES):
         tight += 1
+        if stuck := _capped_run(outcome(tight - 1), outcome(tight)):
+            return f"stops {stuck[1]:.0e} short, after {stuck[0]:.3g}"
     while tight > 0 and not stops_short(tight - 1):
         tight -= 1
     result = outcome(tight)
@@ -135,6 +138,13 @@ def _time_to_goal(
         outcome.cache_clear()
         times.append((outcome(tight) or (patience, 0))[0])
     return Timing(statistics.median(times), TOLERANCES[tight])
+
+
+def _capped_run(looser: Outcome | None, tighter: Outcome | None) -> Outcome | None:
+    """The tighter run, if it was long and gained little: the solver's own cap has ended both."""
+    if looser and tighter and looser[0] > 60 and tighter[1] > max(GOAL, 0.8 * looser[1]):
+        return tighter
+    return None
 
 
 def _objective(problem: Problem, loss: str, weights: Weights) -> float:

@@ -7,6 +7,8 @@ and a test holds that page to them. `--probe`, as root, measures the products' 1
 import re
 import sys
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 
@@ -15,6 +17,7 @@ import numpy as np
 import gossip
 import hub
 import spmm_links
+from harness import print_heading, print_row, timed
 from longgrain import machine, plan
 from testbed import GIGABIT
 
@@ -99,21 +102,34 @@ def hub_rows() -> Iterator[Row]:
         yield row["network"], row["side"], *compared(choice.step_seconds, row["ms"])
 
 
-def multiply_rows() -> Iterator[Row]:
-    yield "algorithm", "copies", "predicted ms", "error"
+def product_seconds(slowdown: float) -> dict[tuple[str, str], float]:
+    """On the probed hosts, with links so many times slower."""
     side, per_row, columns, layout = spmm_links.WIDE
+    probed = machine.load(PROBED)
+    link = probed.network.between_nodes
+    if link is None or link.bandwidth is None:
+        raise RuntimeError(f"{PROBED} has no bandwidth between nodes")
     found = plan.multiply(
-        PROBED,
+        machine.describe(probed, between_nodes=replace(link, bandwidth=link.bandwidth / slowdown)),
         shape=(side, side),
         nonzeros=side * per_row,
         columns=columns,
         layout=layout,
         products=100,
     )
-    seconds = {(one.algorithm, str(one.replication)): one.seconds for one in found.choices}
-    for row in recorded("algorithm", "copies", "ms"):
+    return {(one.algorithm, str(one.replication)): one.seconds for one in found.choices}
+
+
+def multiply_rows() -> Iterator[Row]:
+    yield "algorithm", "copies", "predicted ms at 1 Gbit/s", "error", "at 0.25 Gbit/s", "error"
+    fast, slow = product_seconds(1), product_seconds(4)
+    for row in recorded("algorithm", "copies"):
         choice = row["algorithm"], row["copies"]
-        yield *choice, *compared(seconds[choice], row["ms"])
+        yield (
+            *choice,
+            *compared(fast[choice], row["ms at 1 Gbit/s"]),
+            *compared(slow[choice], row["ms at 0.25 Gbit/s"]),
+        )
 
 
 def published_steps(nodes: int, gigabits: float, compute: float) -> tuple[float, float]:
@@ -174,6 +190,17 @@ def refreshed(page: str) -> str:
 
 def show() -> None:
     print("\n".join(tables()))
+
+
+def speed() -> None:
+    link = machine.Link(latency=20e-6, bandwidth=100 * GIGABIT)
+    host = machine.Host(flop_rate=50e9, memory_bandwidth=4e9)
+    huge = machine.describe(nodes=8192, ranks_per_node=8, between_nodes=link, host=host)
+    training = partial(plan.training, model_bytes=260e6, compute_seconds=0.06, delay=0.005)
+    product = partial(plan.multiply, shape=(2**20, 2**20), nonzeros=41 * 2**20, columns=2**16)
+    print_heading("a plan for 65,536 ranks", "seconds")
+    print_row("training with stragglers", timed(lambda: training(huge))[0])
+    print_row("a product", timed(lambda: product(huge))[0])
 
 
 if __name__ == "__main__":

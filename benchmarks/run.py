@@ -59,6 +59,7 @@ BENCHMARKS: dict[str, Callable[[], object]] = {
     "hub": hub.speed,
     "hub-memory": lambda: subprocess.run([BUILT / "hub_memory"], check=True),
     "plan": plan_accuracy.show,
+    "plan-speed": plan_accuracy.speed,
     "concord": concord.speed,
     "concord-large": concord.large,
 }

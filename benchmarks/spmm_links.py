@@ -28,6 +28,8 @@ def run_python(hosts: int, rate: float, *arguments: str) -> str:
     """One rank a host. MPI is told not to use the memory that they really share."""
     environment = mpi_environment() | {"FI_TCP_IFACE": INTERFACE, "MPIR_CVAR_NOLOCAL": "1"}
     with Cluster(hosts, rate=rate) as cluster:
+        # Every Linux has Reno. With BBR, a plain swap between hosts takes up to twice as long here.
+        cluster.set_congestion_control("reno")
         command = [mpich_file("mpiexec")]
         for host in cluster.hosts:
             command += ["-n", "1", *host.command(sys.executable, *arguments), ":"]

@@ -13,6 +13,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+PYTHON_TESTS = ROOT / "tests" / "python"
+TRAINING_TESTS = PYTHON_TESTS / "test_cuda_gossip.py", PYTHON_TESTS / "test_cuda_hub.py"
 PROGRAMS = ("cmake", "ninja")
 MODULES = ("nanobind", "numpy", "pytest", "pytest_timeout", "scipy", "sklearn", "torch")
 
@@ -77,13 +79,16 @@ def main() -> None:
     # -S keeps an editable install of longgrain from taking the place of this build.
     python = [sys.executable, "-u", *(["-S"] if find_spec("longgrain") else [])]
     environment["PYTHONPATH"] = os.pathsep.join([str(stage_package(folder)), *sys.path[1:]])
-    files = sorted((ROOT / "tests" / "python").glob("test_cuda*.py"))
+    pytest = *python, "-m", "pytest", "-q"
+    files = sorted(set(PYTHON_TESTS.glob("test_cuda*.py")) - set(TRAINING_TESTS))
     passed = passes("C++ tests", folder / tests)
-    passed &= passes("Python tests", *python, "-m", "pytest", "-q", *files, environment=environment)
+    passed &= passes("Python tests", *pytest, *files, environment=environment)
     if not passed:
         sys.exit("The tests failed, so nothing was timed.")
     benchmark = *python, "benchmarks/gpu.py", folder / step, *flags
-    sys.exit(not passes("Benchmarks", *benchmark, environment=environment))
+    passed = passes("Benchmarks", *benchmark, environment=environment)
+    passed &= passes("Tests of training", *pytest, *TRAINING_TESTS, environment=environment)
+    sys.exit(not passed)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,9 @@ namespace {
 // algorithm that leaves each rank a sliver of B.
 constexpr double kColumnsPerEntry = 8;
 
+// The ranks agree on a product's arguments, and meet again before they collect C.
+constexpr double kAgreements = 2;
+
 // How many of `places` get at least one of so many items, thrown at random.
 double occupied(double places, double items) {
   return places > 0 ? -places * std::expm1(-items / places) : 0;
@@ -64,7 +67,8 @@ class Estimate {
     // compute faster, and handle their relays' messages faster too.
     const double busy = std::min(1.0, static_cast<double>(work_.columns) / grid_.column_pieces);
     const double pace = std::max(busy, 1 / machine.crowding);
-    const double messages = path_messages_ - (relayed_messages_ * (1 - pace));
+    const double agreeing = kAgreements * std::ceil(std::log2(p_));
+    const double messages = agreeing + path_messages_ - (relayed_messages_ * (1 - pace));
     const double local = (2 * entries * (width_ + kColumnsPerEntry) * gamma) +
                          (streamed_ * machine.seconds_per_memory_byte);
     const double seconds = (local * pace) + (messages * machine.seconds_per_message) +

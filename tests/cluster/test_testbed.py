@@ -83,6 +83,15 @@ def test_a_host_has_no_route_out_and_ours_is_unchanged(make_cluster):
     assert listing(cluster.switches, "ip", "route") == []
 
 
+def test_hosts_take_the_congestion_control_that_is_set(make_cluster):
+    cluster = make_cluster(2)
+    cluster.set_congestion_control("reno")
+    (route,) = listing(cluster.hosts[1], "ip", "route")
+    assert "reno" in str(route["metrics"])
+    serve(cluster, 0)
+    assert call(cluster, 1, 0) == "host0"
+
+
 def test_links_are_shaped_at_both_ends(make_cluster):
     def rates(namespace):
         queues = listing(namespace, "tc", "qdisc")

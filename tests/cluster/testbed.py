@@ -128,6 +128,12 @@ class Cluster:
         _shape(self.switches, [f"port{host}"], rate)
         _shape(self.hosts[host], [INTERFACE], rate)
 
+    def set_congestion_control(self, name: str) -> None:
+        """For connections that begin later. Until then the hosts have this machine's."""
+        for namespace in self.hosts:
+            route = f"route replace 198.18.0.0/24 dev {INTERFACE} congctl {name}"
+            namespace.configure("ip", [route])
+
     def _namespace(self, hostname: str) -> Namespace:
         return self._cleanup.enter_context(contextlib.closing(Namespace(hostname)))
 

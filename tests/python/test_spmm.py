@@ -203,8 +203,11 @@ def test_a_plan_gives_the_dtype_of_multiply_whatever_came_before(dtype, limit):
 
 @pytest.mark.parametrize(("crowding", "seconds"), [(1, 30), (2, 15), (8, 7.5)])
 def test_idle_ranks_leave_their_cores_to_the_others_messages(crowding, seconds):
-    """Four of 16 ranks have a column. Each gets it from the 15 others, and sends it back."""
+    """Four of 16 ranks have a column. Each gets it from the 15 others, and sends it back.
+
+    All of them also take part in two agreements, of four messages each.
+    """
     machine = lg.spmm.Machine(0, 0, 1, 0, 0, crowding)
     found = lg.spmm.predict((160, 160), 1000, 4, ranks=16, machine=machine, layout="rows")
     (one,) = (one for one in found if (one.algorithm, one.replication) == ("cola", 16))
-    assert (one.messages, one.seconds) == (30, seconds)
+    assert (one.messages, one.seconds) == (30, seconds + 8)
