@@ -6,8 +6,7 @@ namespace longgrain::comm {
 
 struct NodeShare {
   int ranks;  // On this rank's node.
-  int cores;  // The available ones, divided among the ranks that may run on them. A Team can use
-              // all.
+  int cores;  // Divided among the ranks that may run on them, and no more than a Team can use.
 };
 
 // Collective.

@@ -26,10 +26,13 @@ constexpr double kRetrialsBudget = 1;  // Likewise.
 // Times the links between some of the ranks, which it numbers from 0.
 class Links {
  public:
-  Links(std::vector<int> ranks, const RoundTimer& timer)
+  // Its messages take the first two ranks at least `seconds`.
+  Links(std::vector<int> ranks, const RoundTimer& timer, double seconds = kLongEnough)
       : ranks_(std::move(ranks)), timer_(&timer) {
-    while (bytes_ < kMaxProbeBytes && !is_long_enough()) bytes_ *= 2;
+    while (bytes_ < kMaxProbeBytes && !takes(seconds)) bytes_ *= 2;
   }
+
+  [[nodiscard]] std::int64_t bytes() const { return bytes_; }
 
   [[nodiscard]] TimedRound time(const Round& round) const {
     return {round, least(round, bytes_, 1)};
@@ -58,8 +61,8 @@ class Links {
   }
 
  private:
-  [[nodiscard]] bool is_long_enough() const {
-    const auto is_long = [&] { return once({{0, 1}}, bytes_, 1)[0] >= kLongEnough; };
+  [[nodiscard]] bool takes(double seconds) const {
+    const auto is_long = [&] { return once({{0, 1}}, bytes_, 1)[0] >= seconds; };
     for (int attempt = 0; attempt < kTries; ++attempt) {
       if (!is_long()) return false;
     }
@@ -93,6 +96,12 @@ class Links {
   const RoundTimer* timer_;
   std::int64_t bytes_ = kFirstBytes;
 };
+
+// Of two ranks, while the others are idle.
+Link link_between(std::vector<int> ranks, const RoundTimer& timer, double seconds) {
+  const Links links(std::move(ranks), timer, seconds);
+  return {links.latency({0, 1}), links.bandwidth(links.time({{0, 1}}), 0)};
+}
 
 std::vector<TimedRound> time_pairings(const Links& links, int nodes) {
   std::vector<TimedRound> rounds;
@@ -162,8 +171,14 @@ void infer_between_nodes(const std::vector<int>& leaders, const RoundTimer& time
   std::vector<TimedRound> rounds = time_pairings(links, nodes);
   const std::vector<Sample> samples = samples_of(rounds);
   const Sample fastest = std::ranges::min(samples, {}, &Sample::seconds);
-  network.between_nodes = {links.latency(fastest.pair()),
-                           links.bandwidth(*fastest.round, fastest.at)};
+  // A slow link, or an uplink between the first two nodes, leaves the messages so short that a rate
+  // limiter's burst is much of them.
+  constexpr std::int64_t kBeyondBursts = std::int64_t{2} << 20;
+  const auto [first, second] = fastest.pair();
+  network.between_nodes =
+      fastest.seconds() < kLongEnough / 2 || links.bytes() < kBeyondBursts
+          ? link_between({leaders[first], leaders[second]}, timer, 4 * kLongEnough)
+          : Link{links.latency(fastest.pair()), links.bandwidth(*fastest.round, fastest.at)};
 
   const double usual = retry_slow_rounds(links, rounds, fastest);
   const std::vector<int> racks = find_racks(nodes, rounds, usual);
@@ -191,10 +206,7 @@ Network infer_network(const std::vector<std::string>& hosts, const RoundTimer& t
     }
     network.places.push_back({.node = node->second});
   }
-  if (!neighbours.empty()) {
-    const Links links(neighbours, timer);
-    network.within_node = {links.latency({0, 1}), links.bandwidth(links.time({{0, 1}}), 0)};
-  }
+  if (!neighbours.empty()) network.within_node = link_between(neighbours, timer, kLongEnough);
   if (leaders.size() > 1) infer_between_nodes(leaders, timer, network);
   return network;
 }

@@ -4,6 +4,7 @@
 
 #include "base/scramble.hpp"
 #include "comm/ranks.hpp"
+#include "concord/job.hpp"
 #include "longgrain/concord/select.hpp"
 
 namespace longgrain::concord {
@@ -133,6 +134,19 @@ TEST(ConcordOnRanks, EachCriterionChoosesAlike) {
       expect_same(select(x.dense(), criterion, {.communicator = &world}).result, alone);
     });
   }
+}
+
+TEST(ConcordOnRanks, TheJobsWaitsHeedTheSolversCancellation) {
+  on_ranks({2}, [](Communicator& world) {
+    bool cancelled = false;
+    const Options options{.controls = {.cancelled = [&] { return cancelled; }},
+                          .communicator = &world};
+    Job job(options);
+    const std::function<bool()>& asked = job.communicator().options().cancelled;
+    EXPECT_FALSE(asked());
+    cancelled = true;
+    EXPECT_TRUE(asked());
+  });
 }
 
 TEST(ConcordOnRanks, AFaultOnOneRankIsThrownOnAll) {

@@ -5,6 +5,7 @@ add_executable(longgrain_hub_tests
   checkpoint_test.cpp
   client_test.cpp
   connection_test.cpp
+  footprint_test.cpp
   handshake_test.cpp
   layout_test.cpp
   loss_test.cpp

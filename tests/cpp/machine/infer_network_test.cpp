@@ -125,6 +125,12 @@ TEST(InferNetwork, FindsRacksWhoseUplinkIsAsFastAsANode) {
   }
 }
 
+TEST(InferNetwork, ASlowUplinkBetweenTheFirstNodesLeavesTheOthersRateTrue) {
+  Simulated racked({0, 1, 1, 0}, 1, 5e6);
+  racked.burst = 512 << 10;
+  EXPECT_NEAR(racked.infer().between_nodes.bandwidth / 125e6, 1, 0.01);
+}
+
 TEST(InferNetwork, FindsRacksBehindASlowUplink) {
   for (const auto& racks : {dealt(3, 2), dealt(4, 2), dealt(6, 3), dealt(12, 3)}) {
     SCOPED_TRACE(testing::PrintToString(racks));

@@ -81,6 +81,14 @@ LinearOptions options_for(Loss loss, Solver solver = Solver::kAuto) {
   return options;
 }
 
+TEST(Linear, AHingeWithNoL2IsNewtonsEvenIfItTakesNoStep) {
+  const Data data(50, 10, 2);
+  LinearOptions options = options_for(Loss::kHinge, Solver::kAuto);
+  options.l2 = 0;
+  options.max_iter = 0;
+  EXPECT_EQ(fit(data.x.view(), data.labels(Loss::kHinge), options).summary.method, "newton");
+}
+
 TEST(Linear, NoSmallChangeImprovesTheAnswer) {
   const Data data(60, 8, 4);
   for (const Loss loss : kLosses) {
