@@ -9,7 +9,7 @@ namespace longgrain::train {
 namespace {
 
 void check(const machine::Link& link, const char* name) {
-  require_nonnegative(concat(name, ".latency").c_str(), link.latency);
+  require_nonnegative(concat(name, ".latency"), link.latency);
   if (std::isnan(link.bandwidth) || link.bandwidth <= 0) {
     reject(name, ".bandwidth is ", link.bandwidth, ", but must be above 0");
   }

@@ -37,6 +37,11 @@ bool has_only_stalled(const Problem& problem, const Judge& judge) {
   return problem.loss.smooth() && problem.penalty.l1 == 0 && judge.residual() > kFarOff;
 }
 
+const char* name_of_first_method(bool dual, bool saga) {
+  if (dual) return "dual";
+  return saga ? "saga" : "newton";
+}
+
 // Returns the names of the methods that ran.
 std::string reach_optimum(const Fitting& fitting, std::span<const double> start) {
   const LinearOptions& options = fitting.options;
@@ -60,8 +65,7 @@ std::string reach_optimum(const Fitting& fitting, std::span<const double> start)
   }
   if (!judge.has_examined()) throw Diverged("the objective overflows; scale the data");
 
-  std::string method = "newton";
-  if (dual || saga) method = dual ? "dual" : "saga";
+  std::string method = name_of_first_method(dual, saga);
   if (!unsolved) method = "warm_start";
   // With no penalty there is no gap, and a small residual can hide features that are nearly alike.
   const bool polish = !options.tol && (is_small(fitting.problem) || fitting.problem.penalty.none());
