@@ -13,9 +13,10 @@ namespace {
 constexpr std::int64_t kPingBytes = 8;
 constexpr int kPings = 8;
 constexpr std::int64_t kFirstBytes = std::int64_t{16} << 10;
-constexpr double kLongEnough =
-    0.02;                  // Seconds in which an exchange outweighs the clock and bursts.
-constexpr int kTries = 2;  // Noise only adds time, so the least of these counts.
+constexpr std::int64_t kBeyondBursts = std::int64_t{2} << 20;
+constexpr double kLongEnough = 0.02;  // Seconds in which an exchange outweighs the clock.
+constexpr double kTooLong = 0.5;  // Seconds past which no message is doubled for a burst's sake.
+constexpr int kTries = 2;         // Noise only adds time, so the least of these counts.
 constexpr int kMinRounds = 3;
 constexpr int kMaxRounds = 24;
 constexpr double kRoundsBudget = 1;  // Seconds, past which kMinRounds must do.
@@ -26,13 +27,10 @@ constexpr double kRetrialsBudget = 1;  // Likewise.
 // Times the links between some of the ranks, which it numbers from 0.
 class Links {
  public:
-  // Its messages take the first two ranks at least `seconds`.
-  Links(std::vector<int> ranks, const RoundTimer& timer, double seconds = kLongEnough)
+  Links(std::vector<int> ranks, const RoundTimer& timer)
       : ranks_(std::move(ranks)), timer_(&timer) {
-    while (bytes_ < kMaxProbeBytes && !takes(seconds)) bytes_ *= 2;
+    lengthen({{0, 1}}, kLongEnough, kMaxProbeBytes);
   }
-
-  [[nodiscard]] std::int64_t bytes() const { return bytes_; }
 
   [[nodiscard]] TimedRound time(const Round& round) const {
     return {round, least(round, bytes_, 1)};
@@ -49,10 +47,28 @@ class Links {
     return least({pair}, kPingBytes, kPings)[0];
   }
 
-  // Of pair `at`, from the extra time that the second half of its message took. That cancels
-  // latency, and the burst that a rate limiter lets through. The clamp bounds the harm of noise.
-  // A pair that was picked as the fastest was lucky too, so its half must have the same chances.
+  // Of pair `at`. A slow link, or a length that was chosen for a slower pair, leaves its message so
+  // short that a rate limiter's burst is much of it. It is then timed again with longer ones.
   [[nodiscard]] double bandwidth(const TimedRound& round, std::size_t at) const {
+    const double seconds = round.seconds[at];
+    if (bytes_ == kMaxProbeBytes || (bytes_ >= kBeyondBursts && seconds >= kLongEnough / 2)) {
+      return rate_of_second_half(round, at);
+    }
+    Round pairs = {round.pairs[at]};
+    for (std::size_t other = 0; other < round.pairs.size(); ++other) {
+      const bool far_slower = round.seconds[other] > kHeldBack * seconds;
+      if (other != at && !far_slower) pairs.push_back(round.pairs[other]);
+    }
+    Links longer = *this;
+    longer.lengthen(pairs, kLongEnough, kMaxProbeBytes);
+    longer.lengthen(pairs, kTooLong, 2 * kBeyondBursts);
+    return longer.rate_of_second_half(longer.time(pairs), 0);
+  }
+
+ private:
+  // That cancels latency, and a burst within the first half. The clamp bounds the harm of noise.
+  // A pair that was picked as the fastest was lucky too, so its half must have the same chances.
+  [[nodiscard]] double rate_of_second_half(const TimedRound& round, std::size_t at) const {
     const double whole = round.seconds[at];
     const std::vector<double> halves = least(round.pairs, bytes_ / 2, 1);
     const bool fastest = whole == std::ranges::min(round.seconds);
@@ -60,13 +76,12 @@ class Links {
     return static_cast<double>(bytes_) / std::clamp(2 * (whole - half), 0.7 * whole, 1.3 * whole);
   }
 
- private:
-  [[nodiscard]] bool takes(double seconds) const {
-    const auto is_long = [&] { return once({{0, 1}}, bytes_, 1)[0] >= seconds; };
-    for (int attempt = 0; attempt < kTries; ++attempt) {
-      if (!is_long()) return false;
+  // Until the first pair's exchange takes that long at every try.
+  void lengthen(const Round& round, double seconds, std::int64_t most_bytes) {
+    for (int long_tries = 0; long_tries < kTries && bytes_ < most_bytes;) {
+      long_tries = once(round, bytes_, 1)[0] >= seconds ? long_tries + 1 : 0;
+      if (long_tries == 0) bytes_ *= 2;
     }
-    return true;
   }
 
   [[nodiscard]] std::vector<double> once(Round round, std::int64_t bytes, int repeats) const {
@@ -98,8 +113,8 @@ class Links {
 };
 
 // Of two ranks, while the others are idle.
-Link link_between(std::vector<int> ranks, const RoundTimer& timer, double seconds) {
-  const Links links(std::move(ranks), timer, seconds);
+Link link_between(std::vector<int> ranks, const RoundTimer& timer) {
+  const Links links(std::move(ranks), timer);
   return {links.latency({0, 1}), links.bandwidth(links.time({{0, 1}}), 0)};
 }
 
@@ -171,14 +186,8 @@ void infer_between_nodes(const std::vector<int>& leaders, const RoundTimer& time
   std::vector<TimedRound> rounds = time_pairings(links, nodes);
   const std::vector<Sample> samples = samples_of(rounds);
   const Sample fastest = std::ranges::min(samples, {}, &Sample::seconds);
-  // A slow link, or an uplink between the first two nodes, leaves the messages so short that a rate
-  // limiter's burst is much of them.
-  constexpr std::int64_t kBeyondBursts = std::int64_t{2} << 20;
-  const auto [first, second] = fastest.pair();
-  network.between_nodes =
-      fastest.seconds() < kLongEnough / 2 || links.bytes() < kBeyondBursts
-          ? link_between({leaders[first], leaders[second]}, timer, 4 * kLongEnough)
-          : Link{links.latency(fastest.pair()), links.bandwidth(*fastest.round, fastest.at)};
+  network.between_nodes = {links.latency(fastest.pair()),
+                           links.bandwidth(*fastest.round, fastest.at)};
 
   const double usual = retry_slow_rounds(links, rounds, fastest);
   const std::vector<int> racks = find_racks(nodes, rounds, usual);
@@ -206,7 +215,7 @@ Network infer_network(const std::vector<std::string>& hosts, const RoundTimer& t
     }
     network.places.push_back({.node = node->second});
   }
-  if (!neighbours.empty()) network.within_node = link_between(neighbours, timer, kLongEnough);
+  if (!neighbours.empty()) network.within_node = link_between(neighbours, timer);
   if (leaders.size() > 1) infer_between_nodes(leaders, timer, network);
   return network;
 }

@@ -131,6 +131,16 @@ TEST(InferNetwork, ASlowUplinkBetweenTheFirstNodesLeavesTheOthersRateTrue) {
   EXPECT_NEAR(racked.infer().between_nodes.bandwidth / 125e6, 1, 0.01);
 }
 
+TEST(InferNetwork, ABurstInflatesNoKindOfSlowLink) {
+  Simulated slow({0, 1, 1, 0}, 2, 10e6);
+  slow.truth.within_node.bandwidth = 12e6;
+  slow.burst = 768 << 10;
+  const Network found = slow.infer();
+  EXPECT_NEAR(found.within_node.bandwidth / 12e6, 1, 0.01);
+  EXPECT_NEAR(found.between_nodes.bandwidth / 125e6, 1, 0.01);
+  EXPECT_NEAR(found.uplink.bandwidth / 10e6, 1, 0.01);
+}
+
 TEST(InferNetwork, FindsRacksBehindASlowUplink) {
   for (const auto& racks : {dealt(3, 2), dealt(4, 2), dealt(6, 3), dealt(12, 3)}) {
     SCOPED_TRACE(testing::PrintToString(racks));
