@@ -1,7 +1,7 @@
 #include "hub/footprint.hpp"
 
 #include <algorithm>
-#include <cstdint>
+#include <numeric>
 
 #include "base/resources.hpp"
 #include "base/text.hpp"
@@ -19,16 +19,20 @@ double kept_share(const JobOptions& options) {
   return std::min((options.replicate ? 2.0 : 1.0) / options.workers, 1.0);
 }
 
+double model_bytes(const Job& job) {
+  const double elements = std::accumulate(job.sizes.begin(), job.sizes.end(), 0.0);
+  return elements * static_cast<double>(element_bytes(job.precision));
+}
+
 }  // namespace
 
 Footprint::Footprint(const Job& job)
-    : wire_share_(job.options.wire == Wire::kExact
+    : model_bytes_(model_bytes(job)),
+      wire_share_(job.options.wire == Wire::kExact
                       ? 1
                       : 2 / static_cast<double>(element_bytes(job.precision))),
       has_parameters_(job.has_parameters),
       kept_share_(kept_share(job.options)) {
-  for (const std::int64_t size : job.sizes) model_bytes_ += static_cast<double>(size);
-  model_bytes_ *= static_cast<double>(element_bytes(job.precision));
   if (has_parameters_) {
     require_memory(model_bytes_, "the hub's copy of the parameters",
                    "let the hub only sum, or leave out those that are frozen");
@@ -75,6 +79,16 @@ void Footprint::require(double bytes, int new_moments) {
                                            : "train fewer parameters"));
   }
   room_ = room;
+}
+
+std::optional<std::string> server_shortage(const Job& job, double room) {
+  constexpr double kAdamCopies = 6;  // The values and two moments, each staged beside the old.
+  const bool replicas = job.options.replicate && job.options.servers > 1;
+  const double copies = job.has_parameters ? kAdamCopies * (replicas ? 2 : 1) : 1;
+  const double need = copies * model_bytes(job) / std::max(job.options.servers, 1);
+  if (need <= room) return std::nullopt;
+  return concat("this server may need ", describe_bytes(need), " for its share of the model, but ",
+                describe_bytes(room), " is available; use more servers");
 }
 
 }  // namespace longgrain::hub

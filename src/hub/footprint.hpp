@@ -1,7 +1,8 @@
-// The memory that a worker's steps take, so that one which cannot fit is refused before it begins.
+// The memory that a member's steps take, so that a shortage is told before they begin.
 #pragma once
 
 #include <optional>
+#include <string>
 
 #include "hub/messages.hpp"
 #include "hub/view.hpp"
@@ -23,7 +24,7 @@ class Footprint {
   [[nodiscard]] double copies(int new_moments) const;
   void require(double bytes, int new_moments);
 
-  double model_bytes_ = 0;
+  double model_bytes_;
   double wire_share_;  // Of a gradient's bytes, as it travels.
   bool has_parameters_;
   double kept_share_;    // Of the optimizer's state, which this worker holds as owner or replica.
@@ -32,5 +33,9 @@ class Footprint {
   double held_ = 0;             // What the largest step so far took. Its blocks are used again.
   std::optional<double> room_;  // What was free when this step outgrew that.
 };
+
+// A warning, if a dedicated server's share may not fit in `room` bytes. It cannot be sure, since
+// it does not yet know the optimizer, or which tensors are frozen.
+std::optional<std::string> server_shortage(const Job& job, double room);
 
 }  // namespace longgrain::hub

@@ -3,18 +3,25 @@
 #include <cmath>
 #include <utility>
 
+#include "base/resources.hpp"
 #include "base/text.hpp"
+#include "hub/footprint.hpp"
 #include "hub/node.hpp"
 
 namespace longgrain::hub {
 
 class Server::Session : public Node {
  public:
-  using Node::Node;
+  explicit Session(MemberOptions options) : Node(std::move(options), std::nullopt, 0) {
+    const auto welcome = desk().open([](Tray& tray) { return std::exchange(tray.welcome, {}); });
+    if (!welcome) return;
+    if (auto warning = server_shortage(welcome->blueprint->job, available_bytes())) {
+      desk().log(Event::Kind::kWarning, std::move(*warning));
+    }
+  }
 };
 
-Server::Server(MemberOptions options)
-    : session_(std::make_unique<Session>(std::move(options), std::nullopt, 0)) {}
+Server::Server(MemberOptions options) : session_(std::make_unique<Session>(std::move(options))) {}
 
 Server::Server(Server&&) noexcept = default;
 Server& Server::operator=(Server&&) noexcept = default;

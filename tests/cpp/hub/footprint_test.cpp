@@ -31,5 +31,19 @@ TEST(HubFootprint, CountsTheMomentsThatAWorkerKeeps) {
   EXPECT_EQ(need_with(2), "needs 2 GiB");
 }
 
+TEST(HubFootprint, AServerIsWarnedIfAdamWouldNotFit) {
+  Job job{.sizes = {std::int64_t{1} << 28}};
+  job.options.servers = 2;
+  EXPECT_EQ(server_shortage(job, 6 * 0x1p30), std::nullopt);
+  EXPECT_EQ(server_shortage(job, 5 * 0x1p30),
+            "this server may need 6 GiB for its share of the model, but 5 GiB is available; use "
+            "more servers");
+  job.options.replicate = false;
+  EXPECT_EQ(server_shortage(job, 3 * 0x1p30), std::nullopt);
+  EXPECT_NE(server_shortage(job, 2 * 0x1p30), std::nullopt);
+  job.has_parameters = false;
+  EXPECT_EQ(server_shortage(job, 0x1p29), std::nullopt);
+}
+
 }  // namespace
 }  // namespace longgrain::hub
