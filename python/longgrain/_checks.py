@@ -45,6 +45,23 @@ def integer(value: object, name: str, largest: int = LARGEST_INT32) -> int:
     return whole(value, name, -largest, largest)
 
 
+def real_or_none(value: object, name: str) -> float | None:
+    if value is None:
+        return None
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        refuse(value, name, "a number or None")
+    return float(value)
+
+
+def whole_or_none(value: object, name: str, largest: int = LARGEST_INT32) -> int | None:
+    """A limit. It may be written as 1e6, and one past `largest` is as good as that."""
+    if value is None:
+        return None
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or float(value) % 1 != 0:
+        refuse(value, name, "a whole number or None")
+    return max(-largest, min(int(float(value)), largest))
+
+
 def flag(value: object, name: str) -> bool:
     if not isinstance(value, bool | np.bool_):
         refuse(value, name, "True or False")

@@ -18,7 +18,7 @@ import numpy as np
 
 from longgrain import _core
 from longgrain._arrays import is_sparse
-from longgrain._controls import real_or_none
+from longgrain._checks import real_or_none
 
 T = TypeVar("T")
 U = TypeVar("U")

@@ -1,6 +1,5 @@
 """The options that every solver takes."""
 
-import numbers
 import sys
 import threading
 import time
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from longgrain import _core
+from longgrain._checks import LARGEST_INT64, real_or_none, whole_or_none
 from longgrain._progress_bar import ProgressBar
 from longgrain._summary import ConvergenceWarning, Progress, Status, Summary, is_cut_short
 
@@ -35,9 +35,9 @@ def controls(
     `exact` says that with no `tol` the solve goes on to the optimum.
     """
     checked = (
-        whole_or_none(threads, "threads", 2**31 - 1),
+        whole_or_none(threads, "threads"),
         real_or_none(tol, "tol"),
-        whole_or_none(max_iter, "max_iter", 2**63 - 1),
+        whole_or_none(max_iter, "max_iter", LARGEST_INT64),
         real_or_none(time_limit, "time_limit"),
     )
     handles_signals = threading.current_thread() is threading.main_thread()
@@ -82,19 +82,3 @@ def _frames_in_package() -> int:
     package = str(Path(__file__).parent)
     files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe(1)))
     return 1 + max(level for level, file in enumerate(files, 1) if file.startswith(package))
-
-
-def whole_or_none(value: object, name: str, largest: int) -> int | None:
-    if value is None:
-        return None
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or float(value) % 1 != 0:
-        raise ValueError(f"{name} is {value!r}, but must be a whole number or None")
-    return max(-largest, min(int(float(value)), largest))
-
-
-def real_or_none(value: object, name: str) -> float | None:
-    if value is None:
-        return None
-    if isinstance(value, bool) or not isinstance(value, numbers.Real):
-        raise ValueError(f"{name} is {value!r}, but must be a number or None")
-    return float(value)

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "base/checks.hpp"
 #include "base/team.hpp"
 #include "base/text.hpp"
 #include "longgrain/base/errors.hpp"
@@ -16,9 +17,7 @@ Monitor::Monitor(const Controls& controls)
   if (controls.threads && (*controls.threads < 1 || *controls.threads > Team::kMaxThreads)) {
     reject("threads is ", *controls.threads, ", but must be from 1 to ", Team::kMaxThreads);
   }
-  if (controls.tol && (!std::isfinite(*controls.tol) || *controls.tol < 0)) {
-    reject("tol is ", *controls.tol, ", but must be finite and at least 0");
-  }
+  require_nonnegative("tol", controls.tol.value_or(0));
   if (max_iter_ < 0) reject("max_iter is ", max_iter_, ", but must be at least 0");
   if (controls.time_limit && (std::isnan(*controls.time_limit) || *controls.time_limit < 0)) {
     reject("time_limit is ", *controls.time_limit, ", but must be at least 0 seconds");

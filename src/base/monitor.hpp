@@ -29,8 +29,12 @@ class Monitor {
   // Whether someone has watched for long enough that a gap only for show is worth working out.
   [[nodiscard]] bool wants_gap() const;
 
-  // Runs the callbacks if they are due, and may throw Cancelled. Cheap enough for inner loops.
+  // Runs the callbacks if they are due, and may throw Cancelled.
   void poll();
+  // For loops whose turns are too short to read the clock each time.
+  void poll_every(Index period, Index turn) {
+    if (turn % period == 0) poll();
+  }
 
   // Polls, then returns how many of `wanted` iterations the budget still allows.
   Index allowance(Index wanted);

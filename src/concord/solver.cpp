@@ -90,15 +90,12 @@ Result Solver::solve_last(double l1) {
 }
 
 Result Solver::result_of(double l1, const Outcome& outcome) {
-  Context& context = problem_.job->context();
   const auto [status, iterations, residual] = outcome;
-  return {without_zeros(set_.w),
-          l1,
-          objective(l1),
-          residual,
-          problem_.scaling.units,
-          {status, iterations, context.monitor.seconds(), concat("ista-", problem_.s->name()),
-           "cpu", context.team.threads_used()}};
+  Result result{without_zeros(set_.w),  l1,
+                objective(l1),          residual,
+                problem_.scaling.units, {.status = status, .iterations = iterations}};
+  close_summary(result.summary, concat("ista-", problem_.s->name()), problem_.job->context());
+  return result;
 }
 
 Outcome Solver::run(double l1, double floor, double tol) {

@@ -4,6 +4,7 @@
 #include <compare>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -57,6 +58,7 @@ struct Standing {
   bool leaving = false;
   std::vector<MemberId> suspects;
 };
+using Standings = std::map<MemberId, Standing>;
 
 struct Renew {};
 

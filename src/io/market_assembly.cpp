@@ -138,7 +138,7 @@ MarketEntries without_images(const MarketHeader& header, const Chunks& chunks,
   const auto listed = fill_sparse<Index>(as_listed, chunks, name, context);
   MarketEntries kept;
   for (Index row = 0; row < listed.rows; ++row) {
-    if (row % 1024 == 0) context.monitor.poll();
+    context.monitor.poll_every(1024, row);
     for (Index at = listed.row_start[row]; at < listed.row_start[row + 1]; ++at) {
       const Index column = listed.column[at];
       const double value = listed.value[at];

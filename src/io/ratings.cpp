@@ -68,7 +68,7 @@ class Parser {
 
   RatingsData parse(Monitor& monitor) && {
     for (Index row = 0; !rows_.done(); ++row) {
-      if (row % 65536 == 0) monitor.poll();
+      monitor.poll_every(65536, row);
       const std::string_view rest = rows_.rest();
       // An id may begin with #, but not with # and a blank.
       const bool is_comment = has_comment_mark(rest) && rest.substr(1).starts_with(' ');

@@ -70,7 +70,7 @@ std::int64_t merge_repeats(RatingsData& data, Repeats rule, const Controls& cont
   Index repeats = 0;
   visit_by_user(data, [&](const Listing& listing) {
     const auto [user, item, row] = listing;
-    if (seen++ % 65536 == 0) monitor.poll();
+    monitor.poll_every(65536, seen++);
     Kept& kept = by_item[item];
     if (kept.user != user) {
       kept = {user, row, 1};

@@ -21,7 +21,7 @@ template <class Integer, class Drops>
 void drop_entries(SparseMatrix<double, Integer>& matrix, Monitor& monitor, const Drops& drops) {
   Integer kept = 0;
   for (Index row = 0, at = 0; row < matrix.rows; ++row) {
-    if (row % 1024 == 0) monitor.poll();
+    monitor.poll_every(1024, row);
     for (; at < matrix.row_start[row + 1]; ++at) {
       if (drops(at, kept > matrix.row_start[row] ? kept - 1 : -1)) continue;
       matrix.column[kept] = matrix.column[at];

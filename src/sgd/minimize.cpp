@@ -102,7 +102,7 @@ template <class Visit>
 void for_each_term(const Terms& terms, Monitor& monitor, const Visit& visit) {
   std::vector<Index> variables;
   for (Index term = 0; term < terms.size(); ++term) {
-    if (term % 256 == 0) monitor.poll();
+    monitor.poll_every(256, term);
     variables.clear();
     terms.variables(term, variables);
     if (!visit(term, variables)) return;

@@ -136,7 +136,7 @@ void check_options(comm::Communicator& communicator, const Options& options, int
 
 template <class T>
 Choice choose_grid(comm::Communicator& communicator, const Operand<T>& a, const Survey& survey,
-                   const Options& options, Index ranks_on_node, Pulse& pulse) {
+                   const Options& options, int ranks_on_node, Pulse& pulse) {
   const int ranks = communicator.size();
   const bool has_choice = leaves_a_choice(options.algorithm, options.replication, ranks);
   const Algorithm named = ranks == 1 && options.algorithm == Algorithm::kAuto
@@ -154,7 +154,7 @@ Choice choose_grid(comm::Communicator& communicator, const Operand<T>& a, const 
     return (named != Algorithm::kAuto && one.algorithm != named) ||
            one.replication != options.replication.value_or(one.replication);
   });
-  const double free = available_bytes(static_cast<int>(ranks_on_node));
+  const double free = available_bytes(ranks_on_node);
   const double limit =
       std::ranges::min(communicator.all_gather(options.memory_limit.value_or(free)));
   auto best =
@@ -167,8 +167,8 @@ Choice choose_grid(comm::Communicator& communicator, const Operand<T>& a, const 
 }
 
 template Choice choose_grid(comm::Communicator&, const Operand<float>&, const Survey&,
-                            const Options&, Index, Pulse&);
+                            const Options&, int, Pulse&);
 template Choice choose_grid(comm::Communicator&, const Operand<double>&, const Survey&,
-                            const Options&, Index, Pulse&);
+                            const Options&, int, Pulse&);
 
 }  // namespace longgrain::spmm

@@ -24,6 +24,6 @@ void check_options(comm::Communicator& communicator, const Options& options, int
 // Collective: the grid that the options ask for, or the fastest of those that they allow.
 template <class T>
 Choice choose_grid(comm::Communicator& communicator, const Operand<T>& a, const Survey& survey,
-                   const Options& options, Index ranks_on_node, Pulse& pulse);
+                   const Options& options, int ranks_on_node, Pulse& pulse);
 
 }  // namespace longgrain::spmm

@@ -9,7 +9,7 @@ namespace longgrain::spmm {
 // has taken so far, or what the node's other ranks are taking: this counts both.
 class Reservation {
  public:
-  explicit Reservation(Index ranks_on_node) : sharers_(static_cast<int>(ranks_on_node)) {}
+  explicit Reservation(int ranks_on_node) : sharers_(ranks_on_node) {}
 
   template <class T>
   T* operator()(Scratch<T>& room, Index rows, Index columns = 1) {

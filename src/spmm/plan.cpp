@@ -223,7 +223,7 @@ class Plan<T>::State {
   Layout layout_;
   std::optional<double> memory_limit_;
   Workload workload_;
-  Index ranks_on_node_ = 1;
+  int ranks_on_node_ = 1;
   Controls controls_;
   Cuts shards_;
   std::unique_ptr<Schedule> schedule_;

@@ -34,18 +34,20 @@ def emulator():
 
 
 @pytest.fixture(scope="session")
-def gpu():
+def has_gpu():
+    if why_no_gpu() is not None and os.environ.get("LONGGRAIN_REQUIRE_GPU"):
+        pytest.fail(f"LONGGRAIN_REQUIRE_GPU is set, but {why_no_gpu()}")
+    return why_no_gpu() is None
+
+
+@pytest.fixture(scope="session")
+def gpu(has_gpu):
     """For tests of other libraries' work on a GPU, which no emulator can stand in for."""
-    if why_no_gpu() is not None:
-        stop = pytest.fail if os.environ.get("LONGGRAIN_REQUIRE_GPU") else pytest.skip
-        stop(f"this needs a GPU, but {why_no_gpu()}")
+    if not has_gpu:
+        pytest.skip(f"this needs a GPU, but {why_no_gpu()}")
 
 
 @pytest.fixture
-def cuda(request):
+def cuda(request, has_gpu):
     """Makes "cuda" work. It gives None on a real GPU, and otherwise the emulator."""
-    if why_no_gpu() is None:
-        return None
-    if os.environ.get("LONGGRAIN_REQUIRE_GPU"):
-        pytest.fail(f"LONGGRAIN_REQUIRE_GPU is set, but {why_no_gpu()}")
-    return request.getfixturevalue("emulator")
+    return None if has_gpu else request.getfixturevalue("emulator")

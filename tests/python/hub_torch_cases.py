@@ -5,6 +5,7 @@ import copy
 import functools
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 import torch
 from torch import nn
 
@@ -13,6 +14,7 @@ import longgrain as lg
 ADAMW = functools.partial(torch.optim.AdamW, lr=0.01)
 MOMENTUM = functools.partial(torch.optim.SGD, lr=0.05, momentum=0.9)
 RMSPROP = functools.partial(torch.optim.RMSprop, lr=0.01)
+BOTH_MODES = pytest.mark.parametrize("make", [ADAMW, RMSPROP], ids=["served", "summed"])
 
 
 def make_model(seed=0, dtype=torch.float64, norm=False):

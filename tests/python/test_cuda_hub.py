@@ -8,9 +8,8 @@ from torch import nn
 
 import longgrain as lg
 from hub_torch_cases import (
-    ADAMW,
+    BOTH_MODES,
     MOMENTUM,
-    RMSPROP,
     assert_alike,
     loss_of,
     make_model,
@@ -22,7 +21,6 @@ from worker_pool import run_ranks
 pytestmark = pytest.mark.usefixtures("gpu")
 
 GPU = "cuda"
-BOTH_MODES = pytest.mark.parametrize("make", [ADAMW, RMSPROP], ids=["served", "summed"])
 
 
 def assert_equals_the_cpu(script, tolerance=1e-10):

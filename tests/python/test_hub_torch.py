@@ -11,6 +11,7 @@ from torch import nn, optim
 import longgrain as lg
 from hub_torch_cases import (
     ADAMW,
+    BOTH_MODES,
     MOMENTUM,
     RMSPROP,
     assert_alike,
@@ -31,7 +32,6 @@ SERVED = {
     "accum": functools.partial(lg.train.AccumAdamW, lr=0.01, window=3),
 }
 OPTIMIZERS = SERVED | {"rmsprop": RMSPROP, "amsgrad": functools.partial(ADAMW, amsgrad=True)}
-BOTH_MODES = pytest.mark.parametrize("make", [ADAMW, RMSPROP], ids=["served", "summed"])
 
 
 def without_result(change):

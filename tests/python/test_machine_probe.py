@@ -44,6 +44,33 @@ A, B = sp.random_array((60, 60), density=0.1, rng=0), np.ones((60, 8))
 assert np.allclose(lg.spmm.multiply(A, B, comm=MPI.COMM_WORLD), A @ B)
 """
 
+PRODUCT_ON_PROFILES = """
+import numpy as np, pytest, longgrain as lg
+from mpi4py import MPI
+from longgrain.machine import Link, describe
+
+link, fast = Link(latency=1e-3, bandwidth=1e6), Link(latency=1e-6, bandwidth=8e9)
+rates = {"between_nodes": link, "host": lg.machine.Host(flop_rate=1e9, memory_bandwidth=1e9)}
+wide = describe(nodes=8, ranks_per_node=4, within_node=fast, **rates)
+given = []
+plan_of = lg._core.SpmmPlan64
+class Spy(plan_of):
+    def __init__(self, *arguments):
+        given.append(lg.spmm.Machine(*arguments[-2]))
+        super().__init__(*arguments)
+lg._core.SpmmPlan64 = Spy
+lg.spmm.multiply(np.eye(4), np.eye(4), comm=MPI.COMM_WORLD, machine=wide)
+assert given[0].seconds_per_message == 1e-6  # The job's two ranks share a node.
+assert lg.spmm.Machine.from_profile(wide).seconds_per_message > 1e-4
+with pytest.raises(ValueError, match="no within_node link"):
+    lg.spmm.Plan(np.eye(4), comm=MPI.COMM_WORLD, machine=describe(nodes=8, **rates))
+"""
+
+
+def test_a_product_lays_its_profile_over_the_job():
+    job = mpi_jobs.run_ranks(2, "-m", "mpi4py", "-c", PRODUCT_ON_PROFILES)
+    assert job.returncode == 0, job.stderr
+
 
 def test_a_process_alone_has_all_its_cores_and_no_links():
     profile = lg.machine.probe()

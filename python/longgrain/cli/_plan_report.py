@@ -4,8 +4,8 @@ import json
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from longgrain.cli._profile_report import network_rows, print_rows
-from longgrain.cli._report import complain, counted
+from longgrain.cli._profile_report import network_rows
+from longgrain.cli._report import complain, counted, print_rows
 from longgrain.cli._units import show_rate, show_size, show_time
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def report_training(plan: "TrainingPlan", profile: "Profile", as_json: bool) -> 
     if as_json:
         print(json.dumps({**asdict(plan), "bandwidth_factors": plan.bandwidth_factors}))
         return
-    print_rows(list(network_rows(profile.network)))
+    print_rows(network_rows(profile.network))
     _print_table([_training_row(choice) for choice in plan.choices])
     best, exact = plan.recommended, plan.recommended_exact
     rows = [("recommended", _gain(best, plan))]
@@ -76,7 +76,7 @@ def report_multiply(plan: "MultiplyPlan", profile: "Profile", layout: str, as_js
     if as_json:
         print(json.dumps(asdict(plan)))
     else:
-        print_rows(list(network_rows(profile.network)))
+        print_rows(network_rows(profile.network))
         _print_table(_multiply_rows(plan))
         rows = [("note", note) for note in plan.notes]
         if plan.memory_limit is not None:

@@ -9,9 +9,9 @@ from typer import Option
 
 from longgrain.cli import _options as shared
 from longgrain.cli._output import check_output
-from longgrain.cli._profile_report import host_rows, network_rows, print_rows
+from longgrain.cli._profile_report import host_rows, network_rows
 from longgrain.cli._ranks import job, once, torchrun_rank
-from longgrain.cli._report import SOLVED
+from longgrain.cli._report import SOLVED, print_rows
 
 if TYPE_CHECKING:
     from longgrain.machine import Profile

@@ -3,17 +3,13 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from longgrain.cli._report import counted, print_lines
+from longgrain.cli._report import counted
 from longgrain.cli._units import show_bandwidth, show_rate, show_size, show_time
 
 if TYPE_CHECKING:
     from longgrain.machine import Host, Network
 
 _MOST_RACKS_SHOWN = _MOST_NAMES_SHOWN = 8
-
-
-def print_rows(rows: list[tuple[str, str]]) -> None:
-    print_lines(f"{label:<15}{text}" for label, text in rows)
 
 
 def host_rows(host: "Host", ranks: int) -> Iterator[tuple[str, str]]:

@@ -23,10 +23,14 @@ def print_lines(lines: Iterable[str], stream: TextIO | None = None) -> None:
         print(printable(line, stream), file=stream)
 
 
+def print_rows(rows: Iterable[tuple[str, object]], label_width: int = 15) -> None:
+    print_lines(f"{label:{label_width}}{figure}" for label, figure in rows)
+
+
 def print_report(notes: Iterable[str], figures: Mapping[str, object]) -> None:
     """The notes on what was read and written, and then each figure beside its label."""
-    width = 2 + max(map(len, figures))
-    print_lines([*notes, *(f"{label:{width}}{figure}" for label, figure in figures.items())])
+    print_lines(notes)
+    print_rows(figures.items(), 2 + max(map(len, figures)))
 
 
 def complain(message: str) -> None:

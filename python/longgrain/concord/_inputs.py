@@ -7,10 +7,8 @@ import numpy as np
 from sklearn.utils import check_array
 
 from longgrain._arrays import float_matrix, is_sparse, is_sparse_tensor, is_tensor, real_array
-from longgrain._checks import real
+from longgrain._checks import real, whole
 from longgrain._sparse import as_csr
-
-_LARGEST_COUNT = 2**31 - 1
 
 
 @dataclass(frozen=True)
@@ -121,6 +119,5 @@ def penalty_list(given: Any) -> list[float]:
 
 
 def count(value: Any, name: str) -> int:
-    if not (0 <= real(value, name) <= _LARGEST_COUNT and value % 1 == 0):
-        raise ValueError(f"{name} is {value}, but must be a whole number up to {_LARGEST_COUNT}")
-    return int(value)
+    """As `whole`, but 200.0 will do."""
+    return whole(int(value) if real(value, name).is_integer() else value, name)

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from longgrain import _core
 from longgrain._arrays import is_sparse, is_sparse_tensor, real_array
+from longgrain._checks import whole_or_none
 from longgrain._comm import TIMEOUT, World, digest
-from longgrain._controls import warn_if_cut_short, whole_or_none
+from longgrain._controls import warn_if_cut_short
 from longgrain.ot._inputs import cost_matrix, warm_start_arrays
 from longgrain.ot._labels import listed
 from longgrain.ot._point_costs import PointCosts

@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from longgrain import _core
-from longgrain._checks import whole
+from longgrain._checks import whole, whole_or_none
 from longgrain._comm import World, alone
-from longgrain._controls import whole_or_none
 from longgrain.machine._checks import instance
 from longgrain.machine._convert import core_profile
 from longgrain.machine._jobs import profile_of_job
@@ -34,7 +33,7 @@ class Machine:
     @classmethod
     def measure(cls, comm: Any = None, *, threads: int | None = None) -> "Machine":
         """Times the kernels and the links, briefly. With `comm` it is collective."""
-        threads = whole_or_none(threads, "threads", 2**31 - 1)
+        threads = whole_or_none(threads, "threads")
         with blas_if(dense=True):
             if comm is None:
                 return cls(*_core.spmm_measure(alone(), threads))
@@ -115,6 +114,13 @@ def constants(machine: object) -> tuple[float, ...]:
             f"machine is {machine!r}, but must be a longgrain.spmm.Machine or a profile"
         )
     return tuple(map(float, astuple(machine)))
+
+
+def constants_of_job(world: World, machine: Machine | Profile) -> tuple[float, ...]:
+    """Collective. A profile's ranks may share their nodes otherwise than the job's do."""
+    if all(world.all_gather(isinstance(machine, Profile))):
+        return constants(profile_of_job(machine, world.rank, world.all_gather))
+    return constants(machine)
 
 
 @functools.cache

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 import numpy as np
 
 from longgrain import _core
+from longgrain._checks import whole_or_none
 from longgrain._comm import TIMEOUT
-from longgrain._controls import whole_or_none
 from longgrain.machine import Profile
 from longgrain.spmm import _factors as factors
 from longgrain.spmm._factors import Dense
@@ -107,7 +107,7 @@ def _multiply_here(a: Any, b: Any, threads: int | None) -> tuple[Dense, int]:
     arrays = left or factors.left_arrays(a, dtype), factors.right_array(b, dtype), product
     run = _core.spmm_multiply32 if dtype.itemsize == 4 else _core.spmm_multiply64
     # Without `controls`, whose few microseconds would show in a small product.
-    threads = whole_or_none(threads, "threads", 2**31 - 1)
+    threads = whole_or_none(threads, "threads")
     on_main_thread = threading.current_thread() is threading.main_thread()
     chosen = _core.make_controls(threads, None, None, None, None, on_main_thread)
     if not isinstance(a, np.ndarray):

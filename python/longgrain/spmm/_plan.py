@@ -4,19 +4,18 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from longgrain import _core
-from longgrain._checks import whole
+from longgrain._checks import real_or_none, whole, whole_or_none
 from longgrain._comm import TIMEOUT, World, alone, digest, require_alike
-from longgrain._controls import real_or_none, whole_or_none
 from longgrain.machine import Profile
 from longgrain.spmm import _factors as factors
 from longgrain.spmm._factors import Dense
-from longgrain.spmm._model import Machine, constants, remembered_constants
+from longgrain.spmm._model import Machine, constants, constants_of_job, remembered_constants
 from longgrain.spmm._report import Phase, Report
 
 T = TypeVar("T")
@@ -88,7 +87,7 @@ class Plan:
                 real_or_none(memory_limit, "memory_limit"),
                 None if machine is None else constants(machine),
             )
-            return factors.left_factor(A), options, whole_or_none(threads, "threads", 2**31 - 1)
+            return factors.left_factor(A), options, whole_or_none(threads, "threads")
 
         with self._guard():
             self._a, self._options, self._threads = self._together(checked)
@@ -98,6 +97,9 @@ class Plan:
             if self._world is not None:
                 self._world.require_same(**vars(self._options), A=None if sharded else self._a)
                 self._dtype = np.result_type(*set(self._world.all_gather(self._dtype)))
+                if machine is not None:
+                    laid = constants_of_job(self._world, machine)
+                    self._options = replace(self._options, machine=laid)
             self._start()
 
     @property

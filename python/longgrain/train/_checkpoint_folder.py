@@ -96,17 +96,20 @@ def _parse_manifest(path: Path) -> dict[str, Any]:
         manifest: dict[str, Any] = json.loads(path.read_bytes())
         if manifest["format"] != _FORMAT:
             raise KeyError("format")
-        newer = manifest["version"] > _VERSION
-        if not newer and not _is_whole(manifest):
+        if manifest["version"] <= _VERSION and not _is_whole(manifest):
             raise KeyError("token")
     except (KeyError, TypeError, ValueError) as error:
         raise ValueError(f"{path} is damaged, or is not a manifest of Gossip") from error
-    if newer:
-        raise ValueError(
-            f"{path} has format version {manifest['version']}, and this longgrain reads only up to "
-            f"{_VERSION}: upgrade it"
-        )
+    require_known_version(path, manifest["version"], _VERSION)
     return manifest
+
+
+def require_known_version(path: Path, version: int, newest: int) -> None:
+    if version > newest:
+        raise ValueError(
+            f"{path} has format version {version}, and this longgrain reads only up to {newest}: "
+            "upgrade it"
+        )
 
 
 def move_into_place(draft: Path, folder: Path, token: str) -> None:

@@ -16,7 +16,6 @@
 
 namespace longgrain::hub {
 
-using Standings = std::map<MemberId, Standing>;
 using Suspects = std::map<MemberId, std::string>;  // With the reason for each.
 
 class Agreement {

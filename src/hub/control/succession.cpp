@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <iterator>
+#include <map>
 #include <ranges>
 #include <utility>
 
@@ -10,8 +11,6 @@
 
 namespace longgrain::hub {
 namespace {
-
-using Standings = std::map<MemberId, Standing>;
 
 // Members that stay must all reach each other. Of those that do not, the one with the most broken
 // links goes first, and of equals the youngest.

@@ -1,7 +1,6 @@
 // What a proposer puts in a view. Nothing here communicates.
 #pragma once
 
-#include <map>
 #include <set>
 #include <vector>
 
@@ -22,7 +21,7 @@ struct Changes {
 View first_view(const Job& job, std::vector<Card> cards);
 
 // `standings` has those who promised, and only they can stay.
-View next_view(const Job& job, const View& view, const std::map<MemberId, Standing>& standings,
+View next_view(const Job& job, const View& view, const Standings& standings,
                const Changes& changes);
 
 }  // namespace longgrain::hub

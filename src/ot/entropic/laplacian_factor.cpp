@@ -92,7 +92,7 @@ LaplacianFactor::LaplacianFactor(std::span<const Edge> edges, std::vector<double
   std::vector<Neighbour> neighbours;
   std::vector<double> heavier;  // heavier[k] is the weight of neighbours k and later.
   while (pivots_.size() < diagonal.size()) {
-    if (pivots_.size() % 1024 == 0) monitor.poll();
+    monitor.poll_every(1024, std::ssize(pivots_));
     const Node node = graph.remove_next(neighbours);
     std::ranges::sort(neighbours, {}, &Neighbour::weight);
     const Index count = std::ssize(neighbours);

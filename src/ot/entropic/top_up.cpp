@@ -51,7 +51,7 @@ void TopUp::pair_in_order(double limit) {
   Node column = 0;
   for (Node row = 0; row < passes_->rows() && column < n; ++row) {
     if (flow_.spare(row) == 0) continue;
-    if (row % 256 == 0) passes_->context().monitor.poll();
+    passes_->context().monitor.poll_every(256, row);
     for (; column < n; ++column) {
       if (flow_.lacking(column) == 0) continue;
       const double cost = passes_->read_entry(row, column);

@@ -4,7 +4,7 @@
 #include <bit>
 #include <utility>
 #include "base/bucket_sort.hpp"
-#include "ot/disjoint_sets.hpp"
+#include "base/disjoint_sets.hpp"
 
 namespace longgrain::ot {
 namespace {

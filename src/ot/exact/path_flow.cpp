@@ -125,7 +125,7 @@ void PathFlow::relax(From from, Node node) {
 // Dijkstra's method from the nodes in the heap, until it has found so many that are short. False if
 // it finds none.
 bool PathFlow::search(From from, Index targets, Index most_edges, Monitor& monitor) {
-  constexpr std::size_t kNodesPerPoll = 1U << 16U;
+  constexpr Index kNodesPerPoll = Index{1} << 16;
   std::size_t useful = 0;
   for (std::size_t done = 0; targets > 0;) {
     if (done == settled_.size()) {
@@ -142,7 +142,7 @@ bool PathFlow::search(From from, Index targets, Index most_edges, Monitor& monit
     most_edges -= vertices_[node].end - vertices_[node].first;
     if (targets == 0 || most_edges < 0) break;
     relax(from, node);
-    if (done % kNodesPerPoll == 0) monitor.poll();
+    monitor.poll_every(kNodesPerPoll, static_cast<Index>(done));
   }
   settled_.resize(useful);
   push_back_along_paths(from);

@@ -63,7 +63,7 @@ class Rounder {
 
   // Capacities are rounded up, so that those that just suffice still do.
   void allow(const Arc& arc, Units units = 0) {
-    if (std::ssize(flow_.pairs()) % kPairsPerPoll == 0) context_->monitor.poll();
+    context_->monitor.poll_every(kPairsPerPoll, std::ssize(flow_.pairs()));
     const double share = capped() ? problem_.penalty->capacity(arc.row, arc.column) : kInfinity;
     const auto total = static_cast<double>(problem_.masses->total_units);
     flow_.add({arc.row, arc.column, arc.cost, units},

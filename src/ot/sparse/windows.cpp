@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/disjoint_sets.hpp"
 #include "longgrain/ot/sparse.hpp"
-#include "ot/disjoint_sets.hpp"
 #include "ot/median.hpp"
 #include "ot/sparse/levels.hpp"
 

@@ -21,7 +21,7 @@ template <class Matrix, class Visit>
 void for_each_entry(const Matrix& matrix, Monitor& monitor, const Visit& visit) {
   for (Node row = 0; row < matrix.rows; ++row) {
     for (Index at = matrix.row_start[row]; at < matrix.row_start[row + 1]; ++at) {
-      poll_now_and_then(monitor, at);
+      monitor.poll_every(kTurnsPerPoll, at);
       const Index column = matrix.column[at];
       const double weight = matrix.value[at];
       if (column < 0 || column >= matrix.columns) {
@@ -87,7 +87,7 @@ Graph to_graph(const AnySparseView& matrix, Monitor& monitor) {
       (entry.u == u ? above[entry.v] : below[entry.u]) += entry.weight;
     }
     for (Index at = first; at < last; ++at) {
-      poll_now_and_then(monitor, at);
+      monitor.poll_every(kTurnsPerPoll, at);
       const Node v = std::max(entries[at].u, entries[at].v);
       const double weight =
           one_weight(u, v, std::exchange(above[v], 0), std::exchange(below[v], 0));

@@ -33,9 +33,6 @@ Labels to_fixed_labels(std::span<const std::vector<std::int64_t>> terminals, Nod
 
 double cut_weight(std::span<const Edge> edges, std::span<const Label> labels);
 
-// For loops whose turns are too short to look at the clock each time.
-inline void poll_now_and_then(Monitor& monitor, Index turn) {
-  if (turn % 4096 == 4095) monitor.poll();
-}
+inline constexpr Index kTurnsPerPoll = 4096;  // Of a loop over nodes or edges.
 
 }  // namespace longgrain::sgd::cut

@@ -20,7 +20,7 @@ MaxFlow::MaxFlow(const Graph& graph, Monitor& monitor)
   std::partial_sum(first_arc_.begin(), first_arc_.end(), first_arc_.begin());
   next_arc_ = first_arc_;
   for (Index at = 0; at < std::ssize(graph.edges); ++at) {
-    poll_now_and_then(monitor_, at);
+    monitor_.poll_every(kTurnsPerPoll, at);
     const Edge& edge = graph.edges[at];
     const Position forward = arc_of_edge_[at] = next_arc_[edge.u]++;
     const Position backward = next_arc_[edge.v]++;
@@ -66,7 +66,7 @@ bool MaxFlow::run() {
       wave_.swap(waiting_);
       waiting_.clear();
       for (const Node node : wave_) {
-        poll_now_and_then(monitor_, ++turn);
+        monitor_.poll_every(kTurnsPerPoll, ++turn);
         work += discharge(node);
       }
     }
@@ -84,7 +84,7 @@ void MaxFlow::measure_heights() {
     if (excess_[node] < 0) wave_.push_back(node);
   }
   for (Index at = 0; at < std::ssize(wave_); ++at) {
-    poll_now_and_then(monitor_, at);
+    monitor_.poll_every(kTurnsPerPoll, at);
     const Node node = wave_[at];
     if (excess_[node] > 0) waiting_.push_back(node);
     for (Position place = first_arc_[node]; place < first_arc_[node + 1]; ++place) {

@@ -32,7 +32,7 @@ class Scale {
 
 // An edge to a node whose side is settled becomes supply or demand at its other end.
 void Moves::link(Index edge, Units capacity, Units flow) {
-  poll_now_and_then(monitor_, edge);
+  monitor_.poll_every(kTurnsPerPoll, edge);
   const auto [u, v, weight] = graph_.edges[edge];
   if (side_[u] == Side::kOpen && side_[v] == Side::kOpen) {
     flow_.set_edge(edge, capacity, flow);

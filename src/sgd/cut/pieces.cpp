@@ -1,30 +1,21 @@
 #include "sgd/cut/pieces.hpp"
 
 #include <algorithm>
-#include <numeric>
 
+#include "base/disjoint_sets.hpp"
 #include "base/summation.hpp"
 
 namespace longgrain::sgd::cut {
 namespace {
 
-// For each node, a lower node of its piece, or itself if it is the lowest.
-std::vector<Node> join_free_nodes(const Graph& graph, const Labels& fixed, Monitor& monitor) {
-  std::vector<Node> parent(graph.nodes);
-  std::iota(parent.begin(), parent.end(), 0);
-  const auto root = [&](Node node) {
-    while (parent[node] != node) node = parent[node] = parent[parent[node]];
-    return node;
-  };
+DisjointSets join_free_nodes(const Graph& graph, const Labels& fixed, Monitor& monitor) {
+  DisjointSets joined(graph.nodes);
   for (Index at = 0; at < std::ssize(graph.edges); ++at) {
-    poll_now_and_then(monitor, at);
+    monitor.poll_every(kTurnsPerPoll, at);
     const Edge& edge = graph.edges[at];
-    if (fixed[edge.u] != kFree || fixed[edge.v] != kFree) continue;
-    const Node first = root(edge.u);
-    const Node second = root(edge.v);
-    parent[std::max(first, second)] = std::min(first, second);
+    if (fixed[edge.u] == kFree && fixed[edge.v] == kFree) joined.unite(edge.u, edge.v);
   }
-  return parent;
+  return joined;
 }
 
 Label own_label(const Piece& piece, Label label) {
@@ -64,20 +55,20 @@ void Piece::give(const Labels& chosen, Labels& whole) const {
 }
 
 std::vector<Piece> split_into_pieces(const Graph& graph, const Labels& fixed, Monitor& monitor) {
-  const std::vector<Node> parent = join_free_nodes(graph, fixed, monitor);
+  DisjointSets joined = join_free_nodes(graph, fixed, monitor);
   std::vector<Piece> pieces;
   std::vector<Node> piece_of(graph.nodes);
   std::vector<Node> place(graph.nodes);
   for (Node node = 0; node < graph.nodes; ++node) {
     if (fixed[node] != kFree) continue;
-    const bool lowest = parent[node] == node;
-    piece_of[node] = lowest ? static_cast<Node>(pieces.size()) : piece_of[parent[node]];
+    const bool lowest = joined.find(node) == node;
+    piece_of[node] = lowest ? static_cast<Node>(pieces.size()) : piece_of[joined.find(node)];
     Piece& piece = lowest ? pieces.emplace_back() : pieces[piece_of[node]];
     place[node] = static_cast<Node>(piece.nodes.size());
     piece.nodes.push_back(node);
   }
   for (Index at = 0; at < std::ssize(graph.edges); ++at) {
-    poll_now_and_then(monitor, at);
+    monitor.poll_every(kTurnsPerPoll, at);
     auto [u, v, weight] = graph.edges[at];
     if (fixed[u] != kFree) std::swap(u, v);
     if (fixed[u] != kFree) continue;

@@ -58,7 +58,7 @@ void Relaxation::advance(Index steps) {
 
 void Relaxation::step_nodes(double reach, double pull) {
   for (Node node = 0; node < std::ssize(held_); ++node) {
-    poll_now_and_then(monitor_, node);
+    monitor_.poll_every(kTurnsPerPoll, node);
     const Index first = node * width_;
     const auto next = std::span(x_ahead_).subspan(first, width_);
     if (held_[node] == kFree) {
@@ -80,7 +80,7 @@ void Relaxation::step_nodes(double reach, double pull) {
 
 void Relaxation::step_edges(double reach, double pull) {
   for (Index edge = 0; edge < std::ssize(edges_); ++edge) {
-    poll_now_and_then(monitor_, edge);
+    monitor_.poll_every(kTurnsPerPoll, edge);
     const Index u = edges_[edge].u * width_;
     const Index v = edges_[edge].v * width_;
     const double most = edges_[edge].weight / 2;

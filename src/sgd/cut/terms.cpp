@@ -96,7 +96,7 @@ Labels round_by_thresholds(const Graph& graph, const Labels& fixed, Label termin
   for (const double threshold : {1.0, 0.9, 0.75, 0.6, 0.0}) {
     Labels labels = fixed;
     for (Index node = 0; node < graph.nodes; ++node) {
-      poll_now_and_then(monitor, node);
+      monitor.poll_every(kTurnsPerPoll, node);
       if (fixed[node] != kFree) continue;
       const auto shares = x.subspan(node * terminals, terminals);
       const Label largest = nearest_vertex(shares);

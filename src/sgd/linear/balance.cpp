@@ -27,7 +27,7 @@ void balance_classes(const Problem& problem, std::span<double> u, Context& conte
   std::vector<AccurateSum> lacking(classes);
   std::vector<double> predicted(classes);
   for (Index at = 0; at < problem.samples(); ++at) {
-    if (at % 256 == 0) context.monitor.poll();
+    context.monitor.poll_every(256, at);
     const double* own = &u[at * classes];
     for (Index k = 0; k < classes; ++k) {
       lacking[k].add(problem.weight(at) * own[k]);

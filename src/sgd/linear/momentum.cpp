@@ -34,7 +34,7 @@ void Momentum::push(std::span<double> multipliers, std::span<double> combined,
   const Index outputs = problem_.outputs();
   std::vector<double> lost(outputs);
   for (Index at = 0; at < count; ++at) {
-    if (at % 4096 == 0) context_.monitor.poll();
+    context_.monitor.poll_every(4096, at);
     const Index sample = only ? (*only)[at] : at;
     if (!push_sample(sample, share, &multipliers[sample * outputs], lost.data())) continue;
     for (double& number : lost) number *= -problem_.weight(sample);

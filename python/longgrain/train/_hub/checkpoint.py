@@ -12,7 +12,7 @@ import torch
 
 from longgrain.hub import Client, TensorState, read_checkpoint
 from longgrain.train._checkpoint import require_fit
-from longgrain.train._checkpoint_folder import place_of, sync_folder
+from longgrain.train._checkpoint_folder import place_of, require_known_version, sync_folder
 from longgrain.train._hub.progress import Content, Progress
 from longgrain.train._hub.servers import Watch, fill_state
 from longgrain.train._hub.together import everyones, first_of
@@ -87,11 +87,7 @@ def _read(path: Path, progress: Progress) -> Content:
     content = decode(state.attachment, f"{path}") if state.attachment else None
     if not isinstance(content, dict) or content.get("format") != _FORMAT:
         raise ValueError(f"{path} was not written by {_FORMAT}")
-    if content["version"] > _VERSION:
-        raise ValueError(
-            f"{path} has format version {content['version']}, and this longgrain reads only up to "
-            f"{_VERSION}: upgrade it"
-        )
+    require_known_version(path, content["version"], _VERSION)
     require_fit(path.parent, content["outline"], progress.outline())
     rows = [] if content["shared"]["sum_only"] else state.tensors
     for_servers = (
