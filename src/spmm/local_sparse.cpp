@@ -8,6 +8,7 @@
 #include "spmm/dense_blocks.hpp"
 #include "spmm/kernels/kernels.hpp"
 #include "spmm/local.hpp"
+#include "spmm/panel_room.hpp"
 #include "spmm/tasks.hpp"
 
 namespace longgrain::spmm {
@@ -127,12 +128,8 @@ int multiply_by_panels(Context& context, const SparseView<T, Integer>& a, Matrix
   const Index tasks = std::min(a.rows, std::max(tasks_of(kMostBytesInATask), each * parts));
   const Cuts cuts = Cuts::greedy(a.rows, tasks, work_before);
 
-  Scratch<T> copy;
-  if (panels.copied) {
-    require_memory(static_cast<double>(b.rows) * static_cast<double>(panels.width) * sizeof(T),
-                   "a panel of B", "a row-major B is read in place");
-    copy.reserve(b.rows * panels.width);
-  }
+  PanelRoom room;
+  T* const copy = panels.copied ? room.reserve<T>(b.rows, panels.width) : nullptr;
   for (Index first = 0; first < b.columns; first += panels.width) {
     MatrixView<T> panel =
         part_of(b, {0, b.rows}, {first, std::min(first + panels.width, b.columns)});
@@ -141,9 +138,9 @@ int multiply_by_panels(Context& context, const SparseView<T, Integer>& a, Matrix
       share_tasks(context, parts, pieces, poll, [&](int /*part*/, Index piece) {
         const Range rows = Range{0, b.rows}.piece(piece, pieces);
         copy_block(part_of(panel, rows, {0, panel.columns}),
-                   {copy.data() + (rows.begin * panels.width), panels.width});
+                   {copy + (rows.begin * panels.width), panels.width});
       });
-      panel = {copy.data(), b.rows, panel.columns, panels.width, 1};
+      panel = {copy, b.rows, panel.columns, panels.width, 1};
     }
     share_tasks(context, parts, tasks, poll, [&](int /*part*/, Index task) {
       const Range rows = cuts[task];

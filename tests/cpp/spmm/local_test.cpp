@@ -7,6 +7,7 @@
 #include "spmm/cuts.hpp"
 #include "spmm/kernels/kernels.hpp"
 #include "spmm/matrices.hpp"
+#include "spmm/panel_room.hpp"
 
 LONGGRAIN_DECLARE_SPMM_KERNELS(wide)
 
@@ -63,6 +64,17 @@ TEST(SpmmLocal, ThreadsShareThePanelsOfAnyLayout) {
     EXPECT_EQ(multiply(a.view(), b, c, {.threads = 3}), 3);
     EXPECT_EQ(c, plain_product(a, b));
   }
+}
+
+TEST(SpmmLocal, APanelsRoomServesTheNextProductButNeverTwoAtOnce) {
+  constexpr Index kRows = 1 << 16;
+  double* const first = PanelRoom().reserve<double>(kRows, 16);
+  first[kRows] = 7;
+  PanelRoom next;
+  PanelRoom overlapping;
+  ASSERT_EQ(next.reserve<double>(kRows, 8), first);
+  EXPECT_EQ(first[kRows], 7);  // Fresh pages at the same address would hold 0.
+  EXPECT_NE(overlapping.reserve<double>(kRows, 8), first);
 }
 
 TEST(SpmmLocal, ThreadsShareTheTilesOfADenseProduct) {
