@@ -68,7 +68,7 @@ TEST(SpmmLocal, ThreadsShareThePanelsOfAnyLayout) {
 
 TEST(SpmmLocal, APanelsRoomServesTheNextProductButNeverTwoAtOnce) {
   constexpr Index kRows = 1 << 16;
-  double* const first = PanelRoom().reserve<double>(kRows, 16);
+  auto* const first = PanelRoom().reserve<double>(kRows, 16);
   first[kRows] = 7;
   PanelRoom next;
   PanelRoom overlapping;
