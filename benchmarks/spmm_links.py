@@ -81,7 +81,10 @@ def speed() -> None:
         (GIGABIT, (WIDE, THIN, WIDE_IN_ROWS, THIN_IN_ROWS), 3),
         (GIGABIT / 4, (WIDE,), 3),
     ):
-        for case, race in zip(cases, run_job(16, rate, cases, repeats)["races"], strict=True):
+        report = run_job(16, rate, cases, repeats)
+        measured = 1 / report["machine"]["seconds_per_byte"]
+        print(f"\nauto took links of {rate / GIGABIT:g} Gbit/s for {measured / GIGABIT:.2f}.")
+        for case, race in zip(cases, report["races"], strict=True):
             _show(case, rate, race)
 
 

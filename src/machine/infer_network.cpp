@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "machine/bursts.hpp"
 #include "machine/racks.hpp"
 
 namespace longgrain::machine {
@@ -66,14 +67,13 @@ class Links {
   }
 
  private:
-  // That cancels latency, and a burst within the first half. The clamp bounds the harm of noise.
   // A pair that was picked as the fastest was lucky too, so its half must have the same chances.
   [[nodiscard]] double rate_of_second_half(const TimedRound& round, std::size_t at) const {
     const double whole = round.seconds[at];
     const std::vector<double> halves = least(round.pairs, bytes_ / 2, 1);
     const bool fastest = whole == std::ranges::min(round.seconds);
     const double half = fastest ? std::ranges::min(halves) : halves[at];
-    return static_cast<double>(bytes_) / std::clamp(2 * (whole - half), 0.7 * whole, 1.3 * whole);
+    return static_cast<double>(bytes_) / steady_seconds(whole, half);
   }
 
   // Until the first pair's exchange takes that long at every try.

@@ -6,6 +6,7 @@
 #include "comm/share.hpp"
 #include "comm/together.hpp"
 #include "longgrain/spmm/model.hpp"
+#include "machine/bursts.hpp"
 #include "spmm/dense_blocks.hpp"
 #include "spmm/messages.hpp"
 
@@ -29,7 +30,7 @@ class Stopwatch {
   double seconds_each(const std::function<void()>& work) {
     constexpr double kLongEnough = 4e-3;
     const double goal = std::max(kLongEnough, 5 * idle_);
-    time(work, 1);  // Takes the page faults, and any burst that a link allows.
+    time(work, 1);  // Takes the page faults.
     for (Index repeats = 1;; repeats *= 3) {
       const double seconds = time(work, repeats);
       if (seconds >= goal)
@@ -94,7 +95,7 @@ void measure_host(Stopwatch& stopwatch, const comm::Communicator& group, Context
 
 // With the rank halfway around, which is on another node if any is.
 void measure_links(Stopwatch& stopwatch, comm::Communicator& group, Machine& machine) {
-  constexpr Index kLongBytes = Index{1} << 20;
+  constexpr Index kLongBytes = Index{2} << 20;
   const std::vector<std::byte> outgoing(kLongBytes);
   std::vector<std::byte> incoming(kLongBytes);
   const int ranks = group.size();
@@ -108,7 +109,8 @@ void measure_links(Stopwatch& stopwatch, comm::Communicator& group, Machine& mac
     });
   };
   machine.seconds_per_message = seconds_for(8);
-  machine.seconds_per_byte = seconds_for(kLongBytes) / kLongBytes;
+  const double half = seconds_for(kLongBytes / 2);
+  machine.seconds_per_byte = machine::steady_seconds(seconds_for(kLongBytes), half) / kLongBytes;
 }
 
 }  // namespace

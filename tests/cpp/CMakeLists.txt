@@ -19,6 +19,7 @@ add_executable(longgrain_tests
   comm/threads_test.cpp
   io/ratings_test.cpp
   io/readers_test.cpp
+  machine/bursts_test.cpp
   machine/host_test.cpp
   machine/infer_network_test.cpp
   ot/assignment_test.cpp
