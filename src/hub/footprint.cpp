@@ -1,6 +1,8 @@
 #include "hub/footprint.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <cstdint>
 #include <numeric>
 
 #include "base/resources.hpp"
@@ -83,12 +85,13 @@ void Footprint::require(double bytes, int new_moments) {
 
 std::optional<std::string> server_shortage(const Job& job, double room) {
   constexpr double kAdamCopies = 6;  // The values and two moments, each staged beside the old.
-  const bool replicas = job.options.replicate && job.options.servers > 1;
-  const double copies = job.has_parameters ? kAdamCopies * (replicas ? 2 : 1) : 1;
-  const double need = copies * model_bytes(job) / std::max(job.options.servers, 1);
+  const double alone = (job.has_parameters ? kAdamCopies : 1) * model_bytes(job);
+  const double shared = job.has_parameters && job.options.replicate ? 2 * alone : alone;
+  const double need = job.options.servers > 1 ? shared / job.options.servers : alone;
   if (need <= room) return std::nullopt;
+  const auto enough = static_cast<std::int64_t>(std::ceil(shared / std::max(room, 0x1p20)));
   return concat("this server may need ", describe_bytes(need), " for its share of the model, but ",
-                describe_bytes(room), " is available; use more servers");
+                describe_bytes(room), " is available; that takes ", enough, " such servers");
 }
 
 }  // namespace longgrain::hub

@@ -12,16 +12,18 @@ namespace longgrain::hub {
 
 class Server::Session : public Node {
  public:
-  explicit Session(MemberOptions options) : Node(std::move(options), std::nullopt, 0) {
+  // `room` is from before it joins, since by its welcome it may hold its share already.
+  Session(MemberOptions options, double room) : Node(std::move(options), std::nullopt, 0) {
     const auto welcome = desk().open([](Tray& tray) { return std::exchange(tray.welcome, {}); });
     if (!welcome) return;
-    if (auto warning = server_shortage(welcome->blueprint->job, available_bytes())) {
+    if (auto warning = server_shortage(welcome->blueprint->job, room)) {
       desk().log(Event::Kind::kWarning, std::move(*warning));
     }
   }
 };
 
-Server::Server(MemberOptions options) : session_(std::make_unique<Session>(std::move(options))) {}
+Server::Server(MemberOptions options)
+    : session_(std::make_unique<Session>(std::move(options), available_bytes())) {}
 
 Server::Server(Server&&) noexcept = default;
 Server& Server::operator=(Server&&) noexcept = default;

@@ -20,7 +20,8 @@ from longgrain import hub
 from longgrain.hub._membership import start_seconds
 
 PRELUDE = f"""
-import os, sys, threading
+import os, resource, sys, threading
+from pathlib import Path
 import numpy as np
 import longgrain as lg
 
@@ -29,6 +30,9 @@ def join(rank, workers):
     return lg.hub.Client([weights], rendezvous=sys.argv[1], rank=rank, workers=workers, **{QUICK})
 def step(client):
     return client.step(lg.hub.SGD(1), [np.ones(100)])
+def leave_room(size):
+    used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_AS, (used + size, resource.RLIM_INFINITY))
 """
 
 
@@ -113,11 +117,6 @@ def test_steps_that_never_wait_long_can_be_cancelled():
 
 def test_what_cannot_fit_is_refused_with_its_size(tmp_path):
     program = """
-import resource
-from pathlib import Path
-def leave_room(size):
-    used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
-    resource.setrlimit(resource.RLIMIT_AS, (used + size, resource.RLIM_INFINITY))
 def refusal(call):
     try:
         call()
@@ -140,6 +139,25 @@ assert set(weights) == {-1}
         "the hub's copy of the parameters needs 0.06 GiB",
         "a step of the hub with every gradient needs 0.38 GiB",
     ]
+
+
+@pytest.mark.parametrize(("frozen", "warned"), [(2**24, True), (2**10, False)])
+def test_a_server_that_may_lack_memory_says_so_and_serves(tmp_path, frozen, warned):
+    program = """
+leave_room(5 * 2**27)
+with lg.hub.Server(rendezvous=sys.argv[1], interfaces="127.0.0.1", threads=1, pin=False) as server:
+    server.wait()
+"""
+    model = [np.zeros(frozen), np.zeros(100)]
+    with start(program, tmp_path) as server:
+        try:
+            with alone(model, rendezvous=tmp_path, servers=1, chunk_bytes=2**16) as client:
+                client.step(hub.SGD(1), [None, np.ones(100)])
+            errors = server.communicate(timeout=DEADLINE)[1]
+        finally:
+            server.kill()
+    assert (server.returncode, set(model[1])) == (0, {-1}), errors
+    assert ("this server may need 0.75 GiB" in errors) == warned
 
 
 @pytest.mark.parametrize("calls_before", [0, 2])

@@ -36,8 +36,13 @@ TEST(HubFootprint, AServerIsWarnedIfAdamWouldNotFit) {
   job.options.servers = 2;
   EXPECT_EQ(server_shortage(job, 6 * 0x1p30), std::nullopt);
   EXPECT_EQ(server_shortage(job, 5 * 0x1p30),
-            "this server may need 6 GiB for its share of the model, but 5 GiB is available; use "
-            "more servers");
+            "this server may need 6 GiB for its share of the model, but 5 GiB is available; that "
+            "takes 3 such servers");
+  job.options.servers = 1;  // A second would hold this one's replica, and so be no help.
+  EXPECT_TRUE(server_shortage(job, 5 * 0x1p30).value_or("").ends_with("takes 3 such servers"));
+  job.options.servers = 3;
+  EXPECT_EQ(server_shortage(job, 5 * 0x1p30), std::nullopt);
+  job.options.servers = 2;
   job.options.replicate = false;
   EXPECT_EQ(server_shortage(job, 3 * 0x1p30), std::nullopt);
   EXPECT_NE(server_shortage(job, 2 * 0x1p30), std::nullopt);
