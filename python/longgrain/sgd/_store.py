@@ -1,6 +1,8 @@
 """Fitted estimators as files that carry a version and can run no code."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -10,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from longgrain._atomic_file import atomic_file
 from longgrain._core import __version__
+from longgrain._versions import require_known_version
 from longgrain.sgd._archive import DAMAGE, Archive, starts_as_archive, write_archive
 from longgrain.sgd._stored_values import decode, encode, public_class
 
@@ -54,20 +57,14 @@ def load(path: str | os.PathLike[str]) -> Any:
     with Path(path).open("rb") as file:
         if not starts_as_archive(file):
             raise ValueError(f"{path}: this is not a longgrain model")
-        try:
+        with _reporting_damage(path):
             archive = Archive(file)
             document = archive.document()
             if document["format"] != _FORMAT or not document["version"] >= 1:
                 raise ValueError("it names no known format")
-            if document["version"] <= _VERSION:
-                return _restore(document, archive)
-        except DAMAGE as error:
-            cause = f" ({error})" if type(error) is ValueError else ""
-            raise ValueError(f"{path}: the model is damaged or cut short{cause}") from None
-    raise ValueError(
-        f"{path}: the model has format version {document['version']}, but longgrain "
-        f"{__version__} reads up to version {_VERSION}; upgrade longgrain"
-    )
+        require_known_version(path, document["version"], _VERSION)
+        with _reporting_damage(path):
+            return _restore(document, archive)
 
 
 def require_array(array: object, name: str, kinds: str, shape: tuple[int | None, ...]) -> None:
@@ -79,6 +76,15 @@ def require_array(array: object, name: str, kinds: str, shape: tuple[int | None,
         raise ValueError(f"{name} has the wrong shape, {array.shape}")
     if array.dtype.kind == "f" and not np.isfinite(array).all():
         raise ValueError(f"{name} is not finite")
+
+
+@contextmanager
+def _reporting_damage(path: str | os.PathLike[str]) -> Iterator[None]:
+    try:
+        yield
+    except DAMAGE as error:
+        cause = f" ({error})" if type(error) is ValueError else ""
+        raise ValueError(f"{path}: the model is damaged or cut short{cause}") from None
 
 
 def _is_live(value: object) -> bool:

@@ -19,6 +19,7 @@ from typing import Any
 
 import torch
 
+from longgrain._versions import require_known_version
 from longgrain.train import _plain
 
 MANIFEST = "gossip.json"
@@ -102,14 +103,6 @@ def _parse_manifest(path: Path) -> dict[str, Any]:
         raise ValueError(f"{path} is damaged, or is not a manifest of Gossip") from error
     require_known_version(path, manifest["version"], _VERSION)
     return manifest
-
-
-def require_known_version(path: Path, version: int, newest: int) -> None:
-    if version > newest:
-        raise ValueError(
-            f"{path} has format version {version}, and this longgrain reads only up to {newest}: "
-            "upgrade it"
-        )
 
 
 def move_into_place(draft: Path, folder: Path, token: str) -> None:

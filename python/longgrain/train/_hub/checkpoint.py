@@ -10,9 +10,10 @@ from typing import Any
 
 import torch
 
+from longgrain._versions import require_known_version
 from longgrain.hub import Client, TensorState, read_checkpoint
 from longgrain.train._checkpoint import require_fit
-from longgrain.train._checkpoint_folder import place_of, require_known_version, sync_folder
+from longgrain.train._checkpoint_folder import place_of, sync_folder
 from longgrain.train._hub.progress import Content, Progress
 from longgrain.train._hub.servers import Watch, fill_state
 from longgrain.train._hub.together import everyones, first_of
