@@ -27,7 +27,7 @@ struct MarketHeader {
 
 MarketHeader read_market_header(LineBlocks& blocks, Monitor& monitor);
 
-// The entries of a chunk of lines, counting from 0. A dense matrix has only values.
+// The entries of some consecutive lines, counting from 0. A dense matrix has only values.
 struct MarketEntries {
   std::vector<Index> row;
   std::vector<Index> column;
@@ -39,7 +39,7 @@ struct MarketEntries {
 std::vector<MarketEntries> read_market_entries(LineBlocks& blocks, const MarketHeader& header,
                                                Context& context);
 
-MarketMatrix assemble(const MarketHeader& header, std::vector<MarketEntries> chunks,
+MarketMatrix assemble(const MarketHeader& header, std::vector<MarketEntries> slabs,
                       std::string_view name, Context& context);
 
 }  // namespace longgrain::io

@@ -11,14 +11,14 @@
 namespace longgrain::io {
 namespace {
 
-using Chunks = std::vector<MarketEntries>;
+using Slabs = std::vector<MarketEntries>;
 
 constexpr std::string_view kWayOut = "check the sizes in its header, or use a larger machine";
 
 double mirror_sign(Symmetry symmetry) { return symmetry == Symmetry::kSkew ? -1 : 1; }
 
 // The file goes down each column in turn, from the diagonal or just below it if it is mirrored.
-DenseRows fill_dense(const MarketHeader& header, const Chunks& chunks, std::string_view name,
+DenseRows fill_dense(const MarketHeader& header, const Slabs& slabs, std::string_view name,
                      Monitor& monitor) {
   const Index size = header.rows * header.columns;
   require_memory(8.0 * static_cast<double>(size), concat("the matrix in ", name), kWayOut);
@@ -29,9 +29,9 @@ DenseRows fill_dense(const MarketHeader& header, const Chunks& chunks, std::stri
   const Index below = header.symmetry == Symmetry::kSkew ? 1 : 0;
   Index row = below;
   Index column = 0;
-  for (const MarketEntries& chunk : chunks) {
+  for (const MarketEntries& slab : slabs) {
     monitor.poll();
-    for (const double value : chunk.value) {
+    for (const double value : slab.value) {
       if (mirrored)
         matrix.value[(column * header.columns) + row] = mirror_sign(header.symmetry) * value;
       matrix.value[(row * header.columns) + column] = value;
@@ -46,27 +46,22 @@ DenseRows fill_dense(const MarketHeader& header, const Chunks& chunks, std::stri
 // Calls visit(row, column, value) for each entry and mirror image. Each thread has rows of its own,
 // and meets their entries in the order of the file.
 template <class Visit>
-void for_each_entry(const MarketHeader& header, const Chunks& chunks, Context& context,
+void for_each_entry(const MarketHeader& header, const Slabs& slabs, Context& context,
                     const Visit& visit) {
-  constexpr Index kChunksPerWave = 256;
   constexpr int kMostParts = 8;  // Each reads every entry.
   const int parts = std::min(kMostParts, context.parts_for_pass(header.entries, 1));
   const bool mirrored = header.symmetry != Symmetry::kGeneral;
   const double sign = mirror_sign(header.symmetry);
-  for (Index first = 0; first < std::ssize(chunks); first += kChunksPerWave) {
+  for (const MarketEntries& slab : slabs) {
     context.monitor.poll();
-    const auto wave =
-        std::span(chunks).subspan(first, std::min(kChunksPerWave, std::ssize(chunks) - first));
     context.team.run(parts, [&](int part) {
       const Range own = Range{0, header.rows}.piece(part, parts);
       const auto owns = [own](Index row) { return row >= own.begin && row < own.end; };
-      for (const MarketEntries& chunk : wave) {
-        for (std::size_t at = 0; at < chunk.value.size(); ++at) {
-          const Index i = chunk.row[at];
-          const Index j = chunk.column[at];
-          if (owns(i)) visit(i, j, chunk.value[at]);
-          if (mirrored && i != j && owns(j)) visit(j, i, sign * chunk.value[at]);
-        }
+      for (std::size_t at = 0; at < slab.value.size(); ++at) {
+        const Index i = slab.row[at];
+        const Index j = slab.column[at];
+        if (owns(i)) visit(i, j, slab.value[at]);
+        if (mirrored && i != j && owns(j)) visit(j, i, sign * slab.value[at]);
       }
     });
   }
@@ -102,7 +97,7 @@ void add_repeats(SparseMatrix<double, Integer>& matrix, Monitor& monitor) {
 }
 
 template <class Integer>
-SparseMatrix<double, Integer> fill_sparse(const MarketHeader& header, const Chunks& chunks,
+SparseMatrix<double, Integer> fill_sparse(const MarketHeader& header, const Slabs& slabs,
                                           std::string_view name, Context& context) {
   const double images = header.symmetry == Symmetry::kGeneral ? 1 : 2;
   require_memory((sizeof(Integer) * static_cast<double>(header.rows)) +
@@ -113,13 +108,13 @@ SparseMatrix<double, Integer> fill_sparse(const MarketHeader& header, const Chun
   std::vector<Integer>& offset = matrix.row_start;
   reserve_in_huge_pages(offset, header.rows + 2);
   offset.resize(header.rows + 2);
-  for_each_entry(header, chunks, context, [&](Index row, Index, double) { ++offset[row + 2]; });
+  for_each_entry(header, slabs, context, [&](Index row, Index, double) { ++offset[row + 2]; });
   std::partial_sum(offset.begin(), offset.end(), offset.begin());
   reserve_in_huge_pages(matrix.column, offset.back());
   reserve_in_huge_pages(matrix.value, offset.back());
   matrix.column.resize(offset.back());
   matrix.value.resize(offset.back());
-  for_each_entry(header, chunks, context, [&](Index row, Index column, double value) {
+  for_each_entry(header, slabs, context, [&](Index row, Index column, double value) {
     const Integer at = offset[row + 1]++;
     matrix.column[at] = static_cast<Integer>(column);
     matrix.value[at] = value;
@@ -131,11 +126,11 @@ SparseMatrix<double, Integer> fill_sparse(const MarketHeader& header, const Chun
 
 // Some programs say "symmetric" and list both triangles. Mirroring that would double the matrix,
 // so of two images that agree, one is dropped.
-MarketEntries without_images(const MarketHeader& header, const Chunks& chunks,
-                             std::string_view name, Context& context) {
+MarketEntries without_images(const MarketHeader& header, const Slabs& slabs, std::string_view name,
+                             Context& context) {
   MarketHeader as_listed = header;
   as_listed.symmetry = Symmetry::kGeneral;
-  const auto listed = fill_sparse<Index>(as_listed, chunks, name, context);
+  const auto listed = fill_sparse<Index>(as_listed, slabs, name, context);
   MarketEntries kept;
   for (Index row = 0; row < listed.rows; ++row) {
     context.monitor.poll_every(1024, row);
@@ -162,20 +157,20 @@ MarketEntries without_images(const MarketHeader& header, const Chunks& chunks,
 
 }  // namespace
 
-MarketMatrix assemble(const MarketHeader& header, Chunks chunks, std::string_view name,
+MarketMatrix assemble(const MarketHeader& header, Slabs slabs, std::string_view name,
                       Context& context) {
-  if (header.dense) return fill_dense(header, chunks, name, context.monitor);
+  if (header.dense) return fill_dense(header, slabs, name, context.monitor);
   const bool mirrored = header.symmetry != Symmetry::kGeneral;
-  if (mirrored && std::ranges::any_of(chunks, &MarketEntries::below_diagonal) &&
-      std::ranges::any_of(chunks, &MarketEntries::above_diagonal)) {
-    MarketEntries kept = without_images(header, chunks, name, context);
-    chunks.resize(1);
-    chunks.front() = std::move(kept);
+  if (mirrored && std::ranges::any_of(slabs, &MarketEntries::below_diagonal) &&
+      std::ranges::any_of(slabs, &MarketEntries::above_diagonal)) {
+    MarketEntries kept = without_images(header, slabs, name, context);
+    slabs.resize(1);
+    slabs.front() = std::move(kept);
   }
   if (std::max({header.rows, header.columns, header.entries * (mirrored ? 2 : 1)}) > kMostNarrow) {
-    return fill_sparse<std::int64_t>(header, chunks, name, context);
+    return fill_sparse<std::int64_t>(header, slabs, name, context);
   }
-  return fill_sparse<std::int32_t>(header, chunks, name, context);
+  return fill_sparse<std::int32_t>(header, slabs, name, context);
 }
 
 MarketMatrix read_matrix_market(const Source& source, const Controls& controls) {

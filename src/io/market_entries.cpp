@@ -1,6 +1,7 @@
 #include <cmath>
 #include <utility>
 
+#include "base/huge_pages.hpp"
 #include "io/chunks.hpp"
 #include "io/market.hpp"
 
@@ -104,9 +105,21 @@ class MarketParser final : public ChunkParser {
     }
   }
 
-  void keep(int slot) override { chunks.push_back(slots_[slot].entries); }
+  void keep(int slot) override {
+    const MarketEntries& entries = slots_[slot].entries;
+    const Index size = std::ssize(entries.value);
+    if (slabs.empty() || size > slab_room_) open_slab(size);
+    MarketEntries& slab = slabs.back();
+    slab.row.insert(slab.row.end(), entries.row.begin(), entries.row.end());
+    slab.column.insert(slab.column.end(), entries.column.begin(), entries.column.end());
+    slab.value.insert(slab.value.end(), entries.value.begin(), entries.value.end());
+    slab.below_diagonal |= entries.below_diagonal;
+    slab.above_diagonal |= entries.above_diagonal;
+    slab_room_ -= size;
+    kept_ += size;
+  }
 
-  std::vector<MarketEntries> chunks;
+  std::vector<MarketEntries> slabs;
   Index count = 0;
 
  private:
@@ -114,9 +127,22 @@ class MarketParser final : public ChunkParser {
     MarketEntries entries;
   };
 
+  // Slabs grow with what has turned up, until they are large enough to lie in huge pages.
+  void open_slab(Index least) {
+    constexpr Index kMostEntries = Index{1} << 22;
+    slab_room_ = std::max(least, std::min({kMostEntries, kept_, header_->entries - kept_}));
+    MarketEntries& slab = slabs.emplace_back();
+    reserve_in_huge_pages(slab.value, slab_room_);
+    if (header_->dense) return;
+    reserve_in_huge_pages(slab.row, slab_room_);
+    reserve_in_huge_pages(slab.column, slab_room_);
+  }
+
   const MarketHeader* header_;
   std::string_view name_;
   Index checked_ = 0;
+  Index kept_ = 0;
+  Index slab_room_ = 0;
   std::vector<Slot> slots_{kSlots};
 };
 
@@ -130,7 +156,7 @@ std::vector<MarketEntries> read_market_entries(LineBlocks& blocks, const MarketH
     reject(blocks.source().name, ", line ", header.lines, ": this promises ", header.entries,
            " entries, but the file ends after ", parser.count);
   }
-  return std::move(parser.chunks);
+  return std::move(parser.slabs);
 }
 
 }  // namespace longgrain::io
