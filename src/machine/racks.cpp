@@ -10,6 +10,15 @@ namespace longgrain::machine {
 namespace {
 
 constexpr int kAttempts = 16;
+// TCP shares an uplink unevenly, so a pair that crossed one may stay under kHeldBack, but not this.
+constexpr double kClearlyFast = 1.2;
+
+struct FastPair {
+  int first;
+  int second;
+  bool clearly;
+  std::size_t slow_beside;  // Pairs of its round.
+};
 
 // Nodes that are taken to share a rack. Two groups never join if a pair between them was slow.
 class Groups {
@@ -68,7 +77,7 @@ std::vector<Round> pairings(int nodes, int most) {
 
 std::vector<int> find_racks(int nodes, const std::vector<TimedRound>& rounds, double fastest) {
   Round slow_pairs;
-  std::vector<std::tuple<std::size_t, int, int>> fast_pairs;  // With the slow ones beside each.
+  std::vector<FastPair> fast_pairs;
   for (const auto& [pairs, seconds] : rounds) {
     const auto is_slow = [&](double time) { return time > kHeldBack * fastest; };
     const std::size_t slow = std::ranges::count_if(seconds, is_slow);
@@ -76,7 +85,8 @@ std::vector<int> find_racks(int nodes, const std::vector<TimedRound>& rounds, do
       if (is_slow(seconds[at])) {
         slow_pairs.push_back(pairs[at]);
       } else {
-        fast_pairs.emplace_back(slow, pairs[at].first, pairs[at].second);
+        fast_pairs.push_back(
+            {pairs[at].first, pairs[at].second, seconds[at] <= kClearlyFast * fastest, slow});
       }
     }
   }
@@ -84,12 +94,12 @@ std::vector<int> find_racks(int nodes, const std::vector<TimedRound>& rounds, do
   // Such a pair, if believed, costs an extra rack, so ties are broken in several ways.
   std::vector<int> best;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    std::ranges::sort(fast_pairs, std::greater(), [&](const auto& pair) {
-      const auto [slow, first, second] = pair;
-      return std::pair(slow, scramble(scramble(scramble(attempt) + first) + second));
+    std::ranges::sort(fast_pairs, std::greater(), [&](const FastPair& pair) {
+      return std::tuple(pair.clearly, pair.slow_beside,
+                        scramble(scramble(scramble(attempt) + pair.first) + pair.second));
     });
     Groups groups(nodes, slow_pairs);
-    for (const auto& [slow, first, second] : fast_pairs) groups.join_unless_apart(first, second);
+    for (const FastPair& pair : fast_pairs) groups.join_unless_apart(pair.first, pair.second);
     std::vector<int> racks = groups.finish();
     if (best.empty() || std::ranges::max(racks) < std::ranges::max(best)) best = std::move(racks);
     if (std::ranges::max(best) <= 1) break;

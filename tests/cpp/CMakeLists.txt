@@ -22,6 +22,7 @@ add_executable(longgrain_tests
   machine/bursts_test.cpp
   machine/host_test.cpp
   machine/infer_network_test.cpp
+  machine/racks_test.cpp
   ot/assignment_test.cpp
   ot/dense_iterate_test.cpp
   ot/entropic_kernels_test.cpp
