@@ -15,6 +15,7 @@ import grids
 import hub
 import learning
 import linear
+import pairing
 import plan_accuracy
 import points
 import ranks
@@ -32,6 +33,7 @@ BENCHMARKS: dict[str, Callable[[], object]] = {
     "exact": lambda: exact.speed((64, 256, 1024, 4096)),
     "exact-large": lambda: exact.speed((exact.LARGE,)),
     "batch": batch.speed,
+    "pairing": pairing.speed,
     "group-lasso": regularised.group_lasso,
     "quadratic": lambda: regularised.quadratic(1000),
     "quadratic-large": lambda: regularised.quadratic(4000, regularised.QUADRATIC_FAMILIES[:2]),
